@@ -1,0 +1,40 @@
+# Every target installs the tools it lacks into .cache/, or into $WASMTRAIN_CACHE.
+#
+#   make              build the package into dist/; PROFILE=1 keeps function names for profilers
+#   make demo         build the package and serve the demo
+#   make test         test-c, test-threads, test-node and test-browser, each also a target of its own
+#   make test-real    compare with PyTorch, and train real models on real data
+#   make bench        print speed figures
+#   make accuracy     print accuracy figures
+#   make lint         lint-c, lint-js and lint-python; `make format` applies the formatters
+#
+# ARGS goes to the program behind a target, as in `make test-node ARGS='checkpoint -t resumes'`.
+
+MAKEFLAGS += --no-builtin-rules --jobs=$(shell getconf _NPROCESSORS_ONLN)
+.DEFAULT_GOAL := package
+.DELETE_ON_ERROR:
+
+# $(call find,folders,pattern): the matching files at any depth.
+find = $(sort $(foreach folder,$(wildcard $1),$(shell find $(folder) -name '$2' -not -path '*/node_modules/*')))
+# A folder changes when a file leaves it, so depending on folders notices deletions.
+folders = $(sort $(dir $1))
+
+include scripts/make/tools.mk
+include scripts/make/wasm.mk
+include scripts/make/package.mk
+include scripts/make/test.mk
+include scripts/make/lint.mk
+
+.PHONY: demo bench accuracy clean
+
+demo: package
+	$(NPM_BIN)/vite demo $(ARGS)
+
+bench: package $(BROWSER)
+	node bench/run.js $(ARGS)
+
+accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
+	node bench/accuracy.js $(ARGS)
+
+clean:
+	rm -rf build dist

@@ -1,0 +1,13 @@
+const project = (name) => ({
+  displayName: name,
+  roots: ['<rootDir>/tests'],
+  testMatch: [`<rootDir>/tests/${name}/**/*.test.js`],
+  testEnvironment: '<rootDir>/tests/support/jest-environment.js',
+  // Tests run the built package exactly as it ships.
+  transform: {},
+});
+
+export default {
+  projects: ['node', 'browser', 'real'].map(project),
+  testTimeout: 120_000,
+};

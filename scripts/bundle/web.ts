@@ -1,0 +1,60 @@
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
+import { entriesIn, modulesIn } from './entries.js';
+
+/** Makes `import text from '<scheme>:<name>'` give what `load(name)` returns. */
+function textModules(scheme: string, load: (name: string) => Promise<string>): Plugin {
+  return {
+    name: scheme,
+    setup(bundler) {
+      bundler.onResolve({ filter: new RegExp(`^${scheme}:`) }, ({ path }) => ({
+        namespace: scheme,
+        path: path.slice(scheme.length + 1),
+      }));
+      bundler.onLoad({ filter: /./, namespace: scheme }, async ({ path }) => ({
+        contents: await load(path),
+        loader: 'text',
+      }));
+    },
+  };
+}
+
+/** Writes dist/web/. Workers and wasm are embedded as text, the one form that every bundler and CDN passes on. */
+export async function bundleWeb(minify: boolean): Promise<Metafile[]> {
+  const metafiles: Metafile[] = [];
+  const workerSources = new Map<string, Promise<string>>();
+
+  async function bundle(options: BuildOptions): Promise<void> {
+    const { metafile } = await build({
+      ...options,
+      bundle: true,
+      minify,
+      target: ['chrome91', 'firefox114', 'safari16.4'],
+      loader: { '.css': 'text' },
+      metafile: true,
+      plugins: [
+        textModules('worker-source', workerSource),
+        textModules('wasm-base64', (name) => readFile(`build/wasm/${name}.wasm`, 'base64')),
+      ],
+    });
+    metafiles.push(metafile);
+  }
+
+  // Built on first request, since one worker may embed another.
+  function workerSource(name: string): Promise<string> {
+    const outfile = `dist/web/workers/${name}.js`;
+    const source =
+      workerSources.get(name) ??
+      bundle({ entryPoints: [`web/workers/${name}.ts`], outfile, format: 'iife' }).then(() =>
+        readFile(outfile, 'utf8'),
+      );
+    workerSources.set(name, source);
+    return source;
+  }
+
+  await Promise.all(modulesIn('web/workers').map((file) => workerSource(basename(file, '.ts'))));
+  // Splitting lets the entries share module state, and gives each wasm build a lazy chunk of its own.
+  await bundle({ entryPoints: entriesIn('web', 'dist/web'), outdir: 'dist/web', format: 'esm', splitting: true });
+  return metafiles;
+}

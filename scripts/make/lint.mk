@@ -1,0 +1,37 @@
+# Formatters and linters.
+
+C_FILES := $(call find,src kernels_simd tests bench,*.[ch])
+C_HEADERS := $(filter %.h,$(C_FILES))
+TIDY_STAMPS := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+# clang-tidy sees a file as the richest wasm build does, or natively if it is only ever built that way.
+TIDY_TARGET = --target=wasm32-unknown-emscripten --sysroot=$(shell $(CACHE)/bin/em-config CACHE)/sysroot \
+  $(filter -m%,$(FEATURES.relaxed-threads)) -D__EMSCRIPTEN_SHARED_MEMORY__=1
+build/tidy/tests/c/threads/%: TIDY_TARGET = -pthread -D_DEFAULT_SOURCE
+
+build/tidy/%.ok: % $(C_HEADERS) .clang-tidy | $(LINTERS) $(EMCC)
+	@echo "clang-tidy $<"
+	@$(CACHE)/bin/clang-tidy --quiet $< -- $(C_FLAGS) $(TIDY_TARGET)
+	@mkdir -p $(@D) && touch $@
+
+.PHONY: lint lint-c lint-js lint-python format
+
+lint: lint-c lint-js lint-python
+
+lint-c: $(TIDY_STAMPS) $(LINTERS)
+	@$(CACHE)/bin/clang-format --dry-run --Werror $(C_FILES) </dev/null
+
+lint-js: $(NODE_MODULES)
+	$(NPM_BIN)/tsc -p tsconfig.json
+	$(NPM_BIN)/tsc -p tsconfig.portable.json
+	$(NPM_BIN)/eslint --max-warnings 0 .
+	$(NPM_BIN)/prettier --check --log-level warn .
+
+lint-python: $(LINTERS)
+	$(CACHE)/bin/ruff check --quiet
+	$(CACHE)/bin/ruff format --quiet --check
+
+format: $(LINTERS) $(NODE_MODULES)
+	@$(CACHE)/bin/clang-format -i $(C_FILES)
+	$(NPM_BIN)/prettier --write --log-level warn .
+	$(CACHE)/bin/ruff format --quiet

@@ -1,0 +1,23 @@
+# The npm package in dist/: bundles, wasm files and declarations.
+
+TS_SOURCES := $(call find,js web,*.ts) $(call find,web,*.css)
+TS_INPUTS := $(TS_SOURCES) $(call folders,$(TS_SOURCES)) package.json $(wildcard tsconfig*.json) $(NODE_MODULES)
+
+# Each stands for all the files that its recipe writes.
+BUNDLES := dist/THIRD_PARTY_NOTICES.txt
+DECLARATIONS := dist/types/js/index.d.ts
+
+.PHONY: package
+package: $(BUNDLES) $(DECLARATIONS)
+
+# Node 20 cannot run TypeScript, so the bundler is itself bundled first.
+build/bundle.js: $(wildcard scripts/bundle/*.ts) $(NODE_MODULES)
+	@$(NPM_BIN)/esbuild scripts/bundle/main.ts --bundle --platform=node --format=esm --packages=external \
+	  --log-level=warning --outfile=$@
+
+$(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM)
+	node build/bundle.js $(if $(PROFILE),--readable)
+
+$(DECLARATIONS): $(TS_INPUTS)
+	@rm -rf dist/types
+	$(NPM_BIN)/tsc -p tsconfig.types.json

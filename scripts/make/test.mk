@@ -1,0 +1,62 @@
+# The tests. They are built in parallel but run one at a time, because some of them measure time.
+
+# tests/c/*_test.c: the whole core as wasm, under AddressSanitizer and UBSan.
+ASAN_FLAGS := $(FEATURES.simd) -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+ASAN_OBJECTS := $(patsubst %.c,build/objects/asan/%.o,$(filter-out src/binding.c,$(C_SOURCES)))
+ASAN_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(ARGS)*_test.c))
+
+build/objects/asan/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk | $(EMCC)
+	@mkdir -p $(@D)
+	@echo "compile asan $<"
+	@$(EMCC) $(C_FLAGS) $(ASAN_FLAGS) -gline-tables-only -MMD -MP -c $< -o $@
+
+$(ASAN_TESTS): build/%.cjs: build/objects/asan/%.o $(ASAN_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(EMCC) $(ASAN_FLAGS) $(ONLY_LIBC) --profiling-funcs -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB $^ -o $@
+
+# tests/c/threads/*_test.c: the parts that threads share, natively, under ThreadSanitizer.
+TSAN_FLAGS := -O1 -g -pthread -fsanitize=thread
+TSAN_OBJECTS := $(patsubst %.c,build/objects/tsan/%.o,$(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c))
+TSAN_TESTS := $(patsubst %.c,build/%,$(wildcard tests/c/threads/*$(ARGS)*_test.c))
+
+# Strict C11 hides POSIX's clocks and threads in glibc, hence _DEFAULT_SOURCE.
+build/objects/tsan/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk
+	@mkdir -p $(@D)
+	@echo "compile tsan $<"
+	@$(CC) $(C_FLAGS) $(TSAN_FLAGS) -D_DEFAULT_SOURCE -MMD -MP -c $< -o $@
+
+$(TSAN_TESTS): build/%: build/objects/tsan/%.o $(TSAN_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) $(TSAN_FLAGS) $^ -lm -o $@
+
+# Older ThreadSanitizers crash under the wide address randomization of recent Linux kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+# $(call run_each,runner,programs)
+run_each = for program in $2; do echo "run $$program"; $1 $$program || exit 1; done
+
+JEST := node --experimental-vm-modules --disable-warning=ExperimentalWarning $(NPM_BIN)/jest --runInBand
+
+.PHONY: test test-c test-threads test-node test-browser test-real
+
+test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER)
+	@$(call run_each,node,$(ASAN_TESTS))
+	@$(call run_each,$(FIXED_ADDRESSES),$(TSAN_TESTS))
+	$(JEST) $(ARGS) --selectProjects node browser
+
+test-c: $(ASAN_TESTS)
+	@$(call run_each,node,$(ASAN_TESTS))
+
+test-threads: $(TSAN_TESTS)
+	@$(call run_each,$(FIXED_ADDRESSES),$(TSAN_TESTS))
+
+test-node: package
+	$(JEST) $(ARGS) --selectProjects node
+
+test-browser: package $(BROWSER)
+	$(JEST) $(ARGS) --selectProjects browser
+
+test-real: package $(BROWSER) $(PYTHON) fashion-mnist
+	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects real

@@ -1,0 +1,36 @@
+# The tools, each installed on first use. An installer leaves a launcher in $(CACHE)/bin, which never goes on PATH.
+
+CACHE := $(or $(WASMTRAIN_CACHE),.cache)
+
+EMCC := $(CACHE)/bin/emcc
+BROWSER := $(CACHE)/bin/chromium
+PYTHON := $(CACHE)/bin/python
+LINTERS := $(CACHE)/bin/clang-tidy
+NPM_BIN := node_modules/.bin
+NODE_MODULES := node_modules/.package-lock.json
+
+# What tests and benchmarks may rely on.
+export WASMTRAIN_CACHE := $(abspath $(CACHE))
+export WASMTRAIN_PYTHON := $(abspath $(PYTHON))
+export WASMTRAIN_DATA := $(abspath $(or $(WASMTRAIN_DATA),../shared/data))
+export WASMTRAIN_FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
+
+$(NODE_MODULES): package-lock.json
+	npm ci --include=dev --no-audit --no-fund
+
+$(EMCC):
+	scripts/install/emscripten.sh
+
+$(BROWSER): | $(NODE_MODULES)
+	scripts/install/chromium.sh
+
+$(LINTERS):
+	scripts/install/linters.sh
+
+$(PYTHON):
+	scripts/install/python.sh
+
+# After Chromium, because apt runs one install at a time.
+.PHONY: fashion-mnist
+fashion-mnist: | $(BROWSER)
+	@scripts/install/fashion-mnist.sh

@@ -1,0 +1,52 @@
+# The three wasm builds of the C core.
+
+CORE_SOURCES := $(call find,src,*.c)
+KERNEL_SOURCES := $(wildcard kernels_simd/*.c)
+C_SOURCES := $(CORE_SOURCES) $(KERNEL_SOURCES)
+
+# Contraction would let the compiler choose where to round, and results must not depend on its choices.
+C_FLAGS := -std=c11 -Wall -Wextra -Werror -ffp-contract=off -Isrc -I.
+
+BUILDS := simd simd-threads relaxed-threads
+FEATURES.simd := -msimd128 -mbulk-memory -mnontrapping-fptoint
+FEATURES.simd-threads := $(FEATURES.simd) -matomics -sSHARED_MEMORY
+FEATURES.relaxed-threads := $(FEATURES.simd-threads) -mrelaxed-simd
+
+# Only the kernels are worth their bytes in speed. Unrolling makes them spill registers.
+OPTIMIZE = $(if $(filter kernels_simd/%,$<),-O3 -fno-unroll-loops,-Os)
+
+# Skips compiling libc++, OpenGL and OpenAL on the first link.
+ONLY_LIBC := -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0
+
+# The bare format is the linker's own output: no JavaScript glue, and no wasm-opt, which would inline the microkernels.
+# An undefined symbol fails the link unless it is declared with the import_module and import_name attributes.
+LINK_FLAGS := -O1 --oformat=bare -Wno-experimental --no-entry $(ONLY_LIBC) \
+  -sASSERTIONS=0 -sFILESYSTEM=0 -sABORTING_MALLOC=0 \
+  -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=2MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB \
+  -Wl,--export-dynamic,--export=__wasm_call_ctors,--export=_emscripten_stack_restore \
+  $(if $(PROFILE),--profiling-funcs,-Xlinker --strip-all -Xlinker --compress-relocations)
+
+# Switching PROFILE replaces this file, which relinks.
+MODE := build/mode-$(if $(PROFILE),profile,release)
+$(MODE):
+	@mkdir -p $(@D) && rm -f build/mode-* && touch $@
+
+define wasm_build
+build/objects/$1/%.o: %.c scripts/make/wasm.mk | $(EMCC)
+	@mkdir -p $$(@D)
+	@echo "compile $1 $$<"
+	@$(EMCC) $(C_FLAGS) $(FEATURES.$1) $$(OPTIMIZE) -fvisibility=hidden -DNDEBUG -MMD -MP -c $$< -o $$@
+
+build/wasm/$1.wasm: $(C_SOURCES:%.c=build/objects/$1/%.o) $(call folders,$(C_SOURCES)) $(MODE)
+	@mkdir -p $$(@D)
+	@echo "link $$@"
+	@$(EMCC) $(FEATURES.$1) $(LINK_FLAGS) $$(filter %.o,$$^) -o $$@
+endef
+$(foreach build,$(BUILDS),$(eval $(call wasm_build,$(build))))
+
+WASM := $(BUILDS:%=build/wasm/%.wasm)
+
+.PHONY: wasm
+wasm: $(WASM)
+
+-include $(call find,build/objects,*.d)

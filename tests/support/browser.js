@@ -1,0 +1,78 @@
+// Headless Chromium with its profile on disk, so that IndexedDB behaves as it does for users and outlives a crash.
+//
+//   const browser = await launchBrowser();
+//   const page = await browser.open(server.url);   // a Playwright page
+//   await browser.kill();                          // as a crash would
+//   await browser.relaunch();                      // on the same profile
+//   await browser.close();                         // and delete the profile
+
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { CHROMIUM } from './paths.js';
+
+const OFFLINE_FLAGS = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-quic',
+  '--disable-sync',
+  '--no-first-run',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+];
+
+class Browser {
+  /** Playwright's BrowserContext, while the browser runs. */
+  context;
+  #profile;
+  #options;
+
+  constructor(profile, options) {
+    this.#profile = profile;
+    this.#options = options;
+  }
+
+  async open(url) {
+    const page = await this.context.newPage();
+    await page.goto(url);
+    return page;
+  }
+
+  async pid() {
+    const session = await this.context.browser().newBrowserCDPSession();
+    const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+    await session.detach();
+    return processInfo.find(({ type }) => type === 'browser').id;
+  }
+
+  async kill() {
+    const pid = await this.pid();
+    const closed = new Promise((resolve) => this.context.once('close', resolve));
+    // Playwright starts Chromium as the leader of a process group, so this takes its storage process down too.
+    process.kill(-pid, 'SIGKILL');
+    await closed;
+    this.context = undefined;
+  }
+
+  async relaunch() {
+    await this.context?.close();
+    const { args = [], ...options } = this.#options;
+    this.context = await chromium.launchPersistentContext(this.#profile, {
+      executablePath: CHROMIUM,
+      args: [...OFFLINE_FLAGS, '--disable-gpu', ...args],
+      ...options,
+    });
+  }
+
+  async close() {
+    await this.context?.close();
+    await rm(this.#profile, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** `options` are those of Playwright's `launchPersistentContext`. */
+export async function launchBrowser(options = {}) {
+  const browser = new Browser(await mkdtemp(join(tmpdir(), 'wasmtrain-profile-')), options);
+  await browser.relaunch();
+  return browser;
+}
