@@ -11,7 +11,7 @@ build/tidy/tests/c/threads/%: TIDY_TARGET = -pthread -D_DEFAULT_SOURCE
 
 build/tidy/%.ok: % $(C_HEADERS) .clang-tidy | $(LINTERS) $(EMCC)
 	@echo "clang-tidy $<"
-	@$(CACHE)/bin/clang-tidy --quiet $< -- $(C_FLAGS) $(TIDY_TARGET)
+	@$(CACHE)/bin/clang-tidy --quiet $< -- $(C_FLAGS) $(TIDY_TARGET) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
 .PHONY: lint lint-c lint-js lint-python format

@@ -1,9 +1,12 @@
 # The tests. They are built in parallel but run one at a time, because some of them measure time.
 
+# As with Jest, ARGS picks C tests by a part of their file name.
+C_TEST_FILTER := $(firstword $(ARGS))
+
 # tests/c/*_test.c: the whole core as wasm, under AddressSanitizer and UBSan.
 ASAN_FLAGS := $(FEATURES.simd) -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 ASAN_OBJECTS := $(patsubst %.c,build/objects/asan/%.o,$(filter-out src/binding.c,$(C_SOURCES)))
-ASAN_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(ARGS)*_test.c))
+ASAN_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(C_TEST_FILTER)*_test.c))
 
 build/objects/asan/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk | $(EMCC)
 	@mkdir -p $(@D)
@@ -18,7 +21,7 @@ $(ASAN_TESTS): build/%.cjs: build/objects/asan/%.o $(ASAN_OBJECTS)
 # tests/c/threads/*_test.c: the parts that threads share, natively, under ThreadSanitizer.
 TSAN_FLAGS := -O1 -g -pthread -fsanitize=thread
 TSAN_OBJECTS := $(patsubst %.c,build/objects/tsan/%.o,$(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c))
-TSAN_TESTS := $(patsubst %.c,build/%,$(wildcard tests/c/threads/*$(ARGS)*_test.c))
+TSAN_TESTS := $(patsubst %.c,build/%,$(wildcard tests/c/threads/*$(C_TEST_FILTER)*_test.c))
 
 # Strict C11 hides POSIX's clocks and threads in glibc, hence _DEFAULT_SOURCE.
 build/objects/tsan/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk

@@ -1,7 +1,7 @@
 import { TestEnvironment } from 'jest-environment-node';
 
 const BINARY_TYPES = Object.getOwnPropertyNames(globalThis).filter((name) =>
-  /^\w+Array$|ArrayBuffer$|^DataView$/.test(name),
+  /^\w+Array$|ArrayBuffer$|^DataView$|^WebAssembly$/.test(name),
 );
 
 /**
