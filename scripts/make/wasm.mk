@@ -5,7 +5,7 @@ KERNEL_SOURCES := $(wildcard kernels_simd/*.c)
 C_SOURCES := $(CORE_SOURCES) $(KERNEL_SOURCES)
 
 # Contraction would let the compiler choose where to round, and results must not depend on its choices.
-C_FLAGS := -std=c11 -Wall -Wextra -Werror -ffp-contract=off -Isrc -I.
+C_FLAGS := -std=c11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -ffp-contract=off -Isrc -I.
 
 BUILDS := simd simd-threads relaxed-threads
 FEATURES.simd := -msimd128 -mbulk-memory -mnontrapping-fptoint

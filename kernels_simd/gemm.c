@@ -1,0 +1,161 @@
+#include "kernels_simd/gemm.h"
+
+#include "kernels_simd/integers.h"
+#include "kernels_simd/simd.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum {
+  VECTORS = WT_NR / LANES
+};
+
+// One register tile. Its loops over the tile are unrolled so that the sums stay in registers. It is not inlined, since
+// V8 optimizes a function only between calls.
+__attribute__((noinline)) static void multiply_tile(float *out, int out_stride, const float *strip, const float *panel,
+                                                    int depth, bool accumulate) {
+  f32x4 sums[WT_MR * VECTORS];
+#pragma unroll
+  for (int i = 0; i < WT_MR * VECTORS; i++) {
+    sums[i] = accumulate ? load(out + i / VECTORS * out_stride + i % VECTORS * LANES) : splat(0);
+  }
+  const float *end = panel + depth * WT_NR;
+  do {
+#pragma unroll
+    for (int i = 0; i < WT_MR * VECTORS; i++) {
+      sums[i] = multiply_add(load_splat(strip + i / VECTORS * WT_KC), load(panel + i % VECTORS * LANES), sums[i]);
+    }
+    strip++;
+    panel += WT_NR;
+  } while (panel != end);
+#pragma unroll
+  for (int i = 0; i < WT_MR * VECTORS; i++) {
+    store(out + i / VECTORS * out_stride + i % VECTORS * LANES, sums[i]);
+  }
+}
+
+// A tile that overhangs the output goes through a whole one on the stack.
+static void multiply_edge(float *out, int out_stride, const float *strip, const float *panel, wt_gemm_size size,
+                          bool accumulate) {
+  float tile[WT_MR * WT_NR];
+  if (accumulate) {
+    fill_floats(tile, 0, WT_MR * WT_NR);
+    for (int row = 0; row < size.rows; row++) {
+      copy_floats(tile + row * WT_NR, out + row * out_stride, size.columns);
+    }
+  }
+  multiply_tile(tile, WT_NR, strip, panel, size.depth, accumulate);
+  for (int row = 0; row < size.rows; row++) {
+    copy_floats(out + row * out_stride, tile + row * WT_NR, size.columns);
+  }
+}
+
+static inline float element(wt_matrix matrix, int row, int column) {
+  const int offset = row * matrix.row_stride + column * matrix.column_stride;
+  if (!matrix.is_bfloat16) {
+    return ((const float *)matrix.data)[offset];
+  }
+  const uint32_t bits = (uint32_t)((const uint16_t *)matrix.data)[offset] << 16;
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static inline f32x4 load_elements(wt_matrix matrix, int offset) {
+  return matrix.is_bfloat16 ? load_bfloat16((const uint16_t *)matrix.data + offset)
+                            : load((const float *)matrix.data + offset);
+}
+
+// Copies four rows of a matrix whose columns lie in order in memory, for as many columns as make whole squares.
+static inline void copy_transposing(float *out, int out_stride, wt_matrix from, int columns) {
+  for (int column = 0; column + LANES <= columns; column += LANES) {
+    f32x4 square[LANES];
+#pragma unroll
+    for (int i = 0; i < LANES; i++) {
+      square[i] = load_elements(from, (column + i) * from.column_stride);
+    }
+    transpose(square);
+#pragma unroll
+    for (int i = 0; i < LANES; i++) {
+      store(out + i * out_stride + column, square[i]);
+    }
+  }
+}
+
+// Copies a block of any layout into row-major floats: with vectors where it is contiguous either way, and one by one at
+// the edges.
+__attribute__((always_inline)) static inline void copy_block(float *out, int out_stride, wt_matrix from, int rows,
+                                                             int columns) {
+  int vector_rows = 0;
+  const int vector_columns = columns - columns % LANES;
+  if (from.column_stride == 1) {
+    vector_rows = rows;
+    for (int row = 0; row < rows; row++) {
+      for (int column = 0; column < vector_columns; column += LANES) {
+        store(out + row * out_stride + column, load_elements(from, row * from.row_stride + column));
+      }
+    }
+  } else if (from.row_stride == 1 && rows >= LANES) {
+    vector_rows = rows;
+    for (int next = 0; next < rows; next += LANES) {
+      const int row = wt_min(next, rows - LANES); // the last square overlaps the one before
+      copy_transposing(out + row * out_stride, out_stride, wt_matrix_from(from, row, 0), columns);
+    }
+  }
+  for (int row = vector_columns == columns ? vector_rows : 0; row < rows; row++) {
+    for (int column = row < vector_rows ? vector_columns : 0; column < columns; column++) {
+      out[row * out_stride + column] = element(from, row, column);
+    }
+  }
+}
+
+void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns) {
+  int column = 0;
+  for (; column + WT_NR <= columns; column += WT_NR, panels += panel_stride) {
+    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, WT_NR);
+  }
+  if (column < columns) {
+    fill_floats(panels, 0, depth * WT_NR);
+    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, columns - column);
+  }
+}
+
+void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
+                    wt_gemm_size size, bool accumulate) {
+  assert(size.depth > 0 && size.depth <= WT_KC && !left.is_bfloat16);
+  left.is_bfloat16 = false; // lets the compiler drop that case from the copy
+
+  // With rows a fixed distance apart, the microkernel needs one pointer for them all.
+  _Alignas(64) float strip[WT_MR * WT_KC];
+  for (int row = 0; row < size.rows; row += WT_MR) {
+    const int rows = wt_min(WT_MR, size.rows - row);
+    copy_block(strip, WT_KC, wt_matrix_from(left, row, 0), rows, size.depth);
+    for (int missing = rows; missing < WT_MR; missing++) {
+      fill_floats(strip + missing * WT_KC, 0, size.depth);
+    }
+    const float *panel = panels;
+    for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {
+      float *tile = out + row * out_stride + column;
+      const int columns = wt_min(WT_NR, size.columns - column);
+      if (rows == WT_MR && columns == WT_NR) {
+        multiply_tile(tile, out_stride, strip, panel, size.depth, accumulate);
+      } else {
+        multiply_edge(tile, out_stride, strip, panel, (wt_gemm_size){rows, columns, size.depth}, accumulate);
+      }
+    }
+  }
+}
+
+void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gemm_size size, bool accumulate,
+             float *scratch) {
+  // Blocks of equal depth, so that the last is not a sliver.
+  const int block_depth = wt_round_up(wt_divide_up(size.depth, wt_divide_up(size.depth, WT_KC)), LANES);
+  for (int column = 0; column < size.columns; column += WT_NC) {
+    for (int k = 0; k < size.depth; k += block_depth) {
+      const wt_gemm_size block = {size.rows, wt_min(WT_NC, size.columns - column), wt_min(block_depth, size.depth - k)};
+      wt_gemm_pack(scratch, block.depth * WT_NR, wt_matrix_from(right, k, column), block.depth, block.columns);
+      wt_gemm_packed(out + column, out_stride, wt_matrix_from(left, 0, k), scratch, block.depth * WT_NR, block,
+                     accumulate || k > 0);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+// The one matrix multiplication: out[m][n] (+)= sum_k left[m][k] * right[k][n].
+//
+// The right side is packed into panels of WT_NR columns, [panel][k][WT_NR], so that the microkernel reads it in order.
+// Every output sums over k in order, so its bits do not depend on how a product is cut into blocks.
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+#ifdef __wasm_relaxed_simd__
+  WT_MR = 6, // rows of the register tile: a fused multiply-add needs no spare register
+#else
+  WT_MR = 4,
+#endif
+  WT_NR = 8,   // columns of the register tile
+  WT_KC = 288, // the most depth at once: a strip and a panel then fit the first-level cache
+  WT_NC = 128, // the most columns packed at once
+  WT_PACKED_FLOATS = WT_KC * WT_NC,
+};
+
+// Element [i][j] is at data[i * row_stride + j * column_stride].
+typedef struct {
+  const void *data;
+  int row_stride;
+  int column_stride;
+  bool is_bfloat16; // allowed on the right side only
+} wt_matrix;
+
+typedef struct {
+  int rows;
+  int columns;
+  int depth;
+} wt_gemm_size;
+
+static inline wt_matrix wt_row_major(const float *data, int row_stride) {
+  return (wt_matrix){data, row_stride, 1, false};
+}
+
+static inline wt_matrix wt_transposed(wt_matrix matrix) {
+  return (wt_matrix){matrix.data, matrix.column_stride, matrix.row_stride, matrix.is_bfloat16};
+}
+
+// The part of a matrix that starts at [row][column].
+static inline wt_matrix wt_matrix_from(wt_matrix matrix, int row, int column) {
+  const int offset = row * matrix.row_stride + column * matrix.column_stride;
+  matrix.data = (const char *)matrix.data + offset * (matrix.is_bfloat16 ? 2 : 4);
+  return matrix;
+}
+
+// Packs `depth` rows of `columns` into panels that start `panel_stride` floats apart. The last is filled up with zeros.
+void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns);
+
+// Multiplies by panels that are already packed. The depth is at most WT_KC.
+void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
+                    wt_gemm_size size, bool accumulate);
+
+// Multiplies matrices of any size, packing into WT_PACKED_FLOATS of scratch as it goes.
+void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gemm_size size, bool accumulate,
+             float *scratch);

@@ -1,0 +1,42 @@
+// Normalization. Values are centred before they are squared, so that a large mean costs no precision.
+#pragma once
+
+#include <stdbool.h>
+
+// Batch norm works down the columns of [rows][channels].
+
+// Each column's mean, and the sum of its squared distances from that mean.
+void wt_column_moments(float *means, float *squares, const float *in, int rows, int channels);
+// Each column's sum of d_out, and of d_out * (in - mean).
+void wt_column_gradient_sums(float *sums, float *products, const float *d_out, const float *in, const float *means,
+                             int rows, int channels);
+
+// A value for each channel.
+typedef struct {
+  const float *mean;
+  const float *scale;
+  const float *shift;
+} wt_column_map;
+
+// out = (in - mean) * scale + shift. The two may be the same.
+void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels);
+// d_in = d_out * gain + (in - mean) * scale + shift. `d_in` may be `d_out`.
+void wt_column_backward(float *d_in, const float *d_out, const float *gain, const float *in, wt_column_map map,
+                        int rows, int channels);
+
+// Layer norm works along one row. Without `centred` it is RMS norm, whose mean counts as zero.
+
+typedef struct {
+  float mean;
+  float inverse_deviation;
+} wt_row_moments;
+
+// `bias` may be NULL.
+wt_row_moments wt_row_norm_forward(float *out, const float *in, const float *weight, const float *bias, float epsilon,
+                                   bool centred, int width);
+// `d_in` may be `d_out`.
+void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, const float *weight, wt_row_moments moments,
+                          bool centred, int width);
+// Adds to `d_weight`.
+void wt_row_norm_weight_gradient(float *d_weight, const float *d_out, const float *in, wt_row_moments moments,
+                                 int width);

@@ -1,0 +1,153 @@
+#include "kernels_simd/elementwise.h"
+#include "kernels_simd/transcendental.h"
+
+static const float GELU_CUBIC = 0.044715F;
+static const float TWICE_ROOT_TWO_OVER_PI = 1.5957691216F;
+static const float ONE_OVER_ROOT_TWO_PI = 0.3989422804F;
+
+static inline f32x4 clamp(f32x4 x, float lowest, float highest) {
+  return at_most(at_least(x, splat(lowest)), splat(highest));
+}
+
+static inline f32x4 hard_sigmoid(f32x4 x) {
+  return clamp(x + 3, 0, 6) * (1.0F / 6);
+}
+
+// Cut off where it no longer matters beside 1, so that products with it stay normal.
+static inline f32x4 bell(f32x4 x) {
+  return keep(absolute(x) < 9, exponential(-0.5F * x * x));
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u).
+static inline f32x4 gelu_tanh_gate(f32x4 x) {
+  const f32x4 twice_u = TWICE_ROOT_TWO_OVER_PI * x * multiply_add(x * x, splat(GELU_CUBIC), splat(1));
+  return keep(twice_u > -40, sigmoid(twice_u));
+}
+
+__attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x4 x) {
+  switch (function.kind) {
+    case WT_RELU:
+      return at_least(x, splat(0));
+    case WT_RELU6:
+      return clamp(x, 0, 6);
+    case WT_LEAKY_RELU:
+      return choose(x > 0, x, x * function.alpha);
+    case WT_ELU:
+      return choose(x > 0, x, (exponential(x) - 1) * function.alpha);
+    case WT_SIGMOID:
+      return sigmoid(x);
+    case WT_TANH:
+      return hyperbolic_tangent(x);
+    case WT_SILU:
+      return x * sigmoid(x);
+    case WT_GELU:
+      return x * normal_distribution(x, bell(x));
+    case WT_GELU_TANH:
+      return x * gelu_tanh_gate(x);
+    case WT_HARD_SIGMOID:
+      return hard_sigmoid(x);
+    case WT_HARD_SWISH:
+      return x * hard_sigmoid(x);
+    case WT_SOFTPLUS:
+      return softplus(x);
+    case WT_EXP:
+      return exponential(x);
+    case WT_LOG:
+      return logarithm(x);
+    case WT_SQRT:
+      return square_root(x);
+    case WT_SQUARE:
+      return x * x;
+    case WT_ABS:
+      return absolute(x);
+    case WT_AFFINE:
+      return x * function.alpha + function.beta;
+    case WT_HUBER:
+      return choose(absolute(x) < function.alpha, 0.5F * x * x, function.alpha * (absolute(x) - 0.5F * function.alpha));
+  }
+  __builtin_unreachable();
+}
+
+static inline f32x4 silu_slope(f32x4 x) {
+  const f32x4 gate = sigmoid(x);
+  return gate * (1 + x * (1 - gate));
+}
+
+static inline f32x4 gelu_slope(f32x4 x) {
+  const f32x4 density = bell(x);
+  return multiply_add(x * ONE_OVER_ROOT_TWO_PI, density, normal_distribution(x, density));
+}
+
+static inline f32x4 gelu_tanh_slope(f32x4 x) {
+  const f32x4 gate = gelu_tanh_gate(x);
+  return gate * (1 + x * (1 - gate) * TWICE_ROOT_TWO_OVER_PI * multiply_add(x * x, splat(3 * GELU_CUBIC), splat(1)));
+}
+
+// `v` is the output or the input, as `wt_unary_derives_from_output` says.
+__attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f32x4 d_out, f32x4 v) {
+  switch (function.kind) {
+    case WT_RELU:
+      return keep(v > 0, d_out);
+    case WT_RELU6:
+      return keep((v > 0) & (v < 6), d_out);
+    case WT_LEAKY_RELU:
+      return choose(v > 0, d_out, d_out * function.alpha);
+    case WT_ELU:
+      return choose(v > 0, d_out, d_out * exponential(v) * function.alpha);
+    case WT_SIGMOID:
+      return d_out * v * (1 - v);
+    case WT_TANH:
+      return d_out * (1 - v * v);
+    case WT_SILU:
+      return d_out * silu_slope(v);
+    case WT_GELU:
+      return d_out * gelu_slope(v);
+    case WT_GELU_TANH:
+      return d_out * gelu_tanh_slope(v);
+    case WT_HARD_SIGMOID:
+      return keep((v > 0) & (v < 1), d_out * (1.0F / 6));
+    case WT_HARD_SWISH:
+      return keep(v > -3, choose(v < 3, d_out * (v * (1.0F / 3) + 0.5F), d_out));
+    case WT_SOFTPLUS:
+      return d_out * sigmoid(v);
+    case WT_EXP:
+      return d_out * v;
+    case WT_LOG:
+      return d_out / v;
+    case WT_SQRT:
+      return d_out / (2 * v);
+    case WT_SQUARE:
+      return d_out * 2 * v;
+    case WT_ABS:
+      return keep(v > 0, d_out) - keep(v < 0, d_out);
+    case WT_AFFINE:
+      return d_out * function.alpha;
+    case WT_HUBER:
+      return d_out * clamp(v, -function.alpha, function.alpha);
+  }
+  __builtin_unreachable();
+}
+
+// ReLU is so cheap that choosing the function inside its loop would double its cost, so it gets a loop of its own.
+static const wt_unary RELU = {.kind = WT_RELU};
+
+void wt_unary_forward(float *out, const float *in, wt_unary function, int count) {
+  int i = 0;
+  for (; function.kind == WT_RELU && i + LANES <= count; i += LANES) {
+    store(out + i, value(RELU, load(in + i)));
+  }
+  for (; i < count; i += LANES) {
+    store_up_to(out + i, value(function, load_up_to(in + i, count - i)), count - i);
+  }
+}
+
+void wt_unary_backward(float *d_in, const float *d_out, const float *kept, wt_unary function, int count) {
+  int i = 0;
+  for (; function.kind == WT_RELU && i + LANES <= count; i += LANES) {
+    store(d_in + i, gradient(RELU, load(d_out + i), load(kept + i)));
+  }
+  for (; i < count; i += LANES) {
+    const int left = count - i;
+    store_up_to(d_in + i, gradient(function, load_up_to(d_out + i, left), load_up_to(kept + i, left)), left);
+  }
+}

@@ -1,0 +1,132 @@
+#include "kernels_simd/vector.h"
+
+#include "kernels_simd/transcendental.h"
+
+#include <string.h>
+
+float wt_sum(const float *in, int count) {
+  f32x4 sum = splat(0);
+  for (int i = 0; i < count; i += LANES) {
+    sum += load_up_to(in + i, count - i);
+  }
+  return sum_lanes(sum);
+}
+
+float wt_dot(const float *a, const float *b, int count) {
+  // Two sums, so that one multiply-add need not wait for the last.
+  f32x4 even = splat(0);
+  f32x4 odd = splat(0);
+  int i = 0;
+  for (; i + 2 * LANES <= count; i += 2 * LANES) {
+    even = multiply_add(load(a + i), load(b + i), even);
+    odd = multiply_add(load(a + i + LANES), load(b + i + LANES), odd);
+  }
+  for (; i < count; i += LANES) {
+    even = multiply_add(load_up_to(a + i, count - i), load_up_to(b + i, count - i), even);
+  }
+  return sum_lanes(even + odd);
+}
+
+int wt_argmax(const float *in, int count) {
+  int best = 0;
+  for (int i = 1; i < count; i++) {
+    best = in[i] > in[best] ? i : best;
+  }
+  return best;
+}
+
+static inline void add_run(float *out, const float *in, int count) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, load(out + i) + load(in + i));
+  }
+  for (; i < count; i++) {
+    out[i] += in[i];
+  }
+}
+
+void wt_sum_rows(float *sums, const float *rows, int row_count, int stride, int width) {
+  for (int row = 0; row < row_count; row++) {
+    add_run(sums, rows + row * stride, width);
+  }
+}
+
+void wt_fill_rows(float *rows, int row_count, int stride, const float *values, int width) {
+  for (int row = 0; row < row_count; row++) {
+    if (values) {
+      copy_floats(rows + row * stride, values, width);
+    } else {
+      fill_floats(rows + row * stride, 0, width);
+    }
+  }
+}
+
+void wt_add_to_rows(float *rows, int row_count, int stride, const float *values, int width) {
+  for (int row = 0; row < row_count; row++) {
+    add_run(rows + row * stride, values, width);
+  }
+}
+
+void wt_scale(float *out, const float *in, float factor, int count) {
+  for (int i = 0; i < count; i += LANES) {
+    store_up_to(out + i, load_up_to(in + i, count - i) * factor, count - i);
+  }
+}
+
+void wt_add_scaled(float *out, const float *in, float factor, int count) {
+  for (int i = 0; i < count; i += LANES) {
+    const int left = count - i;
+    store_up_to(out + i, multiply_add(load_up_to(in + i, left), splat(factor), load_up_to(out + i, left)), left);
+  }
+}
+
+void wt_copy_strided(float *out, int out_step, const float *in, int in_step, int count) {
+  if (out_step == 1 && in_step == 1) {
+    copy_floats(out, in, count);
+    return;
+  }
+  for (int i = 0; i < count; i++) {
+    memcpy(out + i * out_step, in + i * in_step, sizeof(float));
+  }
+}
+
+void wt_widen_bfloat16(float *out, const uint16_t *in, int count) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, load_bfloat16(in + i));
+  }
+  for (; i < count; i++) {
+    const uint32_t bits = (uint32_t)in[i] << 16;
+    memcpy(out + i, &bits, sizeof bits);
+  }
+}
+
+wt_softmax_scale wt_softmax_measure(const float *in, int count) {
+  f32x4 tops = splat(-INFINITY);
+  for (int i = 0; i < count; i += LANES) {
+    tops = at_least(tops, choose(first_lanes(count - i), load_up_to(in + i, count - i), tops));
+  }
+  const float largest = fmaxf(fmaxf(tops[0], tops[1]), fmaxf(tops[2], tops[3]));
+
+  f32x4 sum = splat(0);
+  for (int i = 0; i < count; i += LANES) {
+    sum += keep(first_lanes(count - i), exponential(load_up_to(in + i, count - i) - largest));
+  }
+  return (wt_softmax_scale){largest, logf(sum_lanes(sum))};
+}
+
+void wt_softmax_apply(float *out, const float *in, wt_softmax_scale scale, float factor, int count) {
+  for (int i = 0; i < count; i += LANES) {
+    const f32x4 log_share = load_up_to(in + i, count - i) - scale.largest - scale.log_sum;
+    // Tails this small would turn subnormal in the products that follow.
+    store_up_to(out + i, keep(~(log_share < -50), exponential(log_share)) * factor, count - i);
+  }
+}
+
+void wt_softmax_backward(float *d_in, const float *d_out, const float *out, int count) {
+  const float expected = wt_dot(d_out, out, count);
+  for (int i = 0; i < count; i += LANES) {
+    const int left = count - i;
+    store_up_to(d_in + i, load_up_to(out + i, left) * (load_up_to(d_out + i, left) - expected), left);
+  }
+}

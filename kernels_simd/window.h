@@ -1,0 +1,71 @@
+// Kernels that slide a window over channels-last images.
+#pragma once
+
+#include "kernels_simd/integers.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Along one axis, tap t of output position o reads the source at origin + o * stride + t * dilation.
+typedef struct {
+  int source;
+  int output;
+  int taps;
+  int stride;
+  int dilation; // negative when a convolution is run backwards
+  int origin;
+} wt_window_axis;
+
+typedef struct {
+  wt_window_axis y;
+  wt_window_axis x;
+  int channels;     // that are read at each tap
+  int pixel_stride; // floats from one source pixel to the next: more than `channels` for one group of several
+} wt_window;
+
+// A block of the im2col matrix, whose rows are output pixels through the whole batch and whose columns are
+// (tap row, tap column, channel). Taps outside the image are zeros. `out` is [pixels.count][columns.count].
+void wt_window_gather(float *out, const float *source, const wt_window *window, wt_range pixels, wt_range columns);
+
+// The rest work on one row of one image: `source` and `d_source` point at the image, and `y` says which row is written
+// or summed over. Depthwise weights are [tap][channel].
+
+void wt_depthwise_forward(float *out_row, const float *source, const float *weights, const wt_window *window, int y);
+void wt_depthwise_backward(float *d_source_row, const float *d_out, const float *weights, const wt_window *window,
+                           int y);
+// Adds to `d_weights`.
+void wt_depthwise_weight_gradient(float *d_weights, const float *d_out_row, const float *source,
+                                  const wt_window *window, int y);
+
+// `winners`, unless NULL, gets the tap that each output came from; the first of equals wins.
+void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window, int y);
+void wt_max_pool_backward(float *d_source_row, const float *d_out, const int32_t *winners, const wt_window *window,
+                          int y);
+
+// With `count_padding`, taps outside the image count as zeros, and otherwise not at all.
+void wt_average_pool_forward(float *out_row, const float *source, const wt_window *window, bool count_padding, int y);
+void wt_average_pool_backward(float *d_source_row, const float *d_out, const wt_window *window, bool count_padding,
+                              int y);
+
+static inline int wt_window_source(const wt_window_axis *axis, int output, int tap) {
+  return axis->origin + output * axis->stride + tap * axis->dilation;
+}
+
+// The taps of an output position that fall inside the source. The dilation is positive.
+static inline wt_range wt_window_taps_inside(const wt_window_axis *axis, int output) {
+  const int start = wt_window_source(axis, output, 0);
+  if (start >= 0 && wt_window_source(axis, output, axis->taps - 1) < axis->source) {
+    return (wt_range){0, axis->taps};
+  }
+  const int first = start < 0 ? wt_divide_up(-start, axis->dilation) : 0;
+  const int end = wt_min(axis->taps, wt_divide_up(axis->source - start, axis->dilation));
+  return (wt_range){first, wt_max(0, end - first)};
+}
+
+// The output position whose given tap reads `source`, or -1 if there is none.
+static inline int wt_window_output(const wt_window_axis *axis, int source, int tap) {
+  const int distance = source - wt_window_source(axis, 0, tap);
+  return distance >= 0 && distance % axis->stride == 0 && distance / axis->stride < axis->output
+             ? distance / axis->stride
+             : -1;
+}
