@@ -1,0 +1,118 @@
+// The one file that knows about JavaScript. Most of wasmtrain.h is called from there as it is; this adds the host's
+// callbacks, and flat argument lists for the functions that take structs. js/core/exports.ts declares the other side.
+#include "base/status.h"
+
+#include <stdlib.h>
+
+#define HOST(name) __attribute__((import_module("host"), import_name(name)))
+
+HOST("now") double host_now(void);
+HOST("cancelled") void host_cancelled(void *call);
+HOST("save") void host_save(void *callback, const char *id, wt_content *content);
+HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file, size_t size);
+HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
+
+double wt_now(void) {
+  return host_now();
+}
+
+static void restore_in_host(void *callback, const char *id, const wt_file *file) {
+  host_restore(callback, id, file, file->size);
+}
+
+static void read_from_host(const wt_file *file, size_t offset, void *into, size_t size) {
+  host_read(file->context, offset, into, size);
+}
+
+#pragma GCC visibility push(default)
+
+wt_status *wt_js_status(void) {
+  static wt_status status;
+  return &status;
+}
+
+void *wt_js_allocate(double bytes, wt_status *status) {
+  return wt_allocate_tensor(bytes, "the data", status);
+}
+
+void wt_js_free(void *memory) {
+  free(memory);
+}
+
+// Tells the host of a cancel, so that it can stop waiting on the call's behalf.
+bool wt_js_watch_cancellation(wt_cancellation *cancellation, void *call, wt_status *status) {
+  return wt_cancellation_register(cancellation, host_cancelled, call, status);
+}
+
+wt_executor *wt_js_executor(wt_pool *pool, wt_cancellation *cancellation, wt_status *status) {
+  return wt_executor_create(pool, wt_cancellation_poll, cancellation, status);
+}
+
+wt_column *wt_js_add_images(wt_samples *samples, const char *name, int size, int resize_to, bool keep_edges,
+                            bool bicubic, bool augment, const float *mean, const float *std, wt_status *status) {
+  const wt_image_options options = {
+      size, resize_to, keep_edges, bicubic, augment, {mean[0], mean[1], mean[2]}, {std[0], std[1], std[2]},
+  };
+  return wt_samples_add_images(samples, name, &options, status);
+}
+
+bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, double weight_decay, double momentum,
+                               bool nesterov, double beta1, double beta2, double epsilon, wt_status *status) {
+  const wt_optimizer_options options = {learning_rate, weight_decay, momentum, nesterov, beta1, beta2, epsilon};
+  return wt_optimizer_configure(optimizer, &options, status);
+}
+
+// Training options are made by this call, filled in by the three after it, and freed with `wt_js_free`.
+wt_train_options *wt_js_train_options(int total_steps, int batch_size, int accumulate, bool shuffle, bool per_weight,
+                                      double clip_norm, int held_out, const wt_samples *validation, wt_status *status) {
+  wt_train_options *options = wt_allocate(sizeof *options, "a trainer", status);
+  if (options) {
+    *options =
+        (wt_train_options){total_steps, batch_size, accumulate, shuffle, per_weight, clip_norm, held_out, validation};
+  }
+  return options;
+}
+
+void wt_js_set_class_weights(wt_train_options *options, const char *label_column, const float *weights, int count) {
+  options->label_column = label_column;
+  options->class_weights = weights;
+  options->class_count = count;
+}
+
+void wt_js_set_schedule(wt_train_options *options, wt_schedule_type type, int warmup_steps, double final_ratio,
+                        double gamma, int step_size) {
+  options->schedule = (wt_schedule){type, warmup_steps, final_ratio, gamma, step_size};
+}
+
+void wt_js_set_early_stopping(wt_train_options *options, wt_watched watched, bool on_validation, int patience,
+                              double min_delta, bool restore_best) {
+  options->early_stopping = (wt_early_stopping){watched, on_validation, patience, min_delta, restore_best};
+}
+
+bool wt_js_register_save(wt_checkpoint_manager *manager, const char *extension, void *callback, wt_save **late,
+                         wt_status *status) {
+  return wt_checkpoint_register_save(manager, extension, (wt_saver){host_save, callback, false}, late, status);
+}
+
+bool wt_js_register_restore(wt_checkpoint_manager *manager, const char *extension, void *callback, wt_status *status) {
+  return wt_checkpoint_register_restore(manager, extension, (wt_restorer){restore_in_host, NULL, callback}, status);
+}
+
+void wt_js_read_file(const wt_file *file, void *into) {
+  file->read(file, 0, into, file->size);
+}
+
+// The host knows each file by its place in the lists.
+bool wt_js_restore(wt_checkpoint_manager *manager, const char *prefix, const char *const *extensions,
+                   const size_t *sizes, int count, wt_status *status) {
+  wt_file *files = wt_allocate((double)count * sizeof *files, "a restore", status);
+  for (int i = 0; files && i < count; i++) {
+    files[i] =
+        (wt_file){extensions[i], sizes[i], read_from_host, (void *)(intptr_t)i}; // NOLINT(performance-no-int-to-ptr)
+  }
+  const bool restored = files && wt_checkpoint_restore(manager, prefix, files, count, status);
+  free(files);
+  return restored;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,13 @@
+// One save: gathers what the savers give, and cuts it into chunks.
+#pragma once
+
+#include "wasmtrain.h"
+
+typedef struct {
+  char extension[WT_MAX_EXTENSION];
+  wt_saver saver;
+} wt_named_saver;
+
+// Calls each of the savers.
+wt_save *wt_save_begin(const wt_checkpoint_name *name, const wt_named_saver *savers, int count, wt_status *status);
+const wt_checkpoint_name *wt_save_name(const wt_save *save);

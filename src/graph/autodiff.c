@@ -1,0 +1,104 @@
+// Reverse-mode differentiation: the backward half of a plan.
+//
+// Shape inference has marked the inputs that lead back to something trainable. Only those get gradients, and only what
+// those gradients read is kept alive, so frozen layers cost no stored activations.
+#include "graph/plan.h"
+
+// A value that several ops use gets the sum of their gradients. The sum is an instruction of its own, so that no op
+// has to know how to add to a gradient.
+static bool contribute(wt_plan *plan, int value, int gradient, wt_status *status) {
+  wt_placement *placement = &plan->placements[value];
+  if (placement->gradient == WT_NO_BUFFER) {
+    placement->gradient = gradient;
+    return true;
+  }
+  wt_instruction *sum = wt_plan_emit(plan, WT_SUM_GRADIENTS, value, status);
+  if (!sum) {
+    return false;
+  }
+  sum->in[0] = wt_plan_read(plan, gradient);
+  sum->in[1] = wt_plan_read(plan, placement->gradient);
+  sum->out = placement->gradient = wt_plan_write(plan, wt_tensor_bytes(&plan->calls[value].out));
+  return true;
+}
+
+// Fills in `gradients` for the inputs in `computed`.
+static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *gradients, wt_status *status) {
+  const wt_value *node = &plan->graph->values[index];
+  const wt_call *call = &plan->calls[index];
+  const wt_placement *placement = &plan->placements[index];
+  if (!call->backward[0].run) {
+    return wt_fail(status, WT_UNSUPPORTED, "Layer \"%s\" (%s) has no gradient.", node->name, node->op->name);
+  }
+  wt_instruction *instruction = wt_plan_emit(plan, WT_BACKWARD, index, status);
+  if (!instruction) {
+    return false;
+  }
+  unsigned reads = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    if (computed & WT_INPUT(i)) {
+      reads |= call->reads[i];
+      gradients[i] = instruction->d_in[i] = wt_plan_write(plan, wt_tensor_bytes(&call->in[i]));
+    }
+  }
+  for (int i = 0; i < node->input_count; i++) {
+    if (reads & WT_INPUT(i)) {
+      instruction->in[i] = wt_plan_read(plan, plan->placements[node->inputs[i]].buffer);
+    }
+  }
+  if (reads & WT_OUTPUT) {
+    instruction->out = wt_plan_read(plan, placement->buffer);
+  }
+  instruction->d_out = wt_plan_read(plan, placement->gradient);
+  instruction->saved = wt_plan_read(plan, placement->saved);
+  instruction->work = wt_plan_write(plan, call->backward_work_bytes);
+  return true;
+}
+
+static bool differentiate(wt_plan *plan, int index, wt_status *status) {
+  const wt_value *node = &plan->graph->values[index];
+  const wt_call *call = &plan->calls[index];
+  const unsigned passed = call->is_view ? WT_INPUT(0) : call->passes_gradient;
+
+  int gradients[WT_MAX_INPUTS] = {0};
+  unsigned computed = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    gradients[i] = plan->placements[index].gradient;
+    computed |= call->wants_gradient[i] ? WT_INPUT(i) & ~passed : 0;
+  }
+  if (computed && !emit_backward(plan, index, computed, gradients, status)) {
+    return false;
+  }
+  for (int i = 0; i < node->input_count; i++) {
+    if (call->wants_gradient[i] && !contribute(plan, node->inputs[i], gradients[i], status)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool wt_plan_backward(wt_plan *plan, wt_status *status) {
+  const wt_graph *graph = plan->graph;
+  if (graph->output_count == 0 || plan->calls[graph->outputs[0]].out.shape.rank != 0) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "The loss must be one value for each sample.");
+  }
+  plan->placements[graph->outputs[0]].gradient = plan->seed;
+
+  bool reached_a_weight = false;
+  for (int index = graph->outputs[0]; index >= 0; index--) {
+    const int gradient = plan->placements[index].gradient;
+    if (gradient == WT_NO_BUFFER) {
+      continue;
+    }
+    if (graph->values[index].kind == WT_VALUE_PARAMETER) {
+      plan->buffers[gradient].last = WT_PAST_END;
+      reached_a_weight = true;
+    } else if (!differentiate(plan, index, status)) {
+      return false;
+    }
+  }
+  return reached_a_weight ||
+         wt_fail(
+             status, WT_INVALID_ARGUMENT,
+             "There is nothing to train: no trainable weight affects the loss. Check setTrainable and stopGradient.");
+}

@@ -1,0 +1,116 @@
+// The forward half of a plan.
+#include "graph/plan.h"
+
+// Besides a gradient for each input: an output, saved values and work memory.
+enum {
+  MOST_BUFFERS_AT_ONCE = WT_MAX_INPUTS + 3
+};
+
+static bool reserve_buffers(wt_plan *plan, wt_status *status) {
+  const int needed = plan->buffer_count + MOST_BUFFERS_AT_ONCE;
+  return wt_reserve((void *)&plan->buffers, &plan->buffer_capacity, needed, sizeof(wt_buffer), status);
+}
+
+wt_instruction *wt_plan_emit(wt_plan *plan, wt_instruction_kind kind, int value, wt_status *status) {
+  if (!reserve_buffers(plan, status) || !wt_reserve((void *)&plan->instructions, &plan->instruction_capacity,
+                                                    plan->instruction_count + 1, sizeof(wt_instruction), status)) {
+    return NULL;
+  }
+  wt_instruction *instruction = &plan->instructions[plan->instruction_count++];
+  *instruction = (wt_instruction){
+      .kind = kind,
+      .value = value,
+      .out = WT_NO_BUFFER,
+      .saved = WT_NO_BUFFER,
+      .work = WT_NO_BUFFER,
+      .d_out = WT_NO_BUFFER,
+  };
+  for (int i = 0; i < WT_MAX_INPUTS; i++) {
+    instruction->in[i] = WT_NO_BUFFER;
+    instruction->d_in[i] = WT_NO_BUFFER;
+  }
+  return instruction;
+}
+
+static int add_buffer(wt_plan *plan, double bytes, int first, int value) {
+  const int buffer = plan->buffer_count++;
+  plan->buffers[buffer] = (wt_buffer){.bytes = bytes, .first = first, .last = first, .value = value, .host = buffer};
+  return buffer;
+}
+
+int wt_plan_write(wt_plan *plan, double bytes) {
+  return bytes > 0 ? add_buffer(plan, bytes, plan->instruction_count - 1, -1) : WT_NO_BUFFER;
+}
+
+int wt_plan_read(wt_plan *plan, int buffer) {
+  if (buffer != WT_NO_BUFFER) {
+    plan->buffers[buffer].last = wt_max(plan->buffers[buffer].last, plan->instruction_count - 1);
+  }
+  return buffer;
+}
+
+static void mark_live(wt_plan *plan) {
+  const wt_graph *graph = plan->graph;
+  for (int i = 0; i < graph->count; i++) {
+    plan->placements[i] = (wt_placement){false, WT_NO_BUFFER, WT_NO_BUFFER, WT_NO_BUFFER};
+  }
+  for (int i = 0; i < graph->output_count; i++) {
+    plan->placements[graph->outputs[i]].is_live = true;
+  }
+  for (int index = graph->count - 1; index >= 0; index--) {
+    for (int i = 0; plan->placements[index].is_live && i < graph->values[index].input_count; i++) {
+      plan->placements[graph->values[index].inputs[i]].is_live = true;
+    }
+  }
+}
+
+static bool place_value(wt_plan *plan, int index, wt_status *status) {
+  const wt_value *value = &plan->graph->values[index];
+  const wt_call *call = &plan->calls[index];
+  wt_placement *placement = &plan->placements[index];
+  if (value->kind != WT_VALUE_NODE) {
+    if (!reserve_buffers(plan, status)) {
+      return false;
+    }
+    const int owner = value->kind == WT_VALUE_INPUT ? -1 : index;
+    placement->buffer = add_buffer(plan, wt_tensor_bytes(&call->out), WT_BEFORE_START, owner);
+    return true;
+  }
+  if (call->is_view) {
+    placement->buffer = plan->placements[value->inputs[0]].buffer;
+    return true;
+  }
+  wt_instruction *instruction = wt_plan_emit(plan, WT_FORWARD, index, status);
+  if (!instruction) {
+    return false;
+  }
+  for (int i = 0; i < value->input_count; i++) {
+    instruction->in[i] = wt_plan_read(plan, plan->placements[value->inputs[i]].buffer);
+  }
+  instruction->out = placement->buffer = wt_plan_write(plan, wt_tensor_bytes(&call->out));
+  instruction->saved = placement->saved = wt_plan_write(plan, call->saved_bytes);
+  instruction->work = wt_plan_write(plan, call->forward_work_bytes);
+  return true;
+}
+
+bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status) {
+  const wt_graph *graph = plan->graph;
+  plan->instruction_count = 0;
+  plan->buffer_count = 0;
+  mark_live(plan);
+  for (int i = 0; i < graph->count; i++) {
+    if (plan->placements[i].is_live &&
+        !(wt_graph_infer(graph, i, extent, plan->calls, status) && place_value(plan, i, status))) {
+      return false;
+    }
+  }
+  for (int i = 0; i < graph->output_count; i++) {
+    plan->buffers[plan->placements[graph->outputs[i]].buffer].last = WT_PAST_END;
+  }
+  if (!reserve_buffers(plan, status)) {
+    return false;
+  }
+  plan->seed =
+      extent.training ? add_buffer(plan, (double)extent.batch * sizeof(float), WT_BEFORE_START, -1) : WT_NO_BUFFER;
+  return true;
+}

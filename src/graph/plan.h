@@ -1,0 +1,77 @@
+// A plan is a graph laid out for one size of batch: instructions in order, and the buffers between them.
+#pragma once
+
+#include "graph/graph.h"
+
+enum {
+  WT_NO_BUFFER = -1,
+  WT_BEFORE_START = -1,
+  WT_PAST_END = INT32_MAX
+};
+
+typedef struct {
+  double bytes;
+  int first; // the instruction that writes it
+  int last;  // the last one that needs it
+  int value; // a parameter or constant that has memory of its own, or -1 for a buffer in the arena
+  int host;  // the buffer whose memory it takes over in place, or itself
+  double offset;
+} wt_buffer;
+
+typedef enum {
+  WT_FORWARD,
+  WT_BACKWARD,
+  WT_SUM_GRADIENTS, // out = in[0] + in[1], two gradients of `value`
+} wt_instruction_kind;
+
+// The numbers of buffers, or WT_NO_BUFFER.
+typedef struct {
+  wt_instruction_kind kind;
+  int value;
+  int in[WT_MAX_INPUTS];
+  int out;
+  int saved;
+  int work;
+  int d_out;
+  int d_in[WT_MAX_INPUTS];
+} wt_instruction;
+
+// What a plan knows about each of the graph's values.
+typedef struct {
+  bool is_live; // an output depends on it
+  int buffer;
+  int saved;
+  int gradient;
+} wt_placement;
+
+typedef struct {
+  const wt_graph *graph;
+  wt_call *calls;
+  wt_placement *placements;
+  wt_instruction *instructions;
+  int instruction_count;
+  int instruction_capacity;
+  wt_buffer *buffers;
+  int buffer_count;
+  int buffer_capacity;
+  int *order; // room for the memory plan to sort buffers in
+  int order_capacity;
+  int seed; // the gradient of the loss, which the caller fills in
+  double arena_bytes;
+} wt_plan;
+
+// These three run in this order, and reuse the memory of the last time.
+bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status);
+bool wt_plan_backward(wt_plan *plan, wt_status *status);
+bool wt_plan_memory(wt_plan *plan, wt_status *status);
+
+// Starts an instruction that touches nothing yet, with room for all the buffers that it may add.
+wt_instruction *wt_plan_emit(wt_plan *plan, wt_instruction_kind kind, int value, wt_status *status);
+// A buffer that the latest instruction writes, or WT_NO_BUFFER if there are no bytes.
+int wt_plan_write(wt_plan *plan, double bytes);
+// Keeps a buffer alive for the latest instruction, and returns it.
+int wt_plan_read(wt_plan *plan, int buffer);
+
+static inline double wt_tensor_bytes(const wt_tensor *tensor) {
+  return wt_shape_volume(&tensor->shape) * sizeof(float);
+}

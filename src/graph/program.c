@@ -1,0 +1,176 @@
+#include "graph/program.h"
+
+#include <stdlib.h>
+
+// Planning again for each size costs little beside a step, and a smaller plan fits the arena of the largest.
+static bool plan_for(wt_program *program, wt_extent extent, wt_status *status) {
+  wt_plan *plan = &program->plan;
+  program->extent.batch = 0; // until the plan is whole
+  if (!wt_plan_forward(plan, extent, status) || (extent.training && !wt_plan_backward(plan, status)) ||
+      !wt_plan_memory(plan, status)) {
+    return false;
+  }
+  program->extent = extent;
+  if (plan->arena_bytes > program->arena_bytes) {
+    free(program->arena);
+    program->arena = NULL;
+    program->arena_bytes = plan->arena_bytes;
+  }
+  return true;
+}
+
+wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, int length, wt_status *status) {
+  wt_program *program = wt_allocate(sizeof *program, "a program", status);
+  if (!program) {
+    return NULL;
+  }
+  wt_plan *plan = &program->plan;
+  plan->graph = graph;
+  plan->calls = wt_allocate((double)graph->count * sizeof(wt_call), "a program", status);
+  plan->placements = wt_allocate((double)graph->count * sizeof(wt_placement), "a program", status);
+  if (!plan->calls || !plan->placements || !plan_for(program, (wt_extent){batch, length, training}, status)) {
+    wt_program_destroy(program);
+    return NULL;
+  }
+  return program;
+}
+
+void wt_program_destroy(wt_program *program) {
+  if (!program) {
+    return;
+  }
+  free(program->plan.calls);
+  free(program->plan.placements);
+  free(program->plan.instructions);
+  free(program->plan.buffers);
+  free(program->plan.order);
+  free(program->arena);
+  free(program);
+}
+
+double wt_program_bytes(const wt_program *program) {
+  return program->arena_bytes;
+}
+
+bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status) {
+  const wt_extent extent = {batch, length, program->extent.training};
+  if ((batch != program->extent.batch || length != program->extent.length) && !plan_for(program, extent, status)) {
+    return false;
+  }
+  if (!program->arena) {
+    program->arena = wt_allocate_tensor(program->arena_bytes, "the activations", status);
+  }
+  if (!program->arena) {
+    return wt_fail(status, WT_OUT_OF_MEMORY,
+                   "There is no memory for the %.0f MB that a batch of %d needs. Use a smaller batchSize, with "
+                   "accumulate if the update should stay the same.",
+                   program->arena_bytes / 1e6, batch);
+  }
+  program->moment = moment;
+  program->instruction = 0;
+  program->call = NULL;
+  return true;
+}
+
+static void *address_of(const wt_program *program, int number) {
+  if (number == WT_NO_BUFFER) {
+    return NULL;
+  }
+  const wt_buffer *buffer = &program->plan.buffers[number];
+  if (buffer->value < 0) {
+    return program->arena + (size_t)program->plan.buffers[buffer->host].offset;
+  }
+  const wt_value *owner = &program->plan.graph->values[buffer->value];
+  if (!owner->parameter) {
+    return owner->tensor.data;
+  }
+  // A training step changes a copy of the state, which only its update makes real.
+  const wt_parameter *parameter = owner->parameter;
+  const bool is_staged = program->extent.training && parameter->is_state && wt_parameter_is_trainable(parameter);
+  return is_staged ? parameter->pending : parameter->data;
+}
+
+static wt_call *sum_call(wt_program *program, int value) {
+  const wt_tensor gradient = {.shape = program->plan.calls[value].out.shape};
+  program->sum = (wt_call){.op = wt_op_find("add"), .name = "gradient", .input_count = 2, .in = {gradient, gradient}};
+  wt_status cannot_fail;
+  wt_op_infer(&program->sum, &cannot_fail);
+  return &program->sum;
+}
+
+static void run_tile(void *context, int tile, float *scratch) {
+  const wt_program *program = context;
+  program->phases[program->phase].run(program->call, tile, scratch);
+}
+
+// Returns false past the instruction's last phase.
+static bool enter_phase(wt_program *program, int phase) {
+  if (phase == WT_MAX_PHASES || !program->phases[phase].run) {
+    return false;
+  }
+  program->phase = program->call->phase = phase;
+  program->job = (wt_job){run_tile, program, program->phases[phase].count(program->call), 0};
+  return true;
+}
+
+static void enter_instruction(wt_program *program) {
+  const wt_instruction *instruction = &program->plan.instructions[program->instruction];
+  wt_call *call = instruction->kind == WT_SUM_GRADIENTS ? sum_call(program, instruction->value)
+                                                        : &program->plan.calls[instruction->value];
+  for (int i = 0; i < WT_MAX_INPUTS; i++) {
+    call->in[i].data = address_of(program, instruction->in[i]);
+    call->d_in[i] = address_of(program, instruction->d_in[i]);
+  }
+  call->out.data = address_of(program, instruction->out);
+  call->d_out = address_of(program, instruction->d_out);
+  call->saved = address_of(program, instruction->saved);
+  call->work = address_of(program, instruction->work);
+  call->moment = &program->moment;
+  program->call = call;
+  program->phases = instruction->kind == WT_BACKWARD ? call->backward : call->forward;
+  enter_phase(program, 0);
+}
+
+wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline) {
+  while (program->instruction < program->plan.instruction_count) {
+    if (!program->call) {
+      enter_instruction(program);
+    }
+    const wt_outcome outcome = wt_executor_run(executor, &program->job, deadline);
+    if (outcome != WT_DONE) {
+      return outcome;
+    }
+    if (!enter_phase(program, program->phase + 1)) {
+      program->call = NULL;
+      program->instruction++;
+    }
+  }
+  return WT_DONE;
+}
+
+void *wt_program_input(const wt_program *program, int value) {
+  return address_of(program, program->plan.placements[value].buffer);
+}
+
+float *wt_program_seed(const wt_program *program) {
+  return address_of(program, program->plan.seed);
+}
+
+const float *wt_program_gradient(const wt_program *program, const wt_parameter *parameter) {
+  const wt_graph *graph = program->plan.graph;
+  for (int i = 0; i < graph->count; i++) {
+    if (graph->values[i].parameter == parameter) {
+      return address_of(program, program->plan.placements[i].gradient);
+    }
+  }
+  return NULL;
+}
+
+const float *wt_program_output(const wt_program *program, int output) {
+  const wt_graph *graph = program->plan.graph;
+  return output < graph->output_count ? wt_program_input(program, graph->outputs[output]) : NULL;
+}
+
+const wt_shape *wt_program_output_shape(const wt_program *program, int output) {
+  return &program->plan.calls[program->plan.graph->outputs[output]].out.shape;
+}

@@ -1,0 +1,31 @@
+// A plan with its arena, run one tile at a time.
+#pragma once
+
+#include "graph/plan.h"
+#include "runtime/executor.h"
+
+struct wt_program {
+  wt_plan plan;
+  wt_extent extent; // what the plan is for
+  char *arena;
+  double arena_bytes;
+
+  // The cursor is (instruction, phase, job.next).
+  wt_moment moment;
+  int instruction;
+  int phase;
+  wt_job job;
+  wt_call *call; // NULL between instructions
+  const wt_phase *phases;
+  wt_call sum;
+};
+
+// Readies the program for a batch, whose inputs the caller then fills in.
+bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status);
+wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline);
+
+// Each of these is NULL if the program has no use for it.
+void *wt_program_input(const wt_program *program, int value);
+// What each sample's loss counts for.
+float *wt_program_seed(const wt_program *program);
+const float *wt_program_gradient(const wt_program *program, const wt_parameter *parameter);

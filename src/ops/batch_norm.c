@@ -1,0 +1,219 @@
+// Batch norm over the last axis. It uses the batch's statistics, and moves the running ones, while it is being trained;
+// frozen or in prediction it uses the running ones.
+#include "kernels_simd/norm.h"
+#include "ops/families.h"
+
+#include <math.h>
+
+enum {
+  IN,
+  WEIGHT,
+  BIAS,
+  RUNNING_MEAN,
+  RUNNING_VARIANCE
+};
+
+// The rows of `saved`, a value for each channel.
+enum {
+  MEAN,
+  INVERSE_DEVIATION,
+  SCALE,
+  SHIFT,
+  SAVED_ROWS
+};
+
+// Work memory holds two rows of sums for each tile, and then these for the backward pass.
+enum {
+  THROUGH_VARIANCE,
+  THROUGH_MEAN,
+  CORRECTION_ROWS
+};
+
+static int channels_of(const wt_call *call) {
+  return wt_width(&call->in[IN].shape);
+}
+
+static bool uses_batch(const wt_call *call) {
+  return call->training && call->in[RUNNING_MEAN].is_trainable && call->in[RUNNING_VARIANCE].is_trainable;
+}
+
+static int row_tiles(const wt_call *call) {
+  return wt_row_tiles(&call->in[IN].shape);
+}
+
+static float *saved_row(const wt_call *call, int row) {
+  return (float *)call->saved + row * channels_of(call);
+}
+
+static float *tile_sums(const wt_call *call, int tile, int which) {
+  return (float *)call->work + (2 * tile + which) * channels_of(call);
+}
+
+static bool shape(wt_call *call, wt_status *status) {
+  if (!wt_expect_rank(call, IN, 1, WT_MAX_RANK, status)) {
+    return false;
+  }
+  for (int input = WEIGHT; input <= RUNNING_VARIANCE; input++) {
+    if (!wt_expect_weight(call, input, wt_vector_shape(channels_of(call)), 0, status)) {
+      return false;
+    }
+  }
+  const double row_bytes = (double)channels_of(call) * sizeof(float);
+  call->out.shape = call->in[IN].shape;
+  call->in_place = true;
+  call->gradient_in_place = true;
+  call->saved_bytes = SAVED_ROWS * row_bytes;
+  call->backward_work_bytes = (2.0 * row_tiles(call) + CORRECTION_ROWS) * row_bytes;
+  call->reads[WEIGHT] = WT_INPUT(IN);
+  call->reads[BIAS] = WT_INPUT(IN);
+  if (uses_batch(call)) {
+    call->forward_work_bytes = 2.0 * row_tiles(call) * row_bytes;
+    call->reads[IN] = WT_INPUT(IN);
+  }
+  return true;
+}
+
+static int measure_tiles(const wt_call *call) {
+  return uses_batch(call) ? row_tiles(call) : 0;
+}
+
+static void measure(const wt_call *call, int tile, float *scratch) {
+  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const float *in = wt_in(call, IN) + rows.first * channels_of(call);
+  wt_column_moments(tile_sums(call, tile, 0), tile_sums(call, tile, 1), in, rows.count, channels_of(call));
+}
+
+typedef struct {
+  double mean;
+  double squares;
+} moments;
+
+// Chan's formula for joining the moments of parts.
+static moments join_tiles(const wt_call *call, int channel) {
+  const int rows = wt_rows(&call->in[IN].shape);
+  const int tile_rows = wt_rows_per_tile(&call->in[IN].shape);
+  const int channels = channels_of(call);
+  const float *part = tile_sums(call, 0, 0) + channel;
+  moments joined = {0, 0};
+  for (int before = 0; before < rows; before += tile_rows, part += 2 * channels) {
+    const double count = wt_min(tile_rows, rows - before);
+    const double distance = part[0] - joined.mean;
+    const double share = count / (before + count);
+    joined.mean += distance * share;
+    joined.squares += part[channels] + distance * distance * before * share;
+  }
+  return joined;
+}
+
+enum {
+  CHANNELS_PER_TILE = 64
+};
+
+static int channel_tiles(const wt_call *call) {
+  return wt_divide_up(channels_of(call), CHANNELS_PER_TILE);
+}
+
+static void settle(const wt_call *call, int tile, float *scratch) {
+  const double epsilon = wt_attribute_or(call, "epsilon", 1e-5);
+  const double momentum = wt_attribute_or(call, "momentum", 0.1);
+  const int rows = wt_rows(&call->in[IN].shape);
+  float *running_mean = call->in[RUNNING_MEAN].data;
+  float *running_variance = call->in[RUNNING_VARIANCE].data;
+
+  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, channels_of(call));
+  for (int c = channels.first; c < channels.first + channels.count; c++) {
+    double mean = running_mean[c];
+    double variance = running_variance[c];
+    if (uses_batch(call)) {
+      const moments batch = join_tiles(call, c);
+      running_mean[c] = (float)(mean + momentum * (batch.mean - mean));
+      // A last batch of one sample says nothing about the variance.
+      running_variance[c] =
+          (float)(rows > 1 ? variance + momentum * (batch.squares / (rows - 1) - variance) : variance);
+      mean = batch.mean;
+      variance = batch.squares / rows;
+    }
+    const double inverse_deviation = 1 / sqrt(variance + epsilon);
+    saved_row(call, MEAN)[c] = (float)mean;
+    saved_row(call, INVERSE_DEVIATION)[c] = (float)inverse_deviation;
+    saved_row(call, SCALE)[c] = (float)(wt_in(call, WEIGHT)[c] * inverse_deviation);
+    saved_row(call, SHIFT)[c] = wt_in(call, BIAS)[c];
+  }
+}
+
+static void apply(const wt_call *call, int tile, float *scratch) {
+  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const int offset = rows.first * channels_of(call);
+  const wt_column_map map = {saved_row(call, MEAN), saved_row(call, SCALE), saved_row(call, SHIFT)};
+  wt_column_apply((float *)call->out.data + offset, wt_in(call, IN) + offset, map, rows.count, channels_of(call));
+}
+
+static int gradient_sum_tiles(const wt_call *call) {
+  return uses_batch(call) || call->d_in[WEIGHT] || call->d_in[BIAS] ? row_tiles(call) : 0;
+}
+
+static void gradient_sum(const wt_call *call, int tile, float *scratch) {
+  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const int offset = rows.first * channels_of(call);
+  wt_column_gradient_sums(tile_sums(call, tile, 0), tile_sums(call, tile, 1), call->d_out + offset,
+                          wt_in(call, IN) + offset, saved_row(call, MEAN), rows.count, channels_of(call));
+}
+
+static void gradient_settle(const wt_call *call, int tile, float *scratch) {
+  const int summed_tiles = gradient_sum_tiles(call);
+  const int stride = channels_of(call);
+  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, stride);
+  for (int c = channels.first; c < channels.first + channels.count; c++) {
+    double d_bias = 0;
+    double d_weight = 0;
+    const float *part = tile_sums(call, 0, 0) + c;
+    for (int i = 0; i < summed_tiles; i++, part += 2 * stride) {
+      d_bias += part[0];
+      d_weight += part[stride];
+    }
+    const double inverse_deviation = saved_row(call, INVERSE_DEVIATION)[c];
+    d_weight *= inverse_deviation;
+    if (call->d_in[WEIGHT]) {
+      call->d_in[WEIGHT][c] = (float)d_weight;
+    }
+    if (call->d_in[BIAS]) {
+      call->d_in[BIAS][c] = (float)d_bias;
+    }
+    const double pull = uses_batch(call) ? -(double)saved_row(call, SCALE)[c] / wt_rows(&call->in[IN].shape) : 0;
+    tile_sums(call, row_tiles(call), THROUGH_VARIANCE)[c] = (float)(pull * d_weight * inverse_deviation);
+    tile_sums(call, row_tiles(call), THROUGH_MEAN)[c] = (float)(pull * d_bias);
+  }
+}
+
+static int input_gradient_tiles(const wt_call *call) {
+  return call->d_in[IN] ? row_tiles(call) : 0;
+}
+
+static void input_gradient(const wt_call *call, int tile, float *scratch) {
+  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const int offset = rows.first * channels_of(call);
+  const float *d_out = call->d_out + offset;
+  const float *through_variance = tile_sums(call, row_tiles(call), THROUGH_VARIANCE);
+  const float *through_mean = tile_sums(call, row_tiles(call), THROUGH_MEAN);
+  if (uses_batch(call)) {
+    const wt_column_map map = {saved_row(call, MEAN), through_variance, through_mean};
+    wt_column_backward(call->d_in[IN] + offset, d_out, saved_row(call, SCALE), wt_in(call, IN) + offset, map,
+                       rows.count, channels_of(call));
+  } else {
+    // Both corrections are zero, which leaves the scale.
+    const wt_column_map map = {through_mean, saved_row(call, SCALE), through_mean};
+    wt_column_apply(call->d_in[IN] + offset, d_out, map, rows.count, channels_of(call));
+  }
+}
+
+const wt_rules WT_BATCH_NORM_RULES = {
+    .min_inputs = 5,
+    .max_inputs = 5,
+    .differentiable = WT_INPUT(IN) | WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
+    .weight_inputs = ~WT_INPUT(IN),
+    .shape = shape,
+    .forward = {{measure_tiles, measure}, {channel_tiles, settle}, {row_tiles, apply}},
+    .backward = {{gradient_sum_tiles, gradient_sum},
+                 {channel_tiles, gradient_settle},
+                 {input_gradient_tiles, input_gradient}},
+};

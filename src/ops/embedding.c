@@ -1,0 +1,77 @@
+// out[..., :] = table[ids[...]]
+#include "kernels_simd/vector.h"
+#include "ops/families.h"
+
+#include <math.h>
+
+enum {
+  IDS,
+  TABLE
+};
+
+static bool shape(wt_call *call, wt_status *status) {
+  const wt_shape any_table = {.rank = 2, .dims = {WT_UNKNOWN, WT_UNKNOWN}};
+  if (!wt_expect_weight(call, TABLE, any_table, 0, status)) {
+    return false;
+  }
+  if (call->in[IDS].dtype != WT_INT32 || call->in[IDS].shape.rank == WT_MAX_RANK) {
+    return wt_reject(call, status, "takes ids from an input, with fewer than %d axes", WT_MAX_RANK);
+  }
+  call->out.shape = call->in[IDS].shape;
+  call->out.shape.dims[call->out.shape.rank++] = call->in[TABLE].shape.dims[1];
+  call->indices = (wt_index_rule){.input = IDS, .limit = call->in[TABLE].shape.dims[0]};
+  call->reads[TABLE] = WT_INPUT(IDS);
+  return true;
+}
+
+static int forward_tiles(const wt_call *call) {
+  return wt_row_tiles(&call->out.shape);
+}
+
+static void forward(const wt_call *call, int tile, float *scratch) {
+  const wt_tensor *table = &call->in[TABLE];
+  const int32_t *ids = call->in[IDS].data;
+  const int width = wt_width(&table->shape);
+  const wt_range rows = wt_row_tile(&call->out.shape, tile);
+  for (int row = rows.first; row < rows.first + rows.count; row++) {
+    float *out = (float *)call->out.data + row * width;
+    if (ids[row] < 0 || ids[row] >= table->shape.dims[0]) {
+      // Ids that come straight from an input were checked. Others get here, and must not pass unnoticed.
+      wt_copy_strided(out, 1, &(float){NAN}, 0, width);
+    } else if (table->dtype == WT_BFLOAT16) {
+      wt_widen_bfloat16(out, (const uint16_t *)table->data + ids[row] * width, width);
+    } else {
+      wt_copy_strided(out, 1, (const float *)table->data + ids[row] * width, 1, width);
+    }
+  }
+}
+
+static int backward_tiles(const wt_call *call) {
+  return wt_row_tiles(&call->in[TABLE].shape);
+}
+
+// A tile owns some rows of the table and looks through all the ids, so no two tiles add to the same row.
+static void backward(const wt_call *call, int tile, float *scratch) {
+  const int32_t *ids = call->in[IDS].data;
+  const int count = wt_elements(&call->in[IDS].shape);
+  const int width = wt_width(&call->in[TABLE].shape);
+  const wt_range rows = wt_row_tile(&call->in[TABLE].shape, tile);
+  wt_fill_rows(call->d_in[TABLE] + rows.first * width, 1, 0, NULL, rows.count * width);
+  for (int i = 0; i < count; i++) {
+    if (ids[i] >= rows.first && ids[i] < rows.first + rows.count) {
+      wt_sum_rows(call->d_in[TABLE] + ids[i] * width, call->d_out + i * width, 1, 0, width);
+    }
+  }
+}
+
+const wt_rules WT_EMBEDDING_RULES = {
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .differentiable = WT_INPUT(TABLE),
+    .int_inputs = WT_INPUT(IDS),
+    .bfloat16_inputs = WT_INPUT(TABLE),
+    .weight_inputs = WT_INPUT(TABLE),
+    .shape = shape,
+    .forward = {{forward_tiles, forward}},
+    .backward = {{backward_tiles, backward}},
+};

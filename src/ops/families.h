@@ -1,0 +1,38 @@
+// The families of ops, for the table. Each is defined in the file named for it.
+#pragma once
+
+#include "ops/op.h"
+
+enum {
+  WT_POOL_MAX,
+  WT_POOL_AVERAGE
+};
+enum {
+  WT_NORM_LAYER,
+  WT_NORM_RMS
+};
+enum {
+  WT_REDUCE_SUM,
+  WT_REDUCE_MEAN
+};
+
+extern const wt_rules WT_BATCH_NORM_RULES;
+extern const wt_rules WT_BINARY_RULES;
+extern const wt_rules WT_CLASS_MATCH_RULES;
+extern const wt_rules WT_CONCAT_RULES;
+extern const wt_rules WT_CONV_RULES;
+extern const wt_rules WT_CROSS_ENTROPY_RULES;
+extern const wt_rules WT_DENSE_RULES;
+extern const wt_rules WT_DROPOUT_RULES;
+extern const wt_rules WT_EMBEDDING_RULES;
+extern const wt_rules WT_MAT_MUL_RULES;
+extern const wt_rules WT_PERMUTE_RULES;
+extern const wt_rules WT_POOL_RULES;
+extern const wt_rules WT_RANDOM_NORMAL_RULES;
+extern const wt_rules WT_REDUCE_RULES;
+extern const wt_rules WT_RESHAPE_RULES;
+extern const wt_rules WT_ROW_NORM_RULES;
+extern const wt_rules WT_SLICE_RULES;
+extern const wt_rules WT_SOFTMAX_RULES;
+extern const wt_rules WT_STOP_GRADIENT_RULES;
+extern const wt_rules WT_UNARY_RULES;

@@ -1,0 +1,130 @@
+#include "ops/op.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+// Small enough that a sum or a product of two cannot overflow.
+enum {
+  LARGEST_SETTING = 1 << 15
+};
+
+bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...) {
+  char reason[sizeof status->message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(reason, sizeof reason, format, arguments);
+  va_end(arguments);
+  return wt_fail(status, WT_INVALID_ARGUMENT, "Layer \"%s\" (%s) %s.", call->name, call->op->name, reason);
+}
+
+static bool check_inputs(const wt_call *call, wt_status *status) {
+  const wt_rules *rules = call->op->rules;
+  if (call->input_count < rules->min_inputs || call->input_count > rules->max_inputs) {
+    return wt_reject(call, status, "cannot take %d inputs", call->input_count);
+  }
+  for (int i = 0; i < call->input_count; i++) {
+    const wt_dtype dtype = call->in[i].dtype;
+    if (!(rules->weight_inputs & WT_INPUT(i)) && !wt_shape_check(&call->in[i].shape, call->name, status)) {
+      return false;
+    }
+    if (dtype == WT_INT32 && !(rules->int_inputs & WT_INPUT(i))) {
+      return wt_reject(call, status, "takes real numbers, but is given ids");
+    }
+    if (dtype == WT_BFLOAT16 && !(rules->bfloat16_inputs & WT_INPUT(i))) {
+      return wt_reject(call, status, "cannot take bfloat16 as input %d", i);
+    }
+  }
+  return true;
+}
+
+bool wt_op_infer(wt_call *call, wt_status *status) {
+  const size_t start = offsetof(wt_call, out);
+  memset((char *)call + start, 0, offsetof(wt_call, moment) - start);
+  call->forward = call->op->rules->forward;
+  call->backward = call->op->rules->backward;
+  return check_inputs(call, status) && call->op->rules->shape(call, status) &&
+         wt_shape_check(&call->out.shape, call->name, status);
+}
+
+const wt_attribute *wt_attribute_find(const wt_call *call, const char *name) {
+  for (int i = 0; i < call->attribute_count; i++) {
+    if (strcmp(call->attributes[i].name, name) == 0) {
+      return &call->attributes[i];
+    }
+  }
+  return NULL;
+}
+
+double wt_attribute_or(const wt_call *call, const char *name, double fallback) {
+  const wt_attribute *attribute = wt_attribute_find(call, name);
+  return attribute && attribute->count > 0 ? attribute->values[0] : fallback;
+}
+
+bool wt_read_integers(const wt_call *call, const char *name, int *values, int count, int lowest, wt_status *status) {
+  const wt_attribute *attribute = wt_attribute_find(call, name);
+  if (attribute && attribute->count != count) {
+    return wt_reject(call, status, "needs %d numbers for %s, not %d", count, name, attribute->count);
+  }
+  for (int i = 0; attribute && i < count; i++) {
+    const double value = attribute->values[i];
+    if (value != floor(value) || value < lowest || value > LARGEST_SETTING) {
+      return wt_reject(call, status, "needs whole numbers from %d to %d for %s, not %g", lowest, LARGEST_SETTING, name,
+                       value);
+    }
+    values[i] = (int)value;
+  }
+  return true;
+}
+
+bool wt_read_axis(const wt_call *call, double axis, int *index, wt_status *status) {
+  const wt_shape *shape = &call->in[0].shape;
+  if (axis != floor(axis) || axis < -shape->rank || axis >= shape->rank) {
+    return wt_reject(call, status, "names an axis that samples of shape %s do not have", wt_shape_describe(shape).text);
+  }
+  *index = (int)axis + (axis < 0 ? shape->rank : 0);
+  return true;
+}
+
+bool wt_expect_rank(const wt_call *call, int input, int lowest, int highest, wt_status *status) {
+  const wt_shape *shape = &call->in[input].shape;
+  if (shape->rank < lowest || shape->rank > highest) {
+    return wt_reject(call, status, "needs samples with %s%d axes, but theirs have the shape %s",
+                     lowest == highest ? "" : "at least ", lowest, wt_shape_describe(shape).text);
+  }
+  return true;
+}
+
+bool wt_expect_weight(wt_call *call, int input, wt_shape expected, int fan_in, wt_status *status) {
+  if (input >= call->input_count) {
+    return true;
+  }
+  wt_shape settled = call->in[input].shape;
+  bool fits = settled.batch == 0 && settled.rank == expected.rank;
+  for (int i = 0; fits && i < expected.rank; i++) {
+    if (settled.dims[i] == WT_UNKNOWN) {
+      settled.dims[i] = expected.dims[i];
+    }
+    fits = expected.dims[i] == WT_UNKNOWN || expected.dims[i] == settled.dims[i];
+  }
+  if (!fits) {
+    return wt_reject(call, status, "has a weight of shape %s, but samples of shape %s need %s",
+                     wt_shape_describe(&call->in[input].shape).text, wt_shape_describe(&call->in[0].shape).text,
+                     wt_shape_describe(&expected).text);
+  }
+  call->in[input].shape = settled;
+  call->in[input].fan_in = fan_in;
+  return wt_shape_check(&settled, call->name, status);
+}
+
+uint64_t wt_sample_key(const wt_call *call, int sample) {
+  return wt_random(wt_random(call->moment->key, call->id), call->moment->first_place + sample);
+}
+
+int wt_one_tile(const wt_call *call) {
+  (void)call;
+  return 1;
+}

@@ -1,0 +1,26 @@
+// A matrix product, or a stack of them, cut into tiles.
+#pragma once
+
+#include "kernels_simd/gemm.h"
+#include "ops/op.h"
+
+typedef struct {
+  float *out; // row-major, one matrix after another; NULL if the product is not wanted
+  wt_matrix left;
+  wt_matrix right;
+  const float *bias; // for each column, or NULL
+  wt_gemm_size size;
+  int stack; // both sides hold this many whole matrices, one after another
+} wt_product;
+
+int wt_product_tiles(const wt_product *product);
+void wt_product_run(const wt_product *product, int tile, float *scratch);
+// Runs a tile of two products whose tiles are numbered one after the other.
+void wt_product_run_either(const wt_product *first, const wt_product *second, int tile, float *scratch);
+
+// Given the gradient of a product's output, the products that give the gradients of its row-major sides.
+wt_product wt_product_left_gradient(const wt_product *forward, const float *d_out, float *d_left);
+wt_product wt_product_right_gradient(const wt_product *forward, const float *d_out, float *d_right);
+
+// The size of piece that cuts `total` into even pieces of about `most` at most, and is a multiple of `unit`.
+int wt_even_piece(int total, int most, int unit);

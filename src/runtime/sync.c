@@ -1,0 +1,49 @@
+#include "runtime/sync.h"
+
+#ifndef __wasm__
+#include <sched.h>
+#endif
+
+enum {
+  SPINS = 40000
+};
+
+// May return early. A wasm build without atomics has one thread, which never has cause to wait.
+static void sleep_while(atomic_int *word, int value) {
+  (void)word;
+  (void)value;
+#if defined(__wasm_atomics__)
+  __builtin_wasm_memory_atomic_wait32((int *)word, value, -1);
+#elif !defined(__wasm__)
+  sched_yield();
+#endif
+}
+
+void wt_wake_all(atomic_int *word) {
+  (void)word;
+#if defined(__wasm_atomics__)
+  __builtin_wasm_memory_atomic_notify((int *)word, ~0U);
+#endif
+}
+
+void wt_wait_while(atomic_int *word, int value) {
+  int spins = 0;
+  while (atomic_load_explicit(word, memory_order_acquire) == value) {
+    if (spins < SPINS) {
+      spins++;
+    } else {
+      sleep_while(word, value);
+    }
+  }
+}
+
+void wt_mutex_lock(wt_mutex *mutex) {
+  while (atomic_exchange_explicit(&mutex->held, 1, memory_order_acquire)) {
+    wt_wait_while(&mutex->held, 1);
+  }
+}
+
+void wt_mutex_unlock(wt_mutex *mutex) {
+  atomic_store_explicit(&mutex->held, 0, memory_order_release);
+  wt_wake_all(&mutex->held);
+}

@@ -1,0 +1,17 @@
+// Waiting on a word and waking its waiters: wasm's own instructions, or a stand-in for native builds.
+#pragma once
+
+#include <stdatomic.h>
+
+// Returns once `*word` is no longer `value`. It spins for some microseconds first, since the gaps between the phases of
+// a step are shorter than a wake-up.
+void wt_wait_while(atomic_int *word, int value);
+void wt_wake_all(atomic_int *word);
+
+// Unlocked when zeroed.
+typedef struct {
+  atomic_int held;
+} wt_mutex;
+
+void wt_mutex_lock(wt_mutex *mutex);
+void wt_mutex_unlock(wt_mutex *mutex);

@@ -1,0 +1,73 @@
+#include "train/batch.h"
+
+#include "base/random.h"
+#include "train/image.h"
+
+#include <math.h>
+
+static void load_input(const wt_batch_run *batch, int value, wt_range places) {
+  const wt_program *program = batch->program;
+  const wt_tensor *input = &program->plan.calls[value].out;
+  const wt_column *column = wt_samples_column(batch->samples, program->plan.graph->values[value].name);
+  const int size = wt_sample_size(&input->shape);
+  for (int place = places.first; place < places.first + places.count; place++) {
+    float *out = (float *)wt_program_input(program, value) + place * size;
+    if (column->holds_images) {
+      const wt_moment *moment = &program->moment;
+      const uint64_t key = wt_random(wt_random(~moment->key, WT_STREAM_AUGMENT), moment->first_place + place);
+      wt_image_load(column, batch->indices[place], out, program->extent.training ? &key : NULL);
+    } else {
+      wt_column_load(column, batch->indices[place], out, input->dtype, size);
+    }
+  }
+}
+
+static bool is_fed(const wt_program *program, int value) {
+  return program->plan.graph->values[value].kind == WT_VALUE_INPUT && program->plan.placements[value].is_live;
+}
+
+static void load_tile(void *context, int tile, float *scratch) {
+  const wt_batch_run *batch = context;
+  for (int value = 0; value < batch->program->plan.graph->count; value++) {
+    if (is_fed(batch->program, value)) {
+      load_input(batch, value, wt_piece(tile, batch->samples_per_tile, batch->count));
+    }
+  }
+}
+
+bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
+                    wt_moment moment, wt_status *status) {
+  const wt_graph *graph = program->plan.graph;
+  if (!wt_program_begin(program, count, wt_samples_longest(samples, graph, indices, count), moment, status)) {
+    return false;
+  }
+  int largest = 1;
+  for (int value = 0; value < graph->count; value++) {
+    largest = is_fed(program, value) ? wt_max(largest, wt_sample_size(&program->plan.calls[value].out.shape)) : largest;
+  }
+  *batch = (wt_batch_run){program, samples, indices, count, wt_max(1, WT_TILE_ELEMENTS / largest)};
+  batch->loading = (wt_job){load_tile, batch, wt_divide_up(count, batch->samples_per_tile), 0};
+  return true;
+}
+
+wt_outcome wt_batch_advance(wt_batch_run *batch, const wt_executor *executor, double deadline) {
+  const wt_outcome outcome = wt_executor_run(executor, &batch->loading, deadline);
+  return outcome == WT_DONE ? wt_program_run(batch->program, executor, deadline) : outcome;
+}
+
+void wt_tally_add(wt_tally *tally, const wt_program *program, int place, double weight, bool per_weight) {
+  const float *matches = wt_program_output(program, 1);
+  const double share = per_weight ? weight : 1;
+  tally->loss += weight * wt_program_output(program, 0)[place];
+  tally->matches += matches ? share * matches[place] : NAN;
+  tally->count += share;
+}
+
+wt_metrics wt_tally_metrics(const wt_tally *tally) {
+  return (wt_metrics){tally->loss / tally->count, tally->matches / tally->count};
+}
+
+double wt_sample_weight(const wt_samples *samples, int sample) {
+  const wt_column *weights = wt_samples_column(samples, WT_WEIGHT_COLUMN);
+  return weights ? wt_column_value(weights, sample, 0) : 1;
+}

@@ -1,0 +1,30 @@
+// One batch on its way through a program: loaded from the sample store, then run.
+#pragma once
+
+#include "graph/program.h"
+#include "train/samples.h"
+
+typedef struct {
+  wt_program *program;
+  const wt_samples *samples;
+  const int *indices;
+  int count;
+  int samples_per_tile;
+  wt_job loading;
+} wt_batch_run;
+
+bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
+                    wt_moment moment, wt_status *status);
+wt_outcome wt_batch_advance(wt_batch_run *batch, const wt_executor *executor, double deadline);
+
+// The sums behind a mean loss and accuracy.
+typedef struct {
+  double loss;
+  double matches;
+  double count; // of samples, or of their weights
+} wt_tally;
+
+// Adds one sample of a batch that has run.
+void wt_tally_add(wt_tally *tally, const wt_program *program, int place, double weight, bool per_weight);
+wt_metrics wt_tally_metrics(const wt_tally *tally);
+double wt_sample_weight(const wt_samples *samples, int sample);

@@ -1,0 +1,85 @@
+// The close of an epoch: history and early stopping.
+#include "train/trainer.h"
+
+#include <math.h>
+#include <string.h>
+
+double wt_trainer_weight_bytes(const wt_trainer *trainer) {
+  double bytes = 0;
+  for (int i = 0; i < trainer->store->count; i++) {
+    const wt_parameter *parameter = trainer->store->parameters[i];
+    bytes += wt_parameter_is_trainable(parameter) ? (double)wt_parameter_bytes(parameter) : 0;
+  }
+  return bytes;
+}
+
+static void copy_best(wt_trainer *trainer, bool back_to_store) {
+  char *kept = trainer->best_weights;
+  for (int i = 0; kept && i < trainer->store->count; i++) {
+    const wt_parameter *parameter = trainer->store->parameters[i];
+    if (wt_parameter_is_trainable(parameter)) {
+      const size_t bytes = wt_parameter_bytes(parameter);
+      memcpy(back_to_store ? parameter->data : kept, back_to_store ? kept : parameter->data, bytes);
+      kept += bytes;
+    }
+  }
+}
+
+// Less is better.
+static double score_of(const wt_epoch *epoch, const wt_early_stopping *rule) {
+  const wt_metrics *metrics = rule->on_validation ? &epoch->validation : &epoch->training;
+  return rule->watched == WT_WATCH_ACCURACY ? -metrics->accuracy : metrics->loss;
+}
+
+static bool improves(const wt_trainer *trainer, const wt_epoch *epoch) {
+  const wt_early_stopping *rule = &trainer->options.early_stopping;
+  return score_of(epoch, rule) < trainer->progress.best - rule->min_delta;
+}
+
+static void watch(wt_trainer *trainer, const wt_epoch *epoch) {
+  const wt_early_stopping *rule = &trainer->options.early_stopping;
+  wt_progress *progress = &trainer->progress;
+  if (improves(trainer, epoch)) {
+    progress->best = score_of(epoch, rule);
+    progress->epochs_since_best = 0;
+    copy_best(trainer, false);
+  } else if (++progress->epochs_since_best >= rule->patience) {
+    progress->stopped_early = 1;
+  }
+}
+
+bool wt_trainer_close_epoch(wt_trainer *trainer, wt_status *status) {
+  wt_progress *progress = &trainer->progress;
+  const int index = (int)progress->epochs;
+  if (!wt_reserve((void *)&trainer->history, &trainer->history_capacity, index + 1, sizeof(wt_epoch), status)) {
+    return false;
+  }
+  wt_epoch *epoch = &trainer->history[index];
+  epoch->training = wt_tally_metrics(&progress->tally);
+  epoch->validation = trainer->validator ? *wt_evaluator_metrics(trainer->validator) : (wt_metrics){NAN, NAN};
+
+  if (progress->position < trainer->member_count) {
+    trainer->reported_last_part = true;
+    return true;
+  }
+  if (trainer->options.early_stopping.watched != WT_WATCH_NOTHING) {
+    watch(trainer, epoch);
+  }
+  progress->epochs++;
+  progress->position = 0;
+  progress->tally = (wt_tally){0};
+  return true;
+}
+
+void wt_trainer_restore_best(wt_trainer *trainer) {
+  const wt_progress *progress = &trainer->progress;
+  const bool last_part_is_best =
+      trainer->reported_last_part && improves(trainer, &trainer->history[(int)progress->epochs]);
+  if (isfinite(progress->best) && !last_part_is_best) {
+    copy_best(trainer, true);
+  }
+}
+
+const wt_epoch *wt_trainer_history(const wt_trainer *trainer) {
+  return trainer->history;
+}

@@ -1,0 +1,77 @@
+#include "train/evaluator.h"
+
+#include "base/random.h"
+
+#include <stdlib.h>
+
+wt_evaluator *wt_evaluator_create(wt_program *program, const wt_store *store, const wt_samples *samples, int batch_size,
+                                  bool per_weight, wt_executor *executor, wt_status *status) {
+  const int count = wt_samples_count(samples);
+  wt_evaluator *evaluator = wt_allocate(sizeof *evaluator, "an evaluation", status);
+  int *order = evaluator ? wt_allocate((double)count * sizeof(int), "an evaluation", status) : NULL;
+  if (!order) {
+    free(evaluator);
+    return NULL;
+  }
+  *evaluator = (wt_evaluator){program, store, samples, executor, batch_size, per_weight, order};
+  wt_evaluator_select(evaluator, NULL, count);
+  return evaluator;
+}
+
+void wt_evaluator_destroy(wt_evaluator *evaluator) {
+  if (evaluator) {
+    free(evaluator->order);
+  }
+  free(evaluator);
+}
+
+void wt_evaluator_select(wt_evaluator *evaluator, const int *indices, int count) {
+  evaluator->count = count;
+  for (int i = 0; i < count; i++) {
+    evaluator->order[i] = indices ? indices[i] : i;
+  }
+  wt_samples_sort(evaluator->samples, evaluator->program->plan.graph, evaluator->order, count);
+}
+
+void wt_evaluator_rewind(wt_evaluator *evaluator) {
+  evaluator->position = 0;
+  evaluator->is_running = false;
+  evaluator->tally = (wt_tally){0};
+}
+
+wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_status *status) {
+  wt_batch_run *batch = &evaluator->batch;
+  if (!evaluator->is_running) {
+    const int count = wt_min(evaluator->batch_size, evaluator->count - evaluator->position);
+    if (count == 0) {
+      return WT_DONE;
+    }
+    const wt_store *store = evaluator->store;
+    const wt_moment moment = {wt_store_key(store, WT_STREAM_OPS, store->updates), evaluator->position};
+    const int *indices = evaluator->order + evaluator->position;
+    if (!wt_batch_begin(batch, evaluator->program, evaluator->samples, indices, count, moment, status)) {
+      return WT_FAILED;
+    }
+    evaluator->is_running = true;
+  }
+  const wt_outcome outcome = wt_batch_advance(batch, evaluator->executor, deadline);
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  for (int place = 0; place < batch->count; place++) {
+    const double weight = wt_sample_weight(batch->samples, batch->indices[place]);
+    wt_tally_add(&evaluator->tally, batch->program, place, weight, evaluator->per_weight);
+  }
+  evaluator->position += batch->count;
+  evaluator->is_running = false;
+  return WT_STEP;
+}
+
+const int *wt_evaluator_batch(const wt_evaluator *evaluator) {
+  return evaluator->batch.indices;
+}
+
+const wt_metrics *wt_evaluator_metrics(wt_evaluator *evaluator) {
+  evaluator->metrics = wt_tally_metrics(&evaluator->tally);
+  return &evaluator->metrics;
+}

@@ -1,0 +1,73 @@
+// Which samples a run trains on, and in what order.
+#include "base/random.h"
+#include "train/trainer.h"
+
+#include <string.h>
+
+// Sequences are sorted within windows of this many batches: enough to leave little padding, while the company that a
+// sample keeps still changes from epoch to epoch.
+enum {
+  BUCKET_BATCHES = 32
+};
+
+bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_executor *executor, wt_status *status) {
+  const wt_train_options *options = &trainer->options;
+  const int count = wt_samples_count(trainer->samples);
+  const int held_out = options->validation ? 0 : options->held_out;
+  if (held_out >= count) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "No samples are left to train on.");
+  }
+  trainer->member_count = count - held_out;
+  trainer->members = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
+  trainer->order = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
+  if (!trainer->members || !trainer->order) {
+    return false;
+  }
+  for (int i = 0; i < count; i++) {
+    trainer->members[i] = i;
+  }
+  // Data is often sorted by label, so the last samples are held out only if the caller's order is to be kept. The draw
+  // ignores the seed, so that every run on the same data holds out the same samples.
+  if (held_out > 0 && options->shuffle) {
+    wt_random_shuffle(trainer->members, count, 1, WT_STREAM_HOLD_OUT);
+  }
+  if (!options->validation && held_out == 0) {
+    return true;
+  }
+  const wt_samples *samples = options->validation ? options->validation : trainer->samples;
+  trainer->validator = wt_evaluator_create(validation_program, trainer->store, samples, options->batch_size,
+                                           options->per_weight, executor, status);
+  if (trainer->validator && held_out > 0) {
+    wt_evaluator_select(trainer->validator, trainer->members + trainer->member_count, held_out);
+  }
+  return trainer->validator != NULL;
+}
+
+static void bucket_by_length(wt_trainer *trainer, uint64_t key) {
+  const int count = trainer->member_count;
+  const int batch_size = wt_min(trainer->options.batch_size, count);
+  const int window = batch_size > count / BUCKET_BATCHES ? count : batch_size * BUCKET_BATCHES;
+  bool sorted = false;
+  for (int first = 0; first < count; first += window) {
+    sorted |= wt_samples_sort(trainer->samples, trainer->program->plan.graph, trainer->order + first,
+                              wt_min(window, count - first));
+  }
+  if (sorted) {
+    wt_random_shuffle(trainer->order, count / batch_size, batch_size, key);
+  }
+}
+
+void wt_trainer_order_epoch(wt_trainer *trainer) {
+  const wt_progress *progress = &trainer->progress;
+  if (trainer->ordered_epoch == progress->epochs) {
+    return;
+  }
+  trainer->ordered_epoch = progress->epochs;
+  memcpy(trainer->order, trainer->members, trainer->member_count * sizeof(int));
+  if (trainer->options.shuffle) {
+    const uint64_t run_key = wt_store_key(trainer->store, WT_STREAM_SHUFFLE, progress->first_update);
+    const uint64_t key = wt_random(run_key, (uint64_t)progress->epochs);
+    wt_random_shuffle(trainer->order, trainer->member_count, 1, key);
+    bucket_by_length(trainer, ~key);
+  }
+}

@@ -1,0 +1,149 @@
+#include "train/samples.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+wt_samples *wt_samples_create(wt_status *status) {
+  return wt_allocate(sizeof(wt_samples), "the samples", status);
+}
+
+static void destroy_column(wt_column *column) {
+  for (int i = 0; i < column->block_count; i++) {
+    free(column->blocks[i]);
+  }
+  free((void *)column->blocks);
+  free(column->records);
+  free(column->name);
+  free(column->label);
+  free(column);
+}
+
+void wt_samples_destroy(wt_samples *samples) {
+  while (samples && samples->columns) {
+    wt_column *first = samples->columns;
+    samples->columns = first->next;
+    destroy_column(first);
+  }
+  free(samples);
+}
+
+int wt_samples_count(const wt_samples *samples) {
+  int count = samples->columns ? INT32_MAX : 0;
+  for (const wt_column *column = samples->columns; column; column = column->next) {
+    count = wt_min(count, column->count);
+  }
+  return count;
+}
+
+const wt_column *wt_samples_column(const wt_samples *samples, const char *name) {
+  const wt_column *column = samples->columns;
+  while (column && strcmp(column->name, name) != 0) {
+    column = column->next;
+  }
+  return column;
+}
+
+wt_column *wt_samples_add_column(wt_samples *samples, const char *name, const char *label, wt_dtype dtype,
+                                 double padding, wt_status *status) {
+  wt_column *column = wt_allocate(sizeof *column, "the samples", status);
+  if (!column) {
+    return NULL;
+  }
+  *column = (wt_column){.next = samples->columns, .dtype = dtype, .padding = padding};
+  column->name = wt_copy_string(name, status);
+  column->label = wt_copy_string(label, status);
+  if (!column->name || !column->label) {
+    destroy_column(column);
+    return NULL;
+  }
+  samples->columns = column;
+  return column;
+}
+
+void *wt_column_append(wt_column *column, int count, int size, wt_status *status) {
+  if (!wt_reserve((void *)&column->records, &column->capacity, column->count + count, sizeof(wt_record), status) ||
+      !wt_reserve((void *)&column->blocks, &column->block_capacity, column->block_count + 1, sizeof(void *), status)) {
+    return NULL;
+  }
+  const size_t record_bytes = size * wt_dtype_size(column->dtype);
+  char *block = wt_allocate_tensor((double)count * (double)record_bytes, column->label, status);
+  if (!block) {
+    return NULL;
+  }
+  column->blocks[column->block_count++] = block;
+  for (int i = 0; i < count; i++) {
+    column->records[column->count++] = (wt_record){.data = block + i * record_bytes, .size = size};
+  }
+  return block;
+}
+
+static inline double value_at(const void *data, wt_dtype dtype, int index) {
+  if (dtype == WT_UINT8) {
+    return ((const uint8_t *)data)[index];
+  }
+  return dtype == WT_INT32 ? (double)((const int32_t *)data)[index] : (double)((const float *)data)[index];
+}
+
+double wt_column_value(const wt_column *column, int sample, int index) {
+  return value_at(column->records[sample].data, column->dtype, index);
+}
+
+void wt_column_load(const wt_column *column, int sample, void *out, wt_dtype dtype, int size) {
+  const wt_record record = column->records[sample];
+  int done = 0;
+  if (column->dtype == dtype) {
+    done = wt_min(record.size, size);
+    memcpy(out, record.data, done * sizeof(float));
+  }
+  for (int i = done; i < size; i++) {
+    const double value = i < record.size ? value_at(record.data, column->dtype, i) : column->padding;
+    if (dtype == WT_INT32) {
+      ((int32_t *)out)[i] = (int32_t)value;
+    } else {
+      ((float *)out)[i] = (float)value;
+    }
+  }
+}
+
+static const wt_column *sequence_column(const wt_samples *samples, const wt_value *value) {
+  return value->kind == WT_VALUE_INPUT && wt_value_is_sequence(value) ? wt_samples_column(samples, value->name) : NULL;
+}
+
+int wt_samples_longest(const wt_samples *samples, const wt_graph *graph, const int *indices, int count) {
+  int longest = 1;
+  for (int v = 0; v < graph->count; v++) {
+    const wt_column *column = sequence_column(samples, &graph->values[v]);
+    for (int i = 0; column && i < count; i++) {
+      longest = wt_max(longest, column->records[indices ? indices[i] : i].size / wt_value_step_size(&graph->values[v]));
+    }
+  }
+  return longest;
+}
+
+int wt_samples_length(const wt_samples *samples, const wt_graph *graph) {
+  return wt_samples_longest(samples, graph, NULL, wt_samples_count(samples));
+}
+
+bool wt_samples_sort(const wt_samples *samples, const wt_graph *graph, int *indices, int count) {
+  const wt_column *column = NULL;
+  for (int v = 0; !column && v < graph->count; v++) {
+    column = sequence_column(samples, &graph->values[v]);
+  }
+  bool varied = false;
+  for (int i = 1; column && i < count; i++) {
+    varied |= column->records[indices[i]].size != column->records[indices[0]].size;
+  }
+  // Shell sort: it needs no memory, and its result is the same in every build.
+  for (int gap = varied ? count : 1; gap > 1;) {
+    gap = wt_max(1, gap / 11 * 5);
+    for (int i = gap; i < count; i++) {
+      const int sample = indices[i];
+      int place = i;
+      for (; place >= gap && column->records[indices[place - gap]].size > column->records[sample].size; place -= gap) {
+        indices[place] = indices[place - gap];
+      }
+      indices[place] = sample;
+    }
+  }
+  return varied;
+}

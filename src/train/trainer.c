@@ -1,0 +1,293 @@
+#include "train/trainer.h"
+
+#include "base/random.h"
+#include "kernels_simd/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
+  const wt_train_options *options = &trainer->options;
+  if (options->accumulate > 1) {
+    const double bytes = (double)trainer->optimizer->values * sizeof(float);
+    trainer->gradient_sums = wt_allocate_tensor(bytes, "the accumulated gradients", status);
+    if (!trainer->gradient_sums) {
+      return false;
+    }
+  }
+  if (options->early_stopping.watched != WT_WATCH_NOTHING && options->early_stopping.restore_best) {
+    trainer->best_weights = wt_allocate(wt_trainer_weight_bytes(trainer), "the best weights", status);
+    return trainer->best_weights != NULL;
+  }
+  return true;
+}
+
+wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_program, wt_optimizer *optimizer,
+                              const wt_samples *samples, const wt_train_options *options, wt_executor *executor,
+                              wt_status *status) {
+  wt_trainer *trainer = wt_allocate(sizeof *trainer, "a trainer", status);
+  if (!trainer) {
+    return NULL;
+  }
+  wt_store *store = optimizer->store;
+  *trainer = (wt_trainer){
+      .program = program,
+      .optimizer = optimizer,
+      .store = store,
+      .samples = samples,
+      .executor = executor,
+      .options = *options,
+      .progress = {.seed = store->seed, .first_update = store->updates, .best = INFINITY},
+      .ordered_epoch = -1,
+  };
+  if (!wt_trainer_split(trainer, validation_program, executor, status) || !allocate_extras(trainer, status)) {
+    wt_trainer_destroy(trainer);
+    return NULL;
+  }
+  return trainer;
+}
+
+void wt_trainer_destroy(wt_trainer *trainer) {
+  if (!trainer) {
+    return;
+  }
+  wt_trainer_detach(trainer);
+  wt_evaluator_destroy(trainer->validator);
+  free(trainer->history);
+  free(trainer->best_weights);
+  free(trainer->members);
+  free(trainer->order);
+  free(trainer->gradient_sums);
+  free(trainer);
+}
+
+const wt_report *wt_trainer_report(wt_trainer *trainer) {
+  const wt_progress *progress = &trainer->progress;
+  trainer->report.step = progress->step;
+  trainer->report.epoch = progress->epochs + 1;
+  trainer->report.epochs_reported = progress->epochs + (trainer->reported_last_part ? 1 : 0);
+  return &trainer->report;
+}
+
+// A label is an index, a probability of the second of two classes, or a distribution.
+static double class_weight(const wt_trainer *trainer, int sample) {
+  const wt_train_options *options = &trainer->options;
+  const wt_column *labels =
+      options->class_count > 0 ? wt_samples_column(trainer->samples, options->label_column) : NULL;
+  if (!labels) {
+    return 1;
+  }
+  double label = round(wt_column_value(labels, sample, 0));
+  if (labels->records[sample].size > 1) {
+    label = 0;
+    for (int i = 1; i < labels->records[sample].size; i++) {
+      label = wt_column_value(labels, sample, i) > wt_column_value(labels, sample, (int)label) ? i : label;
+    }
+  }
+  return label >= 0 && label < options->class_count ? options->class_weights[(int)label] : 1;
+}
+
+static double weight_of(const wt_trainer *trainer, int sample) {
+  return wt_sample_weight(trainer->samples, sample) * class_weight(trainer, sample);
+}
+
+// A step works on a copy of the state, such as running means, which is taken at its start and put back by its update.
+static void copy_state(const wt_store *store, bool commit) {
+  for (int i = 0; i < store->count; i++) {
+    const wt_parameter *state = store->parameters[i];
+    if (state->is_state && wt_parameter_is_trainable(state)) {
+      memcpy(commit ? state->data : state->pending, commit ? state->pending : state->data, wt_parameter_bytes(state));
+    }
+  }
+}
+
+static bool pending_state_is_finite(const wt_store *store) {
+  for (int i = 0; i < store->count; i++) {
+    const wt_parameter *state = store->parameters[i];
+    if (state->is_state && wt_parameter_is_trainable(state) &&
+        !isfinite(wt_sum(state->pending, wt_elements(&state->shape)))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Each stage does its work and sets the next. WT_DONE from one means "go on"; anything else goes to the caller.
+
+static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
+  const int *indices = trainer->order + (int)trainer->progress.position + trainer->step_done;
+  const int count = wt_min(trainer->options.batch_size, trainer->step_samples - trainer->step_done);
+  const wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
+  if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, moment, status)) {
+    return WT_FAILED;
+  }
+  float *seed = wt_program_seed(trainer->program);
+  for (int place = 0; place < count; place++) {
+    seed[place] = (float)(weight_of(trainer, indices[place]) / trainer->step_divisor);
+  }
+  trainer->stage = WT_STAGE_BATCH;
+  return WT_DONE;
+}
+
+static wt_outcome begin_step(wt_trainer *trainer, wt_status *status) {
+  const wt_train_options *options = &trainer->options;
+  const int position = (int)trainer->progress.position;
+  wt_trainer_order_epoch(trainer);
+  trainer->step_samples =
+      (int)fmin((double)options->batch_size * options->accumulate, trainer->member_count - position);
+  trainer->step_done = 0;
+  trainer->step_tally = (wt_tally){0};
+
+  double divisor = 0;
+  for (int i = 0; i < trainer->step_samples; i++) {
+    divisor += options->per_weight ? weight_of(trainer, trainer->order[position + i]) : 1;
+  }
+  trainer->step_divisor = divisor > 0 ? divisor : 1;
+  copy_state(trainer->store, false);
+  return begin_batch(trainer, status);
+}
+
+static bool is_over(const wt_trainer *trainer) {
+  return trainer->progress.step >= trainer->options.total_steps || trainer->progress.stopped_early != 0;
+}
+
+static bool epoch_is_due(const wt_trainer *trainer) {
+  const double position = trainer->progress.position;
+  return position == trainer->member_count || (position > 0 && is_over(trainer) && !trainer->reported_last_part);
+}
+
+static wt_outcome choose(wt_trainer *trainer, double deadline, wt_status *status) {
+  if (epoch_is_due(trainer)) {
+    if (trainer->validator) {
+      wt_evaluator_rewind(trainer->validator);
+    }
+    trainer->stage = WT_STAGE_VALIDATE;
+    return WT_DONE;
+  }
+  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->optimizer->clearing, deadline);
+  return outcome == WT_DONE ? begin_step(trainer, status) : outcome;
+}
+
+static wt_outcome begin_measure(wt_trainer *trainer) {
+  trainer->job = wt_optimizer_measure(trainer->optimizer);
+  trainer->stage = WT_STAGE_MEASURE;
+  return WT_DONE;
+}
+
+static wt_outcome run_batch(wt_trainer *trainer, double deadline) {
+  wt_batch_run *batch = &trainer->batch;
+  const wt_outcome outcome = wt_batch_advance(batch, trainer->executor, deadline);
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  for (int place = 0; place < batch->count; place++) {
+    const double weight = weight_of(trainer, batch->indices[place]);
+    wt_tally_add(&trainer->step_tally, trainer->program, place, weight, trainer->options.per_weight);
+  }
+  wt_optimizer_take_gradients(trainer->optimizer, trainer->program);
+  if (batch->count == trainer->step_samples) {
+    return begin_measure(trainer);
+  }
+  trainer->job = wt_optimizer_accumulate(trainer->optimizer, trainer->gradient_sums, trainer->step_done == 0);
+  trainer->step_done += batch->count;
+  trainer->stage = WT_STAGE_ACCUMULATE;
+  return WT_DONE;
+}
+
+static wt_outcome accumulate(wt_trainer *trainer, double deadline, wt_status *status) {
+  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->job, deadline);
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  return trainer->step_done < trainer->step_samples ? begin_batch(trainer, status) : begin_measure(trainer);
+}
+
+static wt_outcome measure(wt_trainer *trainer, double deadline, wt_status *status) {
+  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->job, deadline);
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  const bool loss_is_finite = isfinite(trainer->step_tally.loss);
+  if (!loss_is_finite || !isfinite(wt_optimizer_norm(trainer->optimizer)) || !pending_state_is_finite(trainer->store)) {
+    wt_fail(
+        status, WT_NON_FINITE,
+        "The %s of step %.0f came out as NaN or infinite, so that step was not applied. Lower the learningRate, set "
+        "clipNorm, or scale the data.",
+        loss_is_finite ? "gradients" : "loss", trainer->progress.step + 1);
+    return WT_FAILED;
+  }
+  trainer->stage = WT_STAGE_UPDATE;
+  return WT_WRITE_DUE;
+}
+
+static wt_outcome update(wt_trainer *trainer) {
+  const wt_train_options *options = &trainer->options;
+  wt_optimizer *optimizer = trainer->optimizer;
+  wt_progress *progress = &trainer->progress;
+  const double factor = wt_schedule_factor(&options->schedule, (int)progress->step, options->total_steps);
+  const double learning_rate = optimizer->options.learning_rate * factor;
+  // The 1e-6 is PyTorch's.
+  const double clipping =
+      options->clip_norm > 0 ? fmin(1, options->clip_norm / (wt_optimizer_norm(optimizer) + 1e-6)) : 1;
+
+  wt_job job = wt_optimizer_update(optimizer, learning_rate, clipping);
+  wt_executor_finish(trainer->executor, &job);
+  copy_state(trainer->store, true);
+  trainer->store->updates++;
+  progress->step++;
+  progress->position += trainer->step_samples;
+  progress->tally.loss += trainer->step_tally.loss;
+  progress->tally.matches += trainer->step_tally.matches;
+  progress->tally.count += trainer->step_tally.count;
+
+  trainer->report.loss = trainer->step_tally.loss / trainer->step_divisor;
+  trainer->report.learning_rate = learning_rate;
+  trainer->report.samples = trainer->step_samples;
+  trainer->stage = WT_STAGE_CHOOSE;
+  return WT_STEP;
+}
+
+static wt_outcome validate(wt_trainer *trainer, double deadline, wt_status *status) {
+  wt_outcome outcome = trainer->validator ? WT_STEP : WT_DONE;
+  while (outcome == WT_STEP) {
+    outcome = wt_evaluator_advance(trainer->validator, deadline, status);
+  }
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  trainer->stage = WT_STAGE_CLOSE_EPOCH;
+  return trainer->best_weights ? WT_WRITE_DUE : WT_DONE;
+}
+
+static wt_outcome run_stage(wt_trainer *trainer, double deadline, wt_status *status) {
+  switch (trainer->stage) {
+    case WT_STAGE_CHOOSE:
+      return choose(trainer, deadline, status);
+    case WT_STAGE_BATCH:
+      return run_batch(trainer, deadline);
+    case WT_STAGE_ACCUMULATE:
+      return accumulate(trainer, deadline, status);
+    case WT_STAGE_MEASURE:
+      return measure(trainer, deadline, status);
+    case WT_STAGE_UPDATE:
+      return update(trainer);
+    case WT_STAGE_VALIDATE:
+      return validate(trainer, deadline, status);
+    case WT_STAGE_CLOSE_EPOCH:
+      trainer->stage = WT_STAGE_CHOOSE;
+      return wt_trainer_close_epoch(trainer, status) ? WT_EPOCH : WT_FAILED;
+  }
+  return WT_FAILED;
+}
+
+wt_outcome wt_trainer_advance(wt_trainer *trainer, double deadline, wt_status *status) {
+  wt_outcome outcome = WT_DONE;
+  while (outcome == WT_DONE && (trainer->stage != WT_STAGE_CHOOSE || !is_over(trainer) || epoch_is_due(trainer))) {
+    outcome = run_stage(trainer, deadline, status);
+  }
+  if (outcome == WT_CANCELLED || outcome == WT_FAILED) {
+    trainer->stage = WT_STAGE_CHOOSE;
+  }
+  return outcome;
+}

@@ -1,0 +1,141 @@
+// The trainer's own checkpoint callbacks. docs/formats.md describes what they write.
+#include "train/trainer.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const EXTENSIONS[WT_CORE_FILES] = {"wt-progress", "wt-weights", "wt-optimizer", "wt-best"};
+
+typedef struct {
+  void *data;
+  size_t size;
+} span;
+
+// The tensor files are spans of memory laid end to end. Returns false past the last; a span may be empty.
+static bool span_at(const wt_core_hook *hook, int index, span *result) {
+  const wt_trainer *trainer = hook->trainer;
+  if (hook->file == WT_FILE_WEIGHTS && index < trainer->store->count) {
+    const wt_parameter *parameter = trainer->store->parameters[index];
+    *result = (span){parameter->data, wt_parameter_is_trainable(parameter) ? wt_parameter_bytes(parameter) : 0};
+    return true;
+  }
+  if (hook->file == WT_FILE_OPTIMIZER && index < 2 && trainer->optimizer->moments[index]) {
+    *result = (span){trainer->optimizer->moments[index], trainer->optimizer->values * sizeof(float)};
+    return true;
+  }
+  if (hook->file == WT_FILE_BEST && index == 0 && trainer->best_weights) {
+    *result = (span){trainer->best_weights, (size_t)wt_trainer_weight_bytes(trainer)};
+    return true;
+  }
+  return false;
+}
+
+// Tensors are lent, not copied: the host holds back the next update until the save is over.
+static void save_tensors(void *context, const char *id, wt_content *content) {
+  const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  wt_executor_finish(trainer->executor, &trainer->optimizer->clearing);
+  span piece;
+  for (int i = 0; span_at(context, i, &piece); i++) {
+    wt_content_borrow(content, piece.data, piece.size);
+  }
+  wt_content_finish(content, NULL);
+}
+
+static bool check_tensors(void *context, const wt_file *file) {
+  size_t size = 0;
+  span piece;
+  for (int i = 0; span_at(context, i, &piece); i++) {
+    size += piece.size;
+  }
+  return size == file->size;
+}
+
+static void restore_tensors(void *context, const char *id, const wt_file *file) {
+  size_t offset = 0;
+  span piece;
+  for (int i = 0; span_at(context, i, &piece); i++) {
+    file->read(file, offset, piece.data, piece.size);
+    offset += piece.size;
+  }
+}
+
+static size_t history_bytes(const wt_progress *progress) {
+  return (size_t)progress->epochs * sizeof(wt_epoch);
+}
+
+static void save_progress(void *context, const char *id, wt_content *content) {
+  const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  const wt_progress *progress = &trainer->progress;
+  char *bytes = wt_content_reserve(content, sizeof *progress + history_bytes(progress));
+  if (bytes) {
+    memcpy(bytes, progress, sizeof *progress);
+  }
+  if (bytes && progress->epochs > 0) {
+    memcpy(bytes + sizeof *progress, trainer->history, history_bytes(progress));
+  }
+  wt_content_finish(content, NULL);
+}
+
+static bool is_count(double value, double most) {
+  return value >= 0 && value <= most && value == floor(value);
+}
+
+static bool check_progress(void *context, const wt_file *file) {
+  wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  wt_progress progress;
+  if (file->size < sizeof progress) {
+    return false;
+  }
+  file->read(file, 0, &progress, sizeof progress);
+  wt_status ignored;
+  return is_count(fabs(progress.seed), 0x1p53) && is_count(progress.first_update, 0x1p52) &&
+         is_count(progress.step, trainer->options.total_steps) && is_count(progress.epochs, progress.step) &&
+         is_count(progress.position, trainer->member_count) &&
+         (double)(file->size - sizeof progress) == progress.epochs * sizeof(wt_epoch) &&
+         wt_reserve((void *)&trainer->history, &trainer->history_capacity, (int)progress.epochs + 1, sizeof(wt_epoch),
+                    &ignored);
+}
+
+static void restore_progress(void *context, const char *id, const wt_file *file) {
+  wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  wt_progress *progress = &trainer->progress;
+  file->read(file, 0, progress, sizeof *progress);
+  file->read(file, sizeof *progress, trainer->history, history_bytes(progress));
+
+  trainer->store->seed = progress->seed;
+  trainer->store->updates = progress->first_update + progress->step;
+  trainer->optimizer->updates = progress->step;
+  trainer->optimizer->clearing.next = trainer->optimizer->clearing.count; // the moments are restored instead
+  trainer->ordered_epoch = -1;
+  trainer->reported_last_part = false;
+  trainer->stage = WT_STAGE_CHOOSE;
+}
+
+bool wt_trainer_attach(wt_trainer *trainer, wt_checkpoint_manager *manager, wt_status *status) {
+  for (wt_core_file file = 0; file < WT_CORE_FILES; file++) {
+    if (wt_checkpoint_has_save(manager, EXTENSIONS[file]) || wt_checkpoint_has_restore(manager, EXTENSIONS[file])) {
+      return wt_fail(status, WT_ALREADY_EXISTS, "The extension \"%s\" is taken.", EXTENSIONS[file]);
+    }
+  }
+  trainer->manager = manager;
+  for (wt_core_file file = 0; file < WT_CORE_FILES; file++) {
+    wt_core_hook *hook = &trainer->hooks[file];
+    *hook = (wt_core_hook){trainer, file};
+    const bool is_progress = file == WT_FILE_PROGRESS;
+    const wt_saver saver = {is_progress ? save_progress : save_tensors, hook, true};
+    const wt_restorer restorer = is_progress ? (wt_restorer){restore_progress, check_progress, hook}
+                                             : (wt_restorer){restore_tensors, check_tensors, hook};
+    wt_save *never_late = NULL;
+    if (!wt_checkpoint_register_save(manager, EXTENSIONS[file], saver, &never_late, status) ||
+        !wt_checkpoint_register_restore(manager, EXTENSIONS[file], restorer, status)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void wt_trainer_detach(wt_trainer *trainer) {
+  for (wt_core_file file = 0; trainer->manager && file < WT_CORE_FILES; file++) {
+    wt_checkpoint_unregister(trainer->manager, EXTENSIONS[file]);
+  }
+}

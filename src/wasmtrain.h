@@ -1,0 +1,444 @@
+// The wasmtrain core: graphs, training and checkpoints.
+//
+// Nothing here waits or aborts. Long work is an object with an `advance` function, which runs until a deadline and says
+// why it stopped. A function that can fail returns false or NULL and fills in its `wt_status`. Every `destroy` takes
+// NULL. Cancellations and checkpoint managers may be used from any thread, and everything else from one at a time.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Statuses and hashes
+
+typedef enum {
+  WT_OK,
+  WT_INVALID_ARGUMENT,
+  WT_UNSUPPORTED,
+  WT_BAD_FILE,
+  WT_OUT_OF_MEMORY,
+  WT_NON_FINITE,
+  WT_STORAGE,
+  WT_ALREADY_EXISTS,
+  WT_NOT_FOUND,
+} wt_code;
+
+typedef struct {
+  wt_code code;
+  char message[508];
+} wt_status;
+
+// XXH64. Passing one hash as the seed of the next chains them.
+uint64_t wt_hash(const void *data, size_t size, uint64_t seed);
+
+// Milliseconds on the clock that deadlines are set by. The program that embeds the core defines it.
+double wt_now(void);
+
+// Why an `advance` function returned.
+typedef enum {
+  WT_DONE,
+  WT_PAUSED,    // the deadline passed
+  WT_CANCELLED, // the executor's poll function said so
+  WT_FAILED,    // the status says why
+  WT_STEP,      // a trainer made an update, or an evaluator finished a batch
+  WT_EPOCH,     // a trainer finished an epoch, validation included
+  WT_WRITE_DUE, // the next advance changes what readers and saves look at: let them finish first
+} wt_outcome;
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Cancellation, threads and executors
+
+typedef struct wt_cancellation wt_cancellation;
+typedef void (*wt_cancel_callback)(void *context);
+
+// `flag`, unless NULL, is a word that a thread outside the core may set atomically to cancel. That stops executors at
+// once; callbacks run at the next `wt_cancellation_cancel`.
+wt_cancellation *wt_cancellation_create(int32_t *flag, wt_status *status);
+void wt_cancellation_destroy(wt_cancellation *cancellation);
+void wt_cancellation_cancel(wt_cancellation *cancellation);
+// The callback runs exactly once, outside any lock: on the cancelling thread, or here if the cancel came first.
+bool wt_cancellation_register(wt_cancellation *cancellation, wt_cancel_callback callback, void *context,
+                              wt_status *status);
+// A `wt_poll` whose context is a `wt_cancellation`.
+bool wt_cancellation_poll(void *cancellation);
+
+typedef struct wt_pool wt_pool;
+
+// `threads` counts the caller. The host starts the others, numbered from 1, and each calls `wt_pool_serve`.
+wt_pool *wt_pool_create(int threads, wt_status *status);
+void wt_pool_serve(wt_pool *pool, int thread);
+// Makes every `wt_pool_serve` return. The pool may be destroyed once they have.
+void wt_pool_stop(wt_pool *pool);
+void wt_pool_destroy(wt_pool *pool);
+
+typedef struct wt_executor wt_executor;
+typedef bool (*wt_poll)(void *context);
+
+// Runs one call's work on the pool. Every thread asks `poll`, unless NULL, before every tile, and stops on true.
+wt_executor *wt_executor_create(wt_pool *pool, wt_poll poll, void *context, wt_status *status);
+void wt_executor_destroy(wt_executor *executor);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Parameters
+
+enum {
+  WT_MAX_RANK = 6,
+  WT_MAX_INPUTS = 8,
+  WT_UNKNOWN = -1, // a dimension left open: the sequence length of an input, or whatever fits for a parameter
+};
+
+typedef enum {
+  WT_FLOAT32,
+  WT_INT32,
+  WT_UINT8,
+  WT_BFLOAT16,
+  WT_FLOAT16
+} wt_dtype;
+
+typedef struct {
+  int batch; // 0 for a tensor that has no batch, such as a weight
+  int rank;
+  int dims[WT_MAX_RANK];
+} wt_shape;
+
+typedef enum {
+  WT_FILL_CONSTANT,       // every value is `scale`
+  WT_FILL_UNIFORM,        // between -scale and scale
+  WT_FILL_UNIFORM_FAN_IN, // the same, divided by the root of the layer's inputs to a unit
+  WT_FILL_NORMAL,         // with `scale` as the standard deviation
+} wt_fill;
+
+typedef struct wt_store wt_store;
+typedef struct wt_parameter wt_parameter;
+
+// A model's parameters, with the seed and the lifetime count of updates that its random numbers come from.
+wt_store *wt_store_create(double seed, wt_status *status);
+void wt_store_destroy(wt_store *store);
+double wt_store_updates(const wt_store *store);
+void wt_store_set_updates(wt_store *store, double updates);
+
+// A parameter starts with no data, since the first op to use it settles its unknown dimensions. State, such as a
+// running mean, is changed by its op and not by the optimizer.
+wt_parameter *wt_parameter_create(const char *name, const wt_shape *shape, wt_dtype dtype, bool is_state,
+                                  wt_status *status);
+void wt_parameter_destroy(wt_parameter *parameter);
+bool wt_parameter_allocate(wt_parameter *parameter, wt_status *status);
+const wt_shape *wt_parameter_shape(const wt_parameter *parameter);
+wt_dtype wt_parameter_dtype(const wt_parameter *parameter);
+void *wt_parameter_data(const wt_parameter *parameter);
+// Gives `count` values from `first` on their initial values, which depend on the store's seed and the name.
+void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
+                       int count);
+// Copies values in, converting from any float type.
+void wt_parameter_write(wt_parameter *parameter, int first, const void *values, wt_dtype dtype, int count);
+// Training moves the parameter at `rate` times the learning rate, and 0 freezes it. Thawing widens bfloat16 to float32.
+// Programs compiled before a parameter is frozen or thawed must be compiled again.
+bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status);
+
+// Sets which parameters make up the model. They stay the caller's to destroy.
+bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count, wt_status *status);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Graphs and programs
+
+typedef struct wt_graph wt_graph;
+
+wt_graph *wt_graph_create(wt_status *status);
+void wt_graph_destroy(wt_graph *graph);
+
+// Each of these adds one value and returns its number, counting from 0, or -1 on failure.
+int wt_graph_add_input(wt_graph *graph, const char *name, const wt_shape *shape, wt_dtype dtype, wt_status *status);
+int wt_graph_add_parameter(wt_graph *graph, wt_parameter *parameter, wt_status *status);
+int wt_graph_add_constant(wt_graph *graph, const wt_shape *shape, const float *values, wt_status *status);
+// The node takes the attributes that were set since the node before it.
+int wt_graph_add_node(wt_graph *graph, const char *op, const char *name, const int *inputs, int input_count,
+                      wt_status *status);
+bool wt_graph_set_attribute(wt_graph *graph, const char *name, const double *values, int count, wt_status *status);
+
+// A graph that is trained or evaluated has each sample's loss as its first output, and may have its accuracy next.
+bool wt_graph_add_output(wt_graph *graph, int value, wt_status *status);
+// The shape of a value for one sample, when open dimensions of the inputs are `length`.
+const wt_shape *wt_graph_shape(wt_graph *graph, int value, int length, wt_status *status);
+
+typedef struct wt_program wt_program;
+
+// Plans for batches of `batch` samples of `length`. Memory is taken at the first run; a larger batch plans again.
+// The graph must outlive the program.
+wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, int length, wt_status *status);
+void wt_program_destroy(wt_program *program);
+double wt_program_bytes(const wt_program *program);
+const float *wt_program_output(const wt_program *program, int output);
+const wt_shape *wt_program_output_shape(const wt_program *program, int output);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Samples
+
+// The column, if there is one, that weights each sample's loss.
+#define WT_WEIGHT_COLUMN "@weight"
+
+typedef struct wt_samples wt_samples;
+typedef struct wt_column wt_column;
+
+typedef struct {
+  int size;        // the side of the square that the model takes
+  int resize_to;   // the shorter side before cropping to that square
+  bool keep_edges; // fit the whole photo into the square and pad it, instead of cropping
+  bool bicubic;    // otherwise bilinear
+  bool augment;    // in training, flip and crop at random
+  float mean[3];
+  float std[3];
+} wt_image_options;
+
+wt_samples *wt_samples_create(wt_status *status);
+void wt_samples_destroy(wt_samples *samples);
+// The number of samples that every column has.
+int wt_samples_count(const wt_samples *samples);
+// The longest sequence among the samples that feed the graph's open dimensions, or 1.
+int wt_samples_length(const wt_samples *samples, const wt_graph *graph);
+
+// A column feeds the graph input called `name`; errors call it `label`. Short sequences are filled up with `padding`.
+wt_column *wt_samples_add_column(wt_samples *samples, const char *name, const char *label, wt_dtype dtype,
+                                 double padding, wt_status *status);
+wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt_image_options *options,
+                                 wt_status *status);
+// Adds `count` samples of `size` values each, and returns their storage for the caller to fill.
+void *wt_column_append(wt_column *column, int count, int size, wt_status *status);
+// Checks that some samples suit the graph: the right sizes, finite values, and ids and labels in range.
+bool wt_samples_check(const wt_samples *samples, const wt_graph *graph, int first, int count, wt_status *status);
+
+typedef struct wt_resizer wt_resizer;
+
+// Adds a photo of 1 to 4 channels to a column of images, by the time that `advance` is done. Transparency is laid over
+// white. The pixels must outlive the resizer.
+wt_resizer *wt_resizer_create(wt_column *images, const uint8_t *pixels, int width, int height, int channels,
+                              wt_executor *executor, wt_status *status);
+wt_outcome wt_resizer_advance(wt_resizer *resizer, double deadline);
+void wt_resizer_destroy(wt_resizer *resizer);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Prediction and evaluation
+
+typedef struct {
+  double loss;
+  double accuracy; // NaN if the graph has none
+} wt_metrics;
+
+typedef struct wt_evaluator wt_evaluator;
+
+// Runs a program over all the samples, stopping with WT_STEP after each batch so that its outputs can be read.
+wt_evaluator *wt_evaluator_create(wt_program *program, const wt_store *store, const wt_samples *samples, int batch_size,
+                                  bool per_weight, wt_executor *executor, wt_status *status);
+void wt_evaluator_destroy(wt_evaluator *evaluator);
+wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_status *status);
+// Which samples the last batch held. Sequences are run in order of length.
+const int *wt_evaluator_batch(const wt_evaluator *evaluator);
+const wt_metrics *wt_evaluator_metrics(wt_evaluator *evaluator);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Training
+
+typedef enum {
+  WT_SGD,
+  WT_ADAM,
+  WT_ADAMW
+} wt_optimizer_type;
+
+typedef struct {
+  double learning_rate;
+  double weight_decay;
+  double momentum; // SGD
+  bool nesterov;   // SGD
+  double beta1;
+  double beta2;
+  double epsilon;
+} wt_optimizer_options;
+
+typedef struct wt_optimizer wt_optimizer;
+
+// Holds the moments of the parameters that are trainable now, and must not outlive that set.
+wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_status *status);
+void wt_optimizer_destroy(wt_optimizer *optimizer);
+bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options *options, wt_status *status);
+
+typedef enum {
+  WT_CONSTANT,
+  WT_COSINE,
+  WT_LINEAR,
+  WT_STEPPED,
+  WT_EXPONENTIAL
+} wt_schedule_type;
+
+typedef struct {
+  wt_schedule_type type;
+  int warmup_steps;
+  double final_ratio; // cosine, linear: the share of the learning rate that is left at the end
+  double gamma;       // stepped, exponential: the factor for every `step_size` updates
+  int step_size;
+} wt_schedule;
+
+typedef enum {
+  WT_WATCH_NOTHING,
+  WT_WATCH_LOSS,
+  WT_WATCH_ACCURACY
+} wt_watched;
+
+typedef struct {
+  wt_watched watched;
+  bool on_validation;
+  int patience; // how many epochs in a row may fail to improve before the run ends
+  double min_delta;
+  bool restore_best;
+} wt_early_stopping;
+
+typedef struct {
+  int total_steps;
+  int batch_size;
+  int accumulate; // batches to an update
+  bool shuffle;
+  bool per_weight;  // divide the loss by the sum of the sample weights, not by the number of samples
+  double clip_norm; // 0 for none
+  int held_out;     // how many of the samples to validate on, unless there is a set of its own
+  const wt_samples *validation;
+  const char *label_column; // what class weights go by
+  const float *class_weights;
+  int class_count;
+  wt_schedule schedule;
+  wt_early_stopping early_stopping;
+} wt_train_options;
+
+typedef struct {
+  wt_metrics training;
+  wt_metrics validation; // NaN without validation
+} wt_epoch;
+
+typedef struct {
+  double step;  // updates so far
+  double epoch; // the one under way, from 1
+  double loss;  // of the last update
+  double learning_rate;
+  double samples; // in the last update
+  double epochs_reported;
+} wt_report;
+
+typedef struct wt_trainer wt_trainer;
+
+// `validation_program` is needed only for validation. All that is passed in must outlive the trainer, but for `options`
+// itself.
+wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_program, wt_optimizer *optimizer,
+                              const wt_samples *samples, const wt_train_options *options, wt_executor *executor,
+                              wt_status *status);
+void wt_trainer_destroy(wt_trainer *trainer);
+// A step that is cancelled or fails leaves no trace. The update that ends a step ignores deadline and cancellation.
+wt_outcome wt_trainer_advance(wt_trainer *trainer, double deadline, wt_status *status);
+const wt_report *wt_trainer_report(wt_trainer *trainer);
+const wt_epoch *wt_trainer_history(const wt_trainer *trainer);
+// Goes back to the weights of the best epoch, if early stopping kept them. Call it after the last save, so that the
+// checkpoint can still be extended.
+void wt_trainer_restore_best(wt_trainer *trainer);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Checkpoints
+
+enum {
+  WT_MAX_KEY = 256,
+  WT_MAX_EXTENSION = 64,
+  WT_PART_BYTES = 4 << 20
+};
+
+typedef struct {
+  char folder[WT_MAX_KEY];
+  char id[WT_MAX_KEY];
+} wt_checkpoint_name;
+
+// "dir/ckpt-7", "dir/ckpt-7/part-00000-of-00001" and "dir/ckpt-7_temp/part-00000-of-00001" are all "ckpt-7" in "dir".
+bool wt_checkpoint_parse_prefix(const char *prefix, wt_checkpoint_name *name, wt_status *status);
+
+// One callback's share of one save, and its token: the callback finishes it exactly once, at once or later.
+typedef struct wt_content wt_content;
+
+// Adds bytes without copying them, so they must stay as they are until the save is destroyed.
+void wt_content_borrow(wt_content *content, const void *data, size_t size);
+// Adds `size` bytes for the caller to fill. NULL means no memory, and fails the content.
+void *wt_content_reserve(wt_content *content, size_t size);
+// `failure` is NULL, or says why there is no content.
+void wt_content_finish(wt_content *content, const char *failure);
+
+// A stored file, read piece by piece so that a restore needs no second copy of the weights.
+typedef struct wt_file {
+  const char *extension;
+  size_t size;
+  void (*read)(const struct wt_file *file, size_t offset, void *into, size_t size);
+  void *context;
+} wt_file;
+
+typedef struct {
+  void (*save)(void *context, const char *id, wt_content *content);
+  void *context;
+  bool is_core; // the save fails if this fails
+} wt_saver;
+
+typedef struct {
+  void (*restore)(void *context, const char *id, const wt_file *file);
+  // Only the core's have this. Their files must exist, and all must pass before anything is restored.
+  bool (*check)(void *context, const wt_file *file);
+  void *context;
+} wt_restorer;
+
+typedef struct wt_checkpoint_manager wt_checkpoint_manager;
+typedef struct wt_save wt_save;
+
+// Callbacks run outside the manager's lock, so one may register another.
+wt_checkpoint_manager *wt_checkpoint_manager_create(wt_status *status);
+void wt_checkpoint_manager_destroy(wt_checkpoint_manager *manager);
+// After a save, an application's saver fires at once: `*late` is then a save of its content alone, for the caller to
+// add to that checkpoint. Otherwise `*late` is NULL.
+bool wt_checkpoint_register_save(wt_checkpoint_manager *manager, const char *extension, wt_saver saver, wt_save **late,
+                                 wt_status *status);
+// After a restore, an application's restorer fires at once with that checkpoint's content, which the manager keeps.
+bool wt_checkpoint_register_restore(wt_checkpoint_manager *manager, const char *extension, wt_restorer restorer,
+                                    wt_status *status);
+bool wt_checkpoint_has_save(wt_checkpoint_manager *manager, const char *extension);
+bool wt_checkpoint_has_restore(wt_checkpoint_manager *manager, const char *extension);
+// Removes both callbacks of an extension.
+void wt_checkpoint_unregister(wt_checkpoint_manager *manager, const char *extension);
+
+// Calls every saver.
+wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *prefix, wt_status *status);
+// Tells the manager that the save's manifest is stored, which makes it the one that late savers add to.
+void wt_checkpoint_commit(wt_checkpoint_manager *manager, const wt_save *save);
+// Calls every restorer whose file is among `files`.
+bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *prefix, const wt_file *files, int count,
+                           wt_status *status);
+
+typedef struct {
+  const char *extension;
+  size_t size;
+  int is_core;
+  const char *failure; // NULL if there is content
+} wt_saved_file;
+
+// What to put in the store. The core's files are laid end to end and cut into `<folder>/<id>_temp/part-i-of-n`; each of
+// the application's is one chunk, `<folder>/<id>.<extension>`.
+typedef struct {
+  uint64_t checksum;
+  const char *key;
+  const char *extension; // NULL for a part
+  const void *data;
+  size_t size;
+} wt_chunk;
+
+// WT_PAUSED until every content is finished, then WT_FAILED if one of the core's failed, or else WT_DONE.
+wt_outcome wt_save_poll(wt_save *save, wt_status *status);
+// These two are for a save that is done. Each returns NULL past the end, and a result is valid until the next call.
+const wt_saved_file *wt_save_file(wt_save *save, int index);
+const wt_chunk *wt_save_next_chunk(wt_save *save);
+// Every content must be finished first.
+void wt_save_destroy(wt_save *save);
+
+// Registers the trainer's weights, optimizer state, random state and data cursor, until it is destroyed.
+bool wt_trainer_attach(wt_trainer *trainer, wt_checkpoint_manager *manager, wt_status *status);
+
+#pragma GCC visibility pop
