@@ -101,6 +101,10 @@ static int add(wt_graph *graph, wt_value value, const char *name, wt_status *sta
 }
 
 int wt_graph_add_input(wt_graph *graph, const char *name, const wt_shape *shape, wt_dtype dtype, wt_status *status) {
+  if (dtype != WT_FLOAT32 && dtype != WT_INT32) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "The input \"%s\" must be float32 or int32.", name);
+    return -1;
+  }
   return add(graph, (wt_value){.kind = WT_VALUE_INPUT, .tensor = {*shape, dtype}}, name, status);
 }
 
@@ -125,7 +129,7 @@ int wt_graph_add_constant(wt_graph *graph, const wt_shape *shape, const float *v
 
 bool wt_graph_set_attribute(wt_graph *graph, const char *name, const double *values, int count, wt_status *status) {
   wt_attribute attribute = {.count = count};
-  if (strlen(name) >= sizeof attribute.name || count > WT_MAX_ATTRIBUTE_VALUES) {
+  if (strlen(name) >= sizeof attribute.name || count < 0 || count > WT_MAX_ATTRIBUTE_VALUES) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "The setting \"%s\" has too long a name, or more than %d numbers.",
                    name, WT_MAX_ATTRIBUTE_VALUES);
   }
@@ -142,6 +146,17 @@ bool wt_graph_set_attribute(wt_graph *graph, const char *name, const double *val
 static bool check_value(const wt_graph *graph, int value, wt_status *status) {
   return (value >= 0 && value < graph->count) ||
          wt_fail(status, WT_INVALID_ARGUMENT, "Value %d is used before the graph defines it.", value);
+}
+
+// Nodes all use the first value that stands for a parameter, so that its gradients add up in one place.
+static int first_of(const wt_graph *graph, int value) {
+  const wt_parameter *parameter = graph->values[value].parameter;
+  for (int i = 0; parameter && i < value; i++) {
+    if (graph->values[i].parameter == parameter) {
+      return i;
+    }
+  }
+  return value;
 }
 
 // Hands what the node's shape rule learned about its inputs back to the parameters and graph inputs behind them.
@@ -187,8 +202,8 @@ int wt_graph_add_node(wt_graph *graph, const char *op, const char *name, const i
   valid = valid && (input_count <= WT_MAX_INPUTS ||
                     wt_fail(status, WT_INVALID_ARGUMENT, "Layer \"%s\" has more than %d inputs.", name, WT_MAX_INPUTS));
   for (int i = 0; valid && i < input_count; i++) {
-    node.inputs[i] = inputs[i];
     valid = check_value(graph, inputs[i], status);
+    node.inputs[i] = valid ? first_of(graph, inputs[i]) : 0;
   }
   if (!valid) {
     release(&node);
@@ -217,18 +232,25 @@ bool wt_graph_add_output(wt_graph *graph, int value, wt_status *status) {
   return true;
 }
 
+static bool probe_all(wt_graph *graph, int length, wt_status *status) {
+  for (int i = 0; i < graph->count; i++) {
+    if (!wt_graph_infer(graph, i, (wt_extent){.batch = 1, .length = length}, graph->probes, status)) {
+      return false;
+    }
+  }
+  graph->probe.length = length;
+  return true;
+}
+
 const wt_shape *wt_graph_shape(wt_graph *graph, int value, int length, wt_status *status) {
   if (!check_value(graph, value, status)) {
     return NULL;
   }
-  if (length != graph->probe.length) {
-    graph->probe.length = 0; // so that a failure half way is not taken for a result
-    for (int i = 0; i < graph->count; i++) {
-      if (!wt_graph_infer(graph, i, (wt_extent){.batch = 1, .length = length}, graph->probes, status)) {
-        return NULL;
-      }
-    }
-    graph->probe.length = length;
+  if (length != graph->probe.length && !probe_all(graph, length, status)) {
+    // Values that are added later build on the probes, so these go back to the length that worked.
+    wt_status cannot_fail;
+    probe_all(graph, graph->probe.length, &cannot_fail);
+    return NULL;
   }
   return &graph->probes[value].out.shape;
 }

@@ -5,6 +5,9 @@
 // Planning again for each size costs little beside a step, and a smaller plan fits the arena of the largest.
 static bool plan_for(wt_program *program, wt_extent extent, wt_status *status) {
   wt_plan *plan = &program->plan;
+  if (extent.batch < 1 || plan->graph->output_count == 0) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "A program needs an output, and a batch of at least 1.");
+  }
   program->extent.batch = 0; // until the plan is whole
   if (!wt_plan_forward(plan, extent, status) || (extent.training && !wt_plan_backward(plan, status)) ||
       !wt_plan_memory(plan, status)) {
@@ -52,9 +55,23 @@ double wt_program_bytes(const wt_program *program) {
   return program->arena_bytes;
 }
 
+// Address 0 is ordinary memory in wasm, so a weight with no data would give wrong numbers and no trap.
+static bool check_weights(const wt_plan *plan, wt_status *status) {
+  for (int i = 0; i < plan->graph->count; i++) {
+    const wt_parameter *parameter = plan->graph->values[i].parameter;
+    if (parameter && !parameter->data && plan->placements[i].is_live) {
+      return wt_fail(status, WT_INVALID_ARGUMENT, "The weight \"%s\" has no values yet.", parameter->name);
+    }
+  }
+  return true;
+}
+
 bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status) {
   const wt_extent extent = {batch, length, program->extent.training};
   if ((batch != program->extent.batch || length != program->extent.length) && !plan_for(program, extent, status)) {
+    return false;
+  }
+  if (!check_weights(&program->plan, status)) {
     return false;
   }
   if (!program->arena) {

@@ -54,13 +54,19 @@ bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count
 
 wt_parameter *wt_parameter_create(const char *name, const wt_shape *shape, wt_dtype dtype, bool is_state,
                                   wt_status *status) {
+  if (shape->rank < 0 || shape->rank > WT_MAX_RANK) {
+    wt_shape_check(shape, name, status);
+    return NULL;
+  }
   wt_parameter *parameter = wt_allocate(sizeof *parameter, "a weight", status);
   char *own_name = parameter ? wt_copy_string(name, status) : NULL;
   if (!own_name) {
     free(parameter);
     return NULL;
   }
-  *parameter = (wt_parameter){.name = own_name, .shape = *shape, .dtype = dtype, .is_state = is_state};
+  // Ops read no other types, and `wt_parameter_write` converts.
+  const wt_dtype stored = dtype == WT_BFLOAT16 && !is_state ? WT_BFLOAT16 : WT_FLOAT32;
+  *parameter = (wt_parameter){.name = own_name, .shape = *shape, .dtype = stored, .is_state = is_state};
   parameter->shape.batch = 0;
   return parameter;
 }
@@ -153,7 +159,7 @@ void wt_parameter_write(wt_parameter *parameter, int first, const void *values, 
 }
 
 bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status) {
-  if (rate > 0 && parameter->dtype == WT_BFLOAT16) {
+  if (rate > 0 && parameter->dtype == WT_BFLOAT16 && parameter->data) {
     const int count = wt_elements(&parameter->shape);
     float *widened = wt_allocate_tensor((double)count * sizeof(float), parameter->name, status);
     if (!widened) {
@@ -162,8 +168,8 @@ bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *stat
     wt_widen_bfloat16(widened, parameter->data, count);
     free(parameter->data);
     parameter->data = widened;
-    parameter->dtype = WT_FLOAT32;
   }
+  parameter->dtype = rate > 0 ? WT_FLOAT32 : parameter->dtype;
   parameter->rate = rate;
   return true;
 }

@@ -21,6 +21,10 @@ struct wt_pool {
 };
 
 wt_pool *wt_pool_create(int threads, wt_status *status) {
+  if (threads < 1) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "A pool needs at least 1 thread.");
+    return NULL;
+  }
   wt_pool *pool = wt_allocate(sizeof *pool, "a thread pool", status);
   if (!pool) {
     return NULL;

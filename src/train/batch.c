@@ -43,7 +43,13 @@ bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *
   }
   int largest = 1;
   for (int value = 0; value < graph->count; value++) {
-    largest = is_fed(program, value) ? wt_max(largest, wt_sample_size(&program->plan.calls[value].out.shape)) : largest;
+    if (!is_fed(program, value)) {
+      continue;
+    }
+    if (!wt_samples_column(samples, graph->values[value].name)) {
+      return wt_fail(status, WT_INVALID_ARGUMENT, "There is no data for the input \"%s\".", graph->values[value].name);
+    }
+    largest = wt_max(largest, wt_sample_size(&program->plan.calls[value].out.shape));
   }
   *batch = (wt_batch_run){program, samples, indices, count, wt_max(1, WT_TILE_ELEMENTS / largest)};
   batch->loading = (wt_job){load_tile, batch, wt_divide_up(count, batch->samples_per_tile), 0};

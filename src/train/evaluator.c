@@ -6,6 +6,10 @@
 
 wt_evaluator *wt_evaluator_create(wt_program *program, const wt_store *store, const wt_samples *samples, int batch_size,
                                   bool per_weight, wt_executor *executor, wt_status *status) {
+  if (batch_size < 1) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "batchSize must be at least 1.");
+    return NULL;
+  }
   const int count = wt_samples_count(samples);
   wt_evaluator *evaluator = wt_allocate(sizeof *evaluator, "an evaluation", status);
   int *order = evaluator ? wt_allocate((double)count * sizeof(int), "an evaluation", status) : NULL;

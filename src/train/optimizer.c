@@ -59,7 +59,16 @@ static void clear_segment(void *context, int tile, float *scratch) {
   }
 }
 
+static bool is_decay(double beta) {
+  return beta >= 0 && beta < 1;
+}
+
 bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options *options, wt_status *status) {
+  // An update is never undone, so whatever would make it divide by zero is refused here.
+  if (optimizer->type != WT_SGD &&
+      !(is_decay(options->beta1) && is_decay(options->beta2) && (float)options->epsilon > 0)) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "Adam needs betas from 0 up to 1, and an epsilon above 0.");
+  }
   optimizer->options = *options;
   for (int i = 0; i < moment_count(optimizer); i++) {
     if (!optimizer->moments[i]) {

@@ -37,8 +37,10 @@ static bool check_index(const wt_column *column, const wt_value *input, int samp
 static bool check_sample(const wt_column *column, const wt_value *input, int sample, wt_status *status) {
   const wt_record record = column->records[sample];
   const int size = column->holds_images ? column->image.size * column->image.size * 3 : record.size;
-  if (wt_value_is_sequence(input) && !column->holds_images ? size % wt_value_step_size(input) != 0
-                                                           : size != wt_value_step_size(input)) {
+  if (column->holds_images && (wt_value_is_sequence(input) || input->tensor.dtype != WT_FLOAT32)) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "The input \"%s\" takes sequences or ids, not photos.", input->name);
+  }
+  if (wt_value_is_sequence(input) ? size % wt_value_step_size(input) != 0 : size != wt_value_step_size(input)) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "%s[%d] has %d values, which do not make the shape %s.", column->label,
                    sample, size, wt_shape_describe(&input->tensor.shape).text);
   }
@@ -59,6 +61,9 @@ static bool check_sample(const wt_column *column, const wt_value *input, int sam
 }
 
 static bool check_weight(const wt_column *weights, int sample, wt_status *status) {
+  if (weights->records[sample].size != 1) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "%s[%d] must be one number.", weights->label, sample);
+  }
   const double weight = wt_column_value(weights, sample, 0);
   return (isfinite(weight) && weight >= 0) || reject_value(weights, sample, 0, "a weight cannot be negative", status);
 }

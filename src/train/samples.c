@@ -61,18 +61,22 @@ wt_column *wt_samples_add_column(wt_samples *samples, const char *name, const ch
 }
 
 void *wt_column_append(wt_column *column, int count, int size, wt_status *status) {
+  if (count < 0 || size < 0 || count > INT32_MAX - column->count) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "%s cannot take %d more samples of %d values.", column->label, count, size);
+    return NULL;
+  }
   if (!wt_reserve((void *)&column->records, &column->capacity, column->count + count, sizeof(wt_record), status) ||
       !wt_reserve((void *)&column->blocks, &column->block_capacity, column->block_count + 1, sizeof(void *), status)) {
     return NULL;
   }
-  const size_t record_bytes = size * wt_dtype_size(column->dtype);
-  char *block = wt_allocate_tensor((double)count * (double)record_bytes, column->label, status);
+  const size_t value_bytes = wt_dtype_size(column->dtype);
+  char *block = wt_allocate_tensor((double)count * size * (double)value_bytes, column->label, status);
   if (!block) {
     return NULL;
   }
   column->blocks[column->block_count++] = block;
   for (int i = 0; i < count; i++) {
-    column->records[column->count++] = (wt_record){.data = block + i * record_bytes, .size = size};
+    column->records[column->count++] = (wt_record){.data = block + i * value_bytes * size, .size = size};
   }
   return block;
 }

@@ -7,6 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool check_options(const wt_train_options *options, wt_status *status) {
+  const wt_schedule *schedule = &options->schedule;
+  const bool decays = schedule->type == WT_STEPPED || schedule->type == WT_EXPONENTIAL;
+  if (options->batch_size < 1 || options->accumulate < 1 || (decays && schedule->step_size < 1)) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "batchSize, accumulate and a schedule's stepSize must be at least 1.");
+  }
+  return options->held_out >= 0 ||
+         wt_fail(status, WT_INVALID_ARGUMENT, "Cannot hold out %d samples.", options->held_out);
+}
+
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
   const wt_train_options *options = &trainer->options;
   if (options->accumulate > 1) {
@@ -26,7 +36,7 @@ static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
 wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_program, wt_optimizer *optimizer,
                               const wt_samples *samples, const wt_train_options *options, wt_executor *executor,
                               wt_status *status) {
-  wt_trainer *trainer = wt_allocate(sizeof *trainer, "a trainer", status);
+  wt_trainer *trainer = check_options(options, status) ? wt_allocate(sizeof *trainer, "a trainer", status) : NULL;
   if (!trainer) {
     return NULL;
   }
@@ -75,7 +85,7 @@ static double class_weight(const wt_trainer *trainer, int sample) {
   const wt_train_options *options = &trainer->options;
   const wt_column *labels =
       options->class_count > 0 ? wt_samples_column(trainer->samples, options->label_column) : NULL;
-  if (!labels) {
+  if (!labels || labels->records[sample].size == 0) {
     return 1;
   }
   double label = round(wt_column_value(labels, sample, 0));
