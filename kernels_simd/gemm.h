@@ -7,7 +7,8 @@
 #include <stdbool.h>
 
 enum {
-#ifdef __wasm_relaxed_simd__
+// Tests define WT_TALL_TILE, to run the relaxed build's tile on engines without relaxed SIMD.
+#if defined(__wasm_relaxed_simd__) || defined(WT_TALL_TILE)
   WT_MR = 6, // rows of the register tile: a fused multiply-add needs no spare register
 #else
   WT_MR = 4,

@@ -5,22 +5,45 @@ C_TEST_FILTER := $(firstword $(ARGS))
 
 # tests/c/*_test.c: the whole core as wasm, under AddressSanitizer and UBSan.
 ASAN_FLAGS := $(FEATURES.simd) -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-ASAN_OBJECTS := $(patsubst %.c,build/objects/asan/%.o,$(filter-out src/binding.c,$(C_SOURCES)))
-ASAN_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(C_TEST_FILTER)*_test.c))
+ASAN_SOURCES := $(filter-out src/binding.c,$(C_SOURCES)) $(wildcard tests/c/support/*.c)
+ASAN_OBJECTS := $(ASAN_SOURCES:%.c=build/objects/asan/%.o)
+SHORT_TILE_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(C_TEST_FILTER)*_test.c))
+
+# tests/c/gemm*_test.c run a second time, with the taller register tile of the relaxed build.
+TILED_SOURCES := $(shell grep -l WT_MR $(ASAN_SOURCES))
+TALL_OBJECTS := $(TILED_SOURCES:%.c=build/objects/asan-tall/%.o) \
+  $(filter-out $(TILED_SOURCES:%.c=build/objects/asan/%.o),$(ASAN_OBJECTS))
+TALL_TILE_TESTS := $(patsubst %.cjs,%.tall.cjs,$(filter build/tests/c/gemm%,$(SHORT_TILE_TESTS)))
+ASAN_TESTS := $(SHORT_TILE_TESTS) $(TALL_TILE_TESTS)
+
+define compile_asan
+@mkdir -p $(@D)
+@echo "compile asan $<"
+@$(EMCC) $(C_FLAGS) $(ASAN_FLAGS) $1 -gline-tables-only -MMD -MP -c $< -o $@
+endef
+
+define link_asan
+@mkdir -p $(@D)
+@echo "link $@"
+@$(EMCC) $(ASAN_FLAGS) $(ONLY_LIBC) --profiling-funcs -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB $^ -o $@
+endef
 
 build/objects/asan/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk | $(EMCC)
-	@mkdir -p $(@D)
-	@echo "compile asan $<"
-	@$(EMCC) $(C_FLAGS) $(ASAN_FLAGS) -gline-tables-only -MMD -MP -c $< -o $@
+	$(call compile_asan)
 
-$(ASAN_TESTS): build/%.cjs: build/objects/asan/%.o $(ASAN_OBJECTS)
-	@mkdir -p $(@D)
-	@echo "link $@"
-	@$(EMCC) $(ASAN_FLAGS) $(ONLY_LIBC) --profiling-funcs -sEXIT_RUNTIME -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB $^ -o $@
+build/objects/asan-tall/%.o: %.c scripts/make/wasm.mk scripts/make/test.mk | $(EMCC)
+	$(call compile_asan,-DWT_TALL_TILE)
+
+$(SHORT_TILE_TESTS): build/%.cjs: build/objects/asan/%.o $(ASAN_OBJECTS)
+	$(link_asan)
+
+$(TALL_TILE_TESTS): build/%.tall.cjs: build/objects/asan-tall/%.o $(TALL_OBJECTS)
+	$(link_asan)
 
 # tests/c/threads/*_test.c: the parts that threads share, natively, under ThreadSanitizer.
 TSAN_FLAGS := -O1 -g -pthread -fsanitize=thread
-TSAN_OBJECTS := $(patsubst %.c,build/objects/tsan/%.o,$(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c))
+TSAN_SOURCES := $(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c) tests/c/support/check.c
+TSAN_OBJECTS := $(TSAN_SOURCES:%.c=build/objects/tsan/%.o)
 TSAN_TESTS := $(patsubst %.c,build/%,$(wildcard tests/c/threads/*$(C_TEST_FILTER)*_test.c))
 
 # Strict C11 hides POSIX's clocks and threads in glibc, hence _DEFAULT_SOURCE.

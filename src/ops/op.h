@@ -109,6 +109,9 @@ struct wt_op {
   int variant;
 };
 
+extern const wt_op WT_OPS[];
+extern const int WT_OP_COUNT;
+
 const wt_op *wt_op_find(const char *name);
 // Checks the inputs' number and types, then applies the op's own rule.
 bool wt_op_infer(wt_call *call, wt_status *status);

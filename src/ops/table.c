@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const wt_op OPS[] = {
+const wt_op WT_OPS[] = {
     {"dense", &WT_DENSE_RULES, 0},
     {"matMul", &WT_MAT_MUL_RULES, 0},
     {"conv2d", &WT_CONV_RULES, 0},
@@ -58,10 +58,12 @@ static const wt_op OPS[] = {
     {"huber", &WT_UNARY_RULES, WT_HUBER},
 };
 
+const int WT_OP_COUNT = sizeof WT_OPS / sizeof WT_OPS[0];
+
 const wt_op *wt_op_find(const char *name) {
-  for (size_t i = 0; i < sizeof OPS / sizeof OPS[0]; i++) {
-    if (strcmp(OPS[i].name, name) == 0) {
-      return &OPS[i];
+  for (int i = 0; i < WT_OP_COUNT; i++) {
+    if (strcmp(WT_OPS[i].name, name) == 0) {
+      return &WT_OPS[i];
     }
   }
   return NULL;

@@ -1,0 +1,87 @@
+// The ops that stand on the matrix product, at the edges of their tiles and over every kind of window.
+#include "tests/c/support/graph_check.h"
+
+#include <stdio.h>
+
+// clang-format off
+static const op_case CASES[] = {
+    // More columns than one packing, and more depth than one block.
+    {"dense", "", {{SAMPLE, {{3, 290}}}, {WEIGHT, {{131, 290}}}, {WEIGHT, {{131}}}}, {{3, 131}}},
+    {"dense", "transposed=1", {{SAMPLE, {{290}}}, {BFLOAT16, {{290, 131}}}}, {{131}}},
+    // Several tiles down, and a bias gradient that is split.
+    {"dense", "", {{SAMPLE, {{5500, 2}}}, {WEIGHT, {{3, 2}}}, {WEIGHT, {{3}}}}, {{5500, 3}}},
+    {"matMul", "", {{SAMPLE, {{2, 7, 5}}}, {SAMPLE, {{2, 5, 131}}}}, {{2, 7, 131}}},
+
+    // The layers of ResNet and MobileNet.
+    {"conv2d", "strides=2,2 padding=3,3,3,3", {{SAMPLE, {{12, 11, 3}}}, {WEIGHT, {{9, 3, 7, 7}}}}, {{6, 6, 9}}},
+    {"conv2d", "strides=2,2 padding=1,1,1,1", {{SAMPLE, {{8, 7, 9}}}, {WEIGHT, {{17, 9, 3, 3}}}}, {{4, 4, 17}}},
+    {"conv2d", "strides=2,2", {{SAMPLE, {{6, 7, 9}}}, {WEIGHT, {{8, 9, 1, 1}}}}, {{3, 4, 8}}},
+    {"conv2d", "", {{SAMPLE, {{6, 7, 9}}}, {WEIGHT, {{7, 9, 1, 1}}}, {WEIGHT, {{7}}}}, {{6, 7, 7}}},
+    {"conv2d", "groups=9 strides=2,2 padding=2,2,2,2", {{SAMPLE, {{7, 8, 9}}}, {WEIGHT, {{9, 1, 5, 5}}}}, {{4, 4, 9}}},
+    {"conv2d", "multiplier=2 same=1", {{SAMPLE, {{4, 5, 3}}}, {WEIGHT, {{6, 1, 3, 3}}}, {WEIGHT, {{6}}}}, {{4, 5, 6}}},
+
+    // Several blocks of depth, forwards and backwards.
+    {"conv2d", "same=1", {{SAMPLE, {{3, 4, 33}}}, {WEIGHT, {{35, 33, 3, 3}}}}, {{3, 4, 35}}},
+    // Several tiles across the filters, and across the channels.
+    {"conv2d", "groups=2", {{SAMPLE, {{2, 3, 4}}}, {WEIGHT, {{522, 2, 2, 2}}}, {WEIGHT, {{522}}}}, {{1, 2, 522}}},
+    {"conv2d", "strides=2,1", {{SAMPLE, {{3, 3, 261}}}, {WEIGHT, {{3, 261, 2, 2}}}}, {{1, 2, 3}}},
+    // Several tiles of pixels, and a weight gradient that is split.
+    {"conv2d", "same=1", {{SAMPLE, {{75, 74, 1}}}, {WEIGHT, {{2, 1, 2, 2}}}, {WEIGHT, {{2}}}}, {{75, 74, 2}}},
+    {"conv2d", "groups=2 strides=1,2", {{SAMPLE, {{53, 105, 2}}}, {WEIGHT, {{4, 1, 1, 1}}}}, {{53, 53, 4}}},
+    {"conv2d", "multiplier=1 same=1", {{SAMPLE, {{28, 27, 5}}}, {WEIGHT, {{5, 1, 7, 7}}}, {WEIGHT, {{5}}}},
+     {{28, 27, 5}}},
+};
+// clang-format on
+
+typedef struct {
+  int source;
+  int taps;
+  int stride;
+  int dilation;
+  int before;
+  int after;
+  int output;
+} axis;
+
+static axis random_axis(bool same) {
+  axis drawn = {.taps = 1 + random_below(4), .stride = 1 + random_below(4), .dilation = 1 + random_below(3)};
+  drawn.before = random_below(4);
+  drawn.after = random_below(4);
+  const int reach = (drawn.taps - 1) * drawn.dilation + 1;
+  drawn.source = (same ? 1 : wt_max(1, reach - drawn.before - drawn.after)) + random_below(6);
+  drawn.output = same ? wt_divide_up(drawn.source, drawn.stride)
+                      : (drawn.source + drawn.before + drawn.after - reach) / drawn.stride + 1;
+  return drawn;
+}
+
+static void check_random_window(int number) {
+  begin_case("window %d", number);
+  const bool same = number % 4 == 0;
+  const bool depthwise = number % 3 == 0;
+  const axis y = random_axis(same);
+  const axis x = random_axis(same);
+  const int groups = depthwise ? 2 + random_below(5) : 1 + random_below(2);
+  const int channels = depthwise ? 1 : 1 + random_below(5);
+  const int filters = groups * (depthwise ? 1 : 1 + random_below(9));
+
+  char settings[128];
+  snprintf(settings, sizeof settings, "groups=%d strides=%d,%d dilation=%d,%d padding=%d,%d,%d,%d same=%d", groups,
+           y.stride, x.stride, y.dilation, x.dilation, y.before, y.after, x.before, x.after, same);
+  check_op(&(op_case){
+      .op = "conv2d",
+      .settings = settings,
+      .operands = {{SAMPLE, {{y.source, x.source, groups * channels}}},
+                   {WEIGHT, {{filters, channels, y.taps, x.taps}}},
+                   {WEIGHT, {{filters}}}},
+      .out = {{y.output, x.output, filters}},
+  });
+}
+
+int main(void) {
+  for (size_t i = 0; i < sizeof CASES / sizeof CASES[0]; i++) {
+    check_op(&CASES[i]);
+  }
+  for (int number = 0; number < 80; number++) {
+    check_random_window(number);
+  }
+}
