@@ -79,6 +79,7 @@ static inline f32x4 gelu_slope(f32x4 x) {
 }
 
 static inline f32x4 gelu_tanh_slope(f32x4 x) {
+  x = clamp(x, -10, 10); // the slope is 0 or 1 from here on, and the cube of a huge value would make it NaN
   const f32x4 gate = gelu_tanh_gate(x);
   return gate * (1 + x * (1 - gate) * TWICE_ROOT_TWO_OVER_PI * multiply_add(x * x, splat(3 * GELU_CUBIC), splat(1)));
 }

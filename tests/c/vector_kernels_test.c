@@ -1,0 +1,299 @@
+// The kernels that work along runs of floats, at every length around one, two and four vectors.
+#include "kernels_simd/norm.h"
+#include "kernels_simd/update.h"
+#include "kernels_simd/vector.h"
+#include "tests/c/support/check.h"
+#include "tests/c/support/reference.h"
+
+enum {
+  LONGEST_RUN = 17,
+  ROWS = 3
+};
+
+// For results that are a few roundings away from inputs near 1.
+static bool is_near(double actual, double expected) {
+  return is_close(actual, expected, 2e-6 * fmax(1, fabs(expected)));
+}
+
+static float *copy_floats(const float *values, int count) {
+  return copy_of(values, count * sizeof(float));
+}
+
+static void check_unary(wt_unary_kind kind, int count, double reach) {
+  begin_case("unary kind %d on %d values within %g", kind, count, reach);
+  const wt_unary function = {kind, 0.7F, -0.3F};
+  const float *in = random_floats(count, kind == WT_LOG || kind == WT_SQRT ? reach / 100 : -reach, reach);
+  const float *d_out = random_floats(count, -1, 1);
+  float *out = copy_floats(in, count);
+  float *d_in = copy_floats(d_out, count);
+  wt_unary_forward(out, out, function, count);
+  wt_unary_backward(d_in, d_in, wt_unary_derives_from_output(kind) ? out : in, function, count);
+  for (int i = 0; i < count; i++) {
+    begin_part("x = %.9g", in[i]);
+    const double step = 1e-7 * fmin(reach, 1);
+    const double rise = reference_unary(function, in[i] + step) - reference_unary(function, in[i] - step);
+    CHECK(is_near(out[i], reference_unary(function, in[i])));
+    CHECK(is_near(d_in[i], d_out[i] * rise / (2 * step)));
+  }
+}
+
+// A NaN that an activation hid would train on as if nothing had happened.
+static void check_unary_extremes(wt_unary_kind kind) {
+  begin_case("unary kind %d at the extremes", kind);
+  const wt_unary function = {kind, 0.7F, -0.3F};
+  const float in[] = {NAN, 0, -1e-20F, 88.7F, -88.7F, 200, -200, 1e15F, -1e15F};
+  float out[9];
+  float d_in[9];
+  wt_unary_forward(out, in, function, 9);
+  wt_unary_backward(d_in, (float[]){1, 1, 1, 1, 1, 1, 1, 1, 1}, wt_unary_derives_from_output(kind) ? out : in, function,
+                    9);
+  CHECK(isnan(out[0]));
+  for (int i = 1; i < 9; i++) {
+    begin_part("x = %g", in[i]);
+    const double expected = reference_unary(function, in[i]);
+    if (fabs(expected) < 3.4e38) {
+      CHECK(is_near(out[i], expected) && (isfinite(d_in[i]) || kind == WT_SQRT));
+    } else {
+      CHECK(!isfinite(out[i]));
+    }
+  }
+}
+
+static void check_binary(wt_binary_kind kind, int count, int a_step, int b_step) {
+  begin_case("binary kind %d on %d values, steps %d and %d", kind, count, a_step, b_step);
+  const wt_operand a = {random_floats(a_step ? count : 1, -2, 2), a_step};
+  const wt_operand b = {random_floats(b_step ? count : 1, 0.2, 1), b_step};
+  const float *d_out = random_floats(count, -1, 1);
+  float *out = poisoned_floats(count);
+  float *d_a = poisoned_floats(count);
+  float *d_b = poisoned_floats(count);
+  wt_binary_forward(out, a, b, kind, count);
+  wt_binary_backward(d_a, d_out, a, b, kind, false, count);
+  wt_binary_backward(d_b, d_out, a, b, kind, true, count);
+  for (int i = 0; i < count; i++) {
+    const double x = a.data[i * a_step];
+    const double y = b.data[i * b_step];
+    const double step = 1e-7;
+    const double factor = d_out[i] / (2 * step);
+    CHECK(is_near(out[i], reference_binary(kind, x, y)));
+    CHECK(is_near(d_a[i], factor * (reference_binary(kind, x + step, y) - reference_binary(kind, x - step, y))));
+    CHECK(is_near(d_b[i], factor * (reference_binary(kind, x, y + step) - reference_binary(kind, x, y - step))));
+  }
+}
+
+static void check_sums_and_copies(int count) {
+  begin_case("sums and copies of %d", count);
+  const float *a = random_floats(count, -1, 1);
+  const float *b = random_floats(count, -1, 1);
+  float *scaled = poisoned_floats(count);
+  float *added = copy_floats(b, count);
+  float *spread = poisoned_floats(3 * count - 2);
+  float *gathered = poisoned_floats(count);
+  float *widened = poisoned_floats(count);
+  uint16_t *halves = zeroed(count * sizeof(uint16_t));
+  for (int i = 0; i < count; i++) {
+    halves[i] = 0x4300 + i; // 128 + i
+  }
+  wt_scale(scaled, a, 3, count);
+  wt_add_scaled(added, a, -2, count);
+  wt_copy_strided(spread, 3, a, 1, count);
+  wt_copy_strided(gathered, 1, spread, 3, count);
+  CHECK(same_bits(gathered, a, count * sizeof(float)) && (count == 1 || isnan(spread[1])));
+  wt_copy_strided(gathered, 1, b, 1, count);
+  CHECK(same_bits(gathered, b, count * sizeof(float)));
+  wt_widen_bfloat16(widened, halves, count);
+
+  double sum = 0;
+  double dot = 0;
+  for (int i = 0; i < count; i++) {
+    sum += a[i];
+    dot += (double)a[i] * b[i];
+    CHECK(a[i] <= a[wt_argmax(a, count)] && widened[i] == 128.0F + i);
+    CHECK(is_near(scaled[i], 3.0 * a[i]) && is_near(added[i], b[i] - 2.0 * a[i]));
+  }
+  CHECK(is_near(wt_sum(a, count), sum) && is_near(wt_dot(a, b, count), dot));
+  CHECK(wt_argmax(zeroed(count * sizeof(float)), count) == 0);
+}
+
+static void check_rows(int width) {
+  begin_case("rows of %d", width);
+  const int stride = width + 1;
+  const float *values = random_floats(width, -1, 1);
+  float *rows = poisoned_floats(ROWS * stride - 1);
+  float *sums = copy_floats(values, width);
+  wt_fill_rows(rows, ROWS, stride, NULL, width);
+  wt_fill_rows(rows, ROWS - 1, stride, values, width);
+  wt_add_to_rows(rows, ROWS, stride, values, width);
+  wt_sum_rows(sums, rows, ROWS, stride, width);
+  for (int i = 0; i < width; i++) {
+    CHECK(is_near(sums[i], 2.0 * ROWS * values[i]));
+  }
+  CHECK(isnan(rows[width]));
+}
+
+static void check_softmax(int count, double centre) {
+  begin_case("softmax of %d around %g", count, centre);
+  float *in = random_floats(count, centre - 3, centre + 3);
+  in[0] = count > 2 ? -INFINITY : in[0]; // as a mask leaves it
+  const float *d_out = random_floats(count, -1, 1);
+  float *out = poisoned_floats(count);
+  float *d_in = copy_floats(d_out, count);
+  const wt_softmax_scale scale = wt_softmax_measure(in, count);
+  wt_softmax_apply(out, in, scale, 1, count);
+  wt_softmax_backward(d_in, d_in, out, count);
+  double sum = 0;
+  double pull = 0;
+  for (int i = 0; i < count; i++) {
+    sum += exp(in[i] - centre);
+    pull += exp(in[i] - centre) * d_out[i];
+  }
+  CHECK(is_near(scale.largest - centre + scale.log_sum, log(sum)));
+  for (int i = 0; i < count; i++) {
+    const double share = exp(in[i] - centre) / sum;
+    CHECK(is_near(out[i], share) && is_near(d_in[i], share * (d_out[i] - pull / sum)));
+  }
+  in[count - 1] = NAN;
+  CHECK(isnan(wt_softmax_measure(in, count).log_sum));
+}
+
+static void check_column_norm(int channels) {
+  begin_case("batch norm kernels on %d channels", channels);
+  const float *in = random_floats(ROWS * channels, -1, 1);
+  const float *d_out = random_floats(ROWS * channels, -1, 1);
+  const float *gain = random_floats(channels, -1, 1);
+  float *means = poisoned_floats(channels);
+  float *squares = poisoned_floats(channels);
+  float *sums = poisoned_floats(channels);
+  float *products = poisoned_floats(channels);
+  float *out = copy_floats(in, ROWS * channels);
+  float *d_in = copy_floats(d_out, ROWS * channels);
+  const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1)};
+  wt_column_moments(means, squares, in, ROWS, channels);
+  wt_column_gradient_sums(sums, products, d_out, in, means, ROWS, channels);
+  wt_column_apply(out, out, map, ROWS, channels);
+  wt_column_backward(d_in, d_in, gain, in, map, ROWS, channels);
+  for (int c = 0; c < channels; c++) {
+    double expected[4] = {0};
+    for (int i = c; i < ROWS * channels; i += channels) {
+      const double centred = (double)in[i] - means[c];
+      const double mapped = centred * map.scale[c] + map.shift[c];
+      CHECK(is_near(out[i], mapped) && is_near(d_in[i], (double)d_out[i] * gain[c] + mapped));
+      expected[0] += in[i];
+      expected[1] += centred * centred;
+      expected[2] += d_out[i];
+      expected[3] += d_out[i] * centred;
+    }
+    CHECK(is_near(means[c], expected[0] / ROWS) && is_near(squares[c], expected[1]));
+    CHECK(is_near(sums[c], expected[2]) && is_near(products[c], expected[3]));
+  }
+}
+
+static void check_row_norm(int width, bool centred) {
+  begin_case("row norm kernels on %d, centred %d", width, centred);
+  const float *in = random_floats(width, -1, 3);
+  const float *d_out = random_floats(width, -1, 1);
+  const float *weight = random_floats(width, -1, 1);
+  const float *bias = random_floats(width, -1, 1);
+  float *out = copy_floats(in, width);
+  float *d_in = copy_floats(d_out, width);
+  float *d_weight = copy_floats(bias, width);
+  const wt_row_moments moments = wt_row_norm_forward(out, out, weight, centred ? bias : NULL, 0.25F, centred, width);
+  wt_row_norm_backward(d_in, d_in, in, weight, moments, centred, width);
+  wt_row_norm_weight_gradient(d_weight, d_out, in, moments, width);
+
+  double mean = 0;
+  double mean_gradient = 0;
+  for (int i = 0; centred && i < width; i++) {
+    mean += (double)in[i] / width;
+    mean_gradient += (double)d_out[i] * weight[i] / width;
+  }
+  double variance = 0.25;
+  double covariance = 0;
+  for (int i = 0; i < width; i++) {
+    variance += (in[i] - mean) * (in[i] - mean) / width;
+    covariance += (in[i] - mean) * d_out[i] * weight[i] / width;
+  }
+  for (int i = 0; i < width; i++) {
+    const double normalized = (in[i] - mean) / sqrt(variance);
+    const double direct = (double)d_out[i] * weight[i] - mean_gradient - (in[i] - mean) * covariance / variance;
+    CHECK(is_near(out[i], normalized * weight[i] + (centred ? bias[i] : 0)));
+    CHECK(is_near(d_in[i], direct / sqrt(variance)) && is_near(d_weight[i], bias[i] + d_out[i] * normalized));
+  }
+}
+
+static void check_updates(int count) {
+  begin_case("updates of %d", count);
+  const float *weights = random_floats(count, -1, 1);
+  const float *gradient = random_floats(count, -1, 1);
+  const float *moment = random_floats(count, 0.1, 1);
+  float *after[6];
+  for (int i = 0; i < 6; i++) {
+    after[i] = copy_floats(i < 3 ? weights : moment, count);
+  }
+  wt_sgd_update(after[0], NULL, gradient, (wt_sgd_step){0.5F, 0.25F, 2}, count);
+  wt_sgd_update(after[1], after[3], gradient, (wt_sgd_step){0.5F, 0.25F, 2, 0.75F, true}, count);
+  wt_adam_update(after[2], after[4], after[5], gradient, (wt_adam_step){0.5F, 0.25F, 0.75F, 0.25F, 0.125F, 2, 3, 0.5F},
+                 count);
+  for (int i = 0; i < count; i++) {
+    const double slope = 0.5 * gradient[i] + 0.25 * weights[i];
+    const double speed = 0.75 * moment[i] + slope;
+    const double mean = 0.75 * moment[i] + 0.25 * slope;
+    const double variance = 0.875 * moment[i] + 0.125 * slope * slope;
+    CHECK(is_near(after[0][i], weights[i] - 2 * slope));
+    CHECK(is_near(after[1][i], weights[i] - 2 * (slope + 0.75 * speed)) && is_near(after[3][i], speed));
+    CHECK(is_near(after[2][i], 0.75 * weights[i] - 2 * mean / (3 * sqrt(variance) + 0.5)));
+    CHECK(is_near(after[4][i], mean) && is_near(after[5][i], variance));
+  }
+}
+
+static void test_dropout(void) {
+  begin_case("dropout keeps its share, whatever the cuts, and keys are independent");
+  enum {
+    COUNT = 40000
+  };
+  const float *in = random_floats(COUNT, 1, 2);
+  float *whole = poisoned_floats(COUNT);
+  float *other = poisoned_floats(COUNT);
+  wt_dropout(whole, in, 0.25F, 0x123456789ABCDEF, 0, COUNT);
+  wt_dropout(other, in, 0.25F, 0xFEDCBA987654321, 0, COUNT);
+  double dropped = 0;
+  double in_both = 0;
+  for (int i = 0; i < COUNT; i++) {
+    CHECK(whole[i] == 0 || is_near(whole[i], in[i] / 0.75));
+    dropped += whole[i] == 0;
+    in_both += whole[i] == 0 && other[i] == 0;
+  }
+  // Four standard deviations.
+  CHECK(is_close(dropped / COUNT, 0.25, 0.009) && is_close(in_both / COUNT, 0.0625, 0.005));
+  for (int count = 1; count <= LONGEST_RUN; count++) {
+    float *piece = copy_floats(in + count, count);
+    wt_dropout(piece, piece, 0.25F, 0x123456789ABCDEF, count, count);
+    CHECK(same_bits(piece, whole + count, count * sizeof(float)));
+  }
+}
+
+int main(void) {
+  for (wt_unary_kind kind = 0; kind <= WT_HUBER; kind++) {
+    for (int count = 1; count <= LONGEST_RUN; count++) {
+      check_unary(kind, count, 8);
+    }
+    check_unary(kind, 2000, 0.5);
+    check_unary(kind, 2000, 8);
+    check_unary(kind, 2000, 80);
+    check_unary_extremes(kind);
+  }
+  for (int count = 1; count <= LONGEST_RUN; count++) {
+    for (int variant = 0; variant < 4 * (WT_LOGIT_MATCH + 1); variant++) {
+      check_binary(variant / 4, count, variant % 2, variant / 2 % 2);
+    }
+    check_sums_and_copies(count);
+    check_rows(count);
+    check_softmax(count, 1000);
+    check_softmax(count, -1000);
+    check_column_norm(count);
+    check_row_norm(count, false);
+    check_row_norm(count, true);
+    check_updates(count);
+  }
+  test_dropout();
+}
