@@ -7,7 +7,8 @@
 #define HOST(name) __attribute__((import_module("host"), import_name(name)))
 
 HOST("now") double host_now(void);
-HOST("cancelled") void host_cancelled(void *call);
+HOST("isFlagged") bool host_is_flagged(int call);
+HOST("cancelled") void host_cancelled(int call);
 HOST("save") void host_save(void *callback, const char *id, wt_content *content);
 HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file, size_t size);
 HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
@@ -22,6 +23,18 @@ static void restore_in_host(void *callback, const char *id, const wt_file *file)
 
 static void read_from_host(const wt_file *file, size_t offset, void *into, size_t size) {
   host_read(file->context, offset, into, size);
+}
+
+// One call from the page. Its cancel flag lies in a small shared buffer of the page's own: were it in this memory, the
+// page would keep the whole heap alive until its next garbage collection.
+typedef struct {
+  wt_executor *executor;
+  wt_cancellation *cancellation;
+  int id;
+} wt_js_call;
+
+static void tell_host_of_cancel(void *call) {
+  host_cancelled(((const wt_js_call *)call)->id);
 }
 
 #pragma GCC visibility push(default)
@@ -39,13 +52,41 @@ void wt_js_free(void *memory) {
   free(memory);
 }
 
-// Tells the host of a cancel, so that it can stop waiting on the call's behalf.
-bool wt_js_watch_cancellation(wt_cancellation *cancellation, void *call, wt_status *status) {
-  return wt_cancellation_register(cancellation, host_cancelled, call, status);
+bool wt_js_is_cancelled(void *context) {
+  const wt_js_call *call = context;
+  return wt_cancellation_poll(call->cancellation) || host_is_flagged(call->id);
 }
 
-wt_executor *wt_js_executor(wt_pool *pool, wt_cancellation *cancellation, wt_status *status) {
-  return wt_executor_create(pool, wt_cancellation_poll, cancellation, status);
+void wt_js_cancel(wt_js_call *call) {
+  wt_cancellation_cancel(call->cancellation);
+}
+
+void wt_js_end_call(wt_js_call *call) {
+  if (call) {
+    wt_executor_destroy(call->executor);
+    wt_cancellation_destroy(call->cancellation);
+  }
+  free(call);
+}
+
+wt_js_call *wt_js_begin_call(wt_pool *pool, int id, wt_status *status) {
+  wt_js_call *call = wt_allocate(sizeof *call, "a call", status);
+  if (!call) {
+    return NULL;
+  }
+  call->id = id;
+  call->executor = wt_executor_create(pool, wt_js_is_cancelled, call, status);
+  call->cancellation = wt_cancellation_create(NULL, status);
+  if (!call->executor || !call->cancellation ||
+      !wt_cancellation_register(call->cancellation, tell_host_of_cancel, call, status)) {
+    wt_js_end_call(call);
+    return NULL;
+  }
+  return call;
+}
+
+wt_executor *wt_js_executor(const wt_js_call *call) {
+  return call->executor;
 }
 
 wt_column *wt_js_add_images(wt_samples *samples, const char *name, int size, int resize_to, bool keep_edges,

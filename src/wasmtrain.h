@@ -117,6 +117,7 @@ typedef struct wt_parameter wt_parameter;
 // A model's parameters, with the seed and the lifetime count of updates that its random numbers come from.
 wt_store *wt_store_create(double seed, wt_status *status);
 void wt_store_destroy(wt_store *store);
+double wt_store_seed(const wt_store *store);
 double wt_store_updates(const wt_store *store);
 void wt_store_set_updates(wt_store *store, double updates);
 

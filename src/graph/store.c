@@ -22,6 +22,10 @@ void wt_store_destroy(wt_store *store) {
   free(store);
 }
 
+double wt_store_seed(const wt_store *store) {
+  return store->seed;
+}
+
 double wt_store_updates(const wt_store *store) {
   return store->updates;
 }

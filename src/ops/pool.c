@@ -1,4 +1,5 @@
-// Max and average pooling over [height, width, channels], with the window in the attribute `size`.
+// Max and average pooling over [height, width, channels], with the window in the attribute `size`. With `global` the
+// window is the whole image.
 #include "ops/families.h"
 #include "ops/window_rule.h"
 
@@ -21,7 +22,9 @@ static bool always_touches_image(const wt_window_axis *axis) {
 }
 
 static bool shape(wt_call *call, wt_status *status) {
-  int taps[2] = {2, 2};
+  const int *image = call->in[0].shape.dims;
+  const bool is_global = wt_attribute_or(call, "global", 0) != 0;
+  int taps[2] = {is_global ? image[0] : 2, is_global ? image[1] : 2};
   wt_window *window = (wt_window *)call->plan;
   if (!wt_expect_rank(call, 0, 3, 3, status) || !wt_read_integers(call, "size", taps, 2, 1, status) ||
       !wt_window_rule(call, taps, window, status)) {

@@ -1,0 +1,20 @@
+/** A dimension that is left open: the length of a sequence, or a size of a weight that follows from its input. */
+export const OPEN = -1;
+
+/** Numbers with their shape, in row-major order. */
+export interface TensorData {
+  data: Float32Array;
+  shape: number[];
+}
+
+export function volume(shape: readonly number[]): number {
+  return shape.reduce((product, size) => product * size, 1);
+}
+
+export function sameShape(a: readonly number[], b: readonly number[]): boolean {
+  return a.length === b.length && a.every((size, axis) => size === b[axis]);
+}
+
+export function showShape(shape: readonly number[]): string {
+  return `[${shape.map((size) => (size === OPEN ? 'any' : size)).join(', ')}]`;
+}

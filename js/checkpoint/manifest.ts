@@ -1,0 +1,128 @@
+// The file that makes a checkpoint real. docs/formats.md describes it.
+
+import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
+import { arrayOf, boolean, integerFrom, isRecord, record, rule, text, type Rule } from '../base/options.js';
+
+const FORMAT = 'wasmtrain-checkpoint';
+const VERSION = 1;
+const LARGEST_MANIFEST = 1 << 20;
+const LONGEST_FOLDER = 200;
+
+/** Gives the XXH64 of some bytes or of a text, in hexadecimal. */
+export type Hasher = (content: Uint8Array | string) => Promise<string>;
+
+export interface SavedFile {
+  extension: string;
+  size: number;
+}
+
+export interface ChunkEntry {
+  /** What follows the checkpoint's id in the key: `_temp/part-i-of-n`, or `.extension` for an application's file. */
+  suffix: string;
+  size: number;
+  checksum: string;
+}
+
+export interface Manifest {
+  name: string;
+  id: string;
+  /** Higher is newer, among the checkpoints of a name. */
+  sequence: number;
+  /** Shared by all the checkpoints of one run. */
+  run: string;
+  step: number;
+  totalSteps: number;
+  finished: boolean;
+  savedAt: number;
+  seed: number;
+  fingerprint: Record<string, string>;
+  files: SavedFile[];
+  chunks: ChunkEntry[];
+}
+
+export function isPart({ suffix }: { suffix: string }): boolean {
+  return suffix.startsWith('_temp/');
+}
+
+/** A name as one folder that is safe on any file system. */
+export function folderOf(name: string): string {
+  return encodeURIComponent(name).replace(/[.*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+function matching(expected: string, pattern: RegExp): Rule<string> {
+  return rule(expected, (value) => typeof value === 'string' && pattern.test(value));
+}
+
+export const runName = rule<string>(
+  `a name of 1 to ${LONGEST_FOLDER} characters, once percent-encoded`,
+  (value) => typeof value === 'string' && /^\P{Surrogate}+$/u.test(value) && folderOf(value).length <= LONGEST_FOLDER,
+);
+
+const EXTENSION = /(?!wt-)\w[\w.-]{0,62}/.source;
+export const applicationExtension = matching(
+  'a file extension such as "json" that does not start with "wt-"',
+  new RegExp(`^${EXTENSION}$`),
+);
+
+const suffix = matching('part of a key', new RegExp(`^(_temp/part-\\d{5}-of-\\d{5}|\\.${EXTENSION})$`));
+const whole = integerFrom(0, Number.MAX_SAFE_INTEGER);
+
+function readFields(fields: Record<string, unknown>): Manifest {
+  const fingerprint = Object.entries(record(fields.fingerprint, 'fingerprint'));
+  return {
+    name: runName(fields.name, 'name'),
+    id: matching('an id', /^ckpt-\d{1,15}$/)(fields.id, 'id'),
+    sequence: whole(fields.sequence, 'sequence'),
+    run: text(fields.run, 'run'),
+    step: whole(fields.step, 'step'),
+    totalSteps: whole(fields.totalSteps, 'totalSteps'),
+    finished: boolean(fields.finished, 'finished'),
+    savedAt: whole(fields.savedAt, 'savedAt'),
+    seed: integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(fields.seed, 'seed'),
+    fingerprint: Object.fromEntries(fingerprint.map(([aspect, hash]) => [aspect, text(hash, aspect)])),
+    files: arrayOf(record)(fields.files, 'files').map((file) => ({
+      extension: matching("one of the core's", /^wt-[a-z]{1,32}$/)(file.extension, 'extension'),
+      size: whole(file.size, 'size'),
+    })),
+    chunks: arrayOf(record)(fields.chunks, 'chunks').map((chunk) => ({
+      suffix: suffix(chunk.suffix, 'suffix'),
+      size: whole(chunk.size, 'size'),
+      checksum: text(chunk.checksum, 'checksum'),
+    })),
+  };
+}
+
+function totalSize(entries: { size: number }[]): number {
+  return entries.reduce((sum, { size }) => sum + size, 0);
+}
+
+export async function encodeManifest(manifest: Manifest, hash: Hasher): Promise<string> {
+  const body = { format: FORMAT, version: VERSION, ...manifest };
+  return JSON.stringify({ ...body, checksum: await hash(JSON.stringify(body)) });
+}
+
+/** Throws `BAD_FILE` for a damaged manifest, and `UNSUPPORTED` for a newer one. Without `hash` it trusts the text. */
+export async function decodeManifest(json: string, hash?: Hasher): Promise<Manifest> {
+  let manifest: Manifest;
+  let signed: { text: string; checksum: unknown };
+  try {
+    const fields: unknown = json.length <= LARGEST_MANIFEST && JSON.parse(json);
+    if (!isRecord(fields) || fields.format !== FORMAT) throw new Error('it is not a wasmtrain checkpoint');
+    const { checksum, ...body } = fields;
+    const version = integerFrom(1)(body.version, 'version');
+    if (version > VERSION) {
+      const message = `The checkpoint has format version ${version}, and this wasmtrain reads up to ${VERSION}. Update it.`;
+      throw new WasmTrainError('UNSUPPORTED', message);
+    }
+    manifest = readFields(body);
+    signed = { text: JSON.stringify(body), checksum };
+    if (totalSize(manifest.files) !== totalSize(manifest.chunks.filter(isPart))) throw new Error('its sizes disagree');
+  } catch (error) {
+    if (hasCode(error, 'UNSUPPORTED')) throw error;
+    throw new WasmTrainError('BAD_FILE', `The manifest cannot be read: ${reasonOf(error)}.`);
+  }
+  if (hash && (await hash(signed.text)) !== signed.checksum) {
+    throw new WasmTrainError('BAD_FILE', 'The manifest does not match its checksum.');
+  }
+  return manifest;
+}

@@ -1,0 +1,43 @@
+// When a call of `fit` carries on a stored run.
+
+import { WasmTrainError } from '../base/errors.js';
+import type { Manifest } from './manifest.js';
+
+export interface RunIdentity {
+  /** A hash for each aspect of the run. */
+  fingerprint: Record<string, string>;
+  /** Only if the caller chose it. */
+  seed?: number;
+  totalSteps: number;
+  /** False if the schedule depends on the length of the run. */
+  canExtend: boolean;
+}
+
+const ASPECTS: Record<string, string | undefined> = {
+  graph: 'the layers or the loss',
+  trainable: 'which weights are trainable',
+  frozen: 'the frozen weights',
+  data: 'the data',
+};
+
+function differences(saved: Manifest, { fingerprint, seed, totalSteps, canExtend }: RunIdentity): string[] {
+  const found = Object.keys(fingerprint)
+    .filter((aspect) => fingerprint[aspect] !== saved.fingerprint[aspect])
+    .map((aspect) => ASPECTS[aspect] ?? aspect);
+  if (seed !== undefined && seed !== saved.seed) found.push('the seed');
+  if (totalSteps < saved.totalSteps || (totalSteps > saved.totalSteps && !canExtend)) {
+    found.push(`its length in steps (${saved.totalSteps} then, ${totalSteps} now)`);
+  }
+  return found;
+}
+
+/** False means that the stored run is finished and may be replaced. An unfinished one that differs is an error. */
+export function isSameRun(saved: Manifest, identity: RunIdentity): boolean {
+  const found = differences(saved, identity);
+  if (found.length === 0 || saved.finished) return found.length === 0;
+  throw new WasmTrainError(
+    'CHECKPOINT_MISMATCH',
+    `The checkpoint "${saved.name}" holds an unfinished run, at step ${saved.step} of ${saved.totalSteps}, that differs ` +
+      `in ${found.join(', ')}. Call fit as before to carry it on, use another name, or pass resume: false to start again.`,
+  );
+}

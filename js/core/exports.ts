@@ -1,0 +1,157 @@
+// The C core as JavaScript sees it. src/wasmtrain.h and src/binding.c say what each function does.
+
+import type { ErrorCode } from '../base/errors.js';
+
+export type Pointer = number;
+type Flag = boolean | number;
+
+// Each list is in the order of its C enum.
+export const CODES: readonly (ErrorCode | undefined)[] = [
+  undefined,
+  'INVALID_ARGUMENT',
+  'UNSUPPORTED',
+  'BAD_FILE',
+  'OUT_OF_MEMORY',
+  'NON_FINITE',
+  'STORAGE',
+  'ALREADY_EXISTS',
+  'NOT_FOUND',
+];
+export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch', 'writeDue'] as const;
+export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
+export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
+export const OPTIMIZERS = ['sgd', 'adam', 'adamw'] as const;
+export const SCHEDULES = ['constant', 'cosine', 'linear', 'step', 'exponential'] as const;
+export const WATCHED = ['nothing', 'loss', 'accuracy'] as const;
+
+export type Outcome = (typeof OUTCOMES)[number];
+export type Dtype = (typeof DTYPES)[number];
+
+export const DTYPE_BYTES: Record<Dtype, number> = { float32: 4, int32: 4, uint8: 1, bfloat16: 2, float16: 2 };
+export const MAX_RANK = 6;
+
+/** What the core calls back. */
+export interface Imports {
+  cancelled(call: number): void;
+  save(callback: number, id: Pointer, content: Pointer): void;
+  restore(callback: number, id: Pointer, file: Pointer, size: number): void;
+  read(source: number, offset: number, into: Pointer, size: number): void;
+}
+
+// prettier-ignore
+export interface Exports {
+  __wasm_call_ctors(): void;
+  _emscripten_stack_restore(top: Pointer): void;
+
+  wt_js_status(): Pointer;
+  wt_js_allocate(bytes: number, status: Pointer): Pointer;
+  wt_js_free(memory: Pointer): void;
+  wt_hash(data: Pointer, size: number, seed: bigint): bigint;
+
+  wt_pool_create(threads: number, status: Pointer): Pointer;
+  wt_pool_serve(pool: Pointer, thread: number): void;
+  wt_pool_stop(pool: Pointer): void;
+
+  wt_js_begin_call(pool: Pointer, id: number, status: Pointer): Pointer;
+  wt_js_end_call(call: Pointer): void;
+  wt_js_cancel(call: Pointer): void;
+  wt_js_is_cancelled(call: Pointer): number;
+  wt_js_executor(call: Pointer): Pointer;
+
+  wt_store_create(seed: number, status: Pointer): Pointer;
+  wt_store_updates(store: Pointer): number;
+  wt_store_set_updates(store: Pointer, updates: number): void;
+  wt_store_seed(store: Pointer): number;
+  wt_store_assign(store: Pointer, parameters: Pointer, count: number, status: Pointer): number;
+
+  wt_parameter_create(name: Pointer, shape: Pointer, dtype: number, isState: Flag, status: Pointer): Pointer;
+  wt_parameter_destroy(parameter: Pointer): void;
+  wt_parameter_allocate(parameter: Pointer, status: Pointer): number;
+  wt_parameter_shape(parameter: Pointer): Pointer;
+  wt_parameter_dtype(parameter: Pointer): number;
+  wt_parameter_data(parameter: Pointer): Pointer;
+  wt_parameter_fill(parameter: Pointer, store: Pointer, fill: number, scale: number, first: number, count: number): void;
+  wt_parameter_write(parameter: Pointer, first: number, values: Pointer, dtype: number, count: number): void;
+  wt_parameter_set_rate(parameter: Pointer, rate: number, status: Pointer): number;
+
+  wt_graph_create(status: Pointer): Pointer;
+  wt_graph_destroy(graph: Pointer): void;
+  wt_graph_add_input(graph: Pointer, name: Pointer, shape: Pointer, dtype: number, status: Pointer): number;
+  wt_graph_add_parameter(graph: Pointer, parameter: Pointer, status: Pointer): number;
+  wt_graph_add_constant(graph: Pointer, shape: Pointer, values: Pointer, status: Pointer): number;
+  wt_graph_add_node(graph: Pointer, op: Pointer, name: Pointer, inputs: Pointer, count: number, status: Pointer): number;
+  wt_graph_set_attribute(graph: Pointer, name: Pointer, values: Pointer, count: number, status: Pointer): number;
+  wt_graph_add_output(graph: Pointer, value: number, status: Pointer): number;
+  wt_graph_shape(graph: Pointer, value: number, length: number, status: Pointer): Pointer;
+
+  wt_program_compile(graph: Pointer, training: Flag, batch: number, length: number, status: Pointer): Pointer;
+  wt_program_destroy(program: Pointer): void;
+  wt_program_bytes(program: Pointer): number;
+  wt_program_output(program: Pointer, output: number): Pointer;
+  wt_program_output_shape(program: Pointer, output: number): Pointer;
+
+  wt_samples_create(status: Pointer): Pointer;
+  wt_samples_destroy(samples: Pointer): void;
+  wt_samples_count(samples: Pointer): number;
+  wt_samples_length(samples: Pointer, graph: Pointer): number;
+  wt_samples_check(samples: Pointer, graph: Pointer, first: number, count: number, status: Pointer): number;
+  wt_samples_add_column(
+    samples: Pointer, name: Pointer, label: Pointer, dtype: number, padding: number, status: Pointer,
+  ): Pointer;
+  wt_column_append(column: Pointer, count: number, size: number, status: Pointer): Pointer;
+
+  wt_evaluator_create(
+    program: Pointer, store: Pointer, samples: Pointer, batchSize: number, perWeight: Flag, executor: Pointer,
+    status: Pointer,
+  ): Pointer;
+  wt_evaluator_destroy(evaluator: Pointer): void;
+  wt_evaluator_advance(evaluator: Pointer, deadline: number, status: Pointer): number;
+  wt_evaluator_batch(evaluator: Pointer): Pointer;
+  wt_evaluator_metrics(evaluator: Pointer): Pointer;
+
+  wt_optimizer_create(store: Pointer, type: number, status: Pointer): Pointer;
+  wt_optimizer_destroy(optimizer: Pointer): void;
+  wt_js_configure_optimizer(
+    optimizer: Pointer, learningRate: number, weightDecay: number, momentum: number, nesterov: Flag, beta1: number,
+    beta2: number, epsilon: number, status: Pointer,
+  ): number;
+
+  wt_js_train_options(
+    totalSteps: number, batchSize: number, accumulate: number, shuffle: Flag, perWeight: Flag, clipNorm: number,
+    heldOut: number, validation: Pointer, status: Pointer,
+  ): Pointer;
+  wt_js_set_class_weights(options: Pointer, labelColumn: Pointer, weights: Pointer, count: number): void;
+  wt_js_set_schedule(
+    options: Pointer, type: number, warmupSteps: number, finalRatio: number, gamma: number, stepSize: number,
+  ): void;
+  wt_js_set_early_stopping(
+    options: Pointer, watched: number, onValidation: Flag, patience: number, minDelta: number, restoreBest: Flag,
+  ): void;
+
+  wt_trainer_create(
+    program: Pointer, validationProgram: Pointer, optimizer: Pointer, samples: Pointer, options: Pointer,
+    executor: Pointer, status: Pointer,
+  ): Pointer;
+  wt_trainer_destroy(trainer: Pointer): void;
+  wt_trainer_advance(trainer: Pointer, deadline: number, status: Pointer): number;
+  wt_trainer_report(trainer: Pointer): Pointer;
+  wt_trainer_history(trainer: Pointer): Pointer;
+  wt_trainer_restore_best(trainer: Pointer): void;
+  wt_trainer_attach(trainer: Pointer, manager: Pointer, status: Pointer): number;
+
+  wt_checkpoint_manager_create(status: Pointer): Pointer;
+  wt_js_register_save(manager: Pointer, extension: Pointer, callback: number, late: Pointer, status: Pointer): number;
+  wt_js_register_restore(manager: Pointer, extension: Pointer, callback: number, status: Pointer): number;
+  wt_checkpoint_save(manager: Pointer, prefix: Pointer, status: Pointer): Pointer;
+  wt_checkpoint_commit(manager: Pointer, save: Pointer): void;
+  wt_js_restore(
+    manager: Pointer, prefix: Pointer, extensions: Pointer, sizes: Pointer, count: number, status: Pointer,
+  ): number;
+  wt_js_read_file(file: Pointer, into: Pointer): void;
+  wt_content_reserve(content: Pointer, size: number): Pointer;
+  wt_content_finish(content: Pointer, failure: Pointer): void;
+  wt_save_poll(save: Pointer, status: Pointer): number;
+  wt_save_file(save: Pointer, index: number): Pointer;
+  wt_save_next_chunk(save: Pointer): Pointer;
+  wt_save_destroy(save: Pointer): void;
+}

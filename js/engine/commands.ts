@@ -1,0 +1,96 @@
+// Everything that a page can ask of its engine. The page's side takes its types from this table.
+
+import { checksum } from '../core/scope.js';
+import type { GraphSpec } from '../graph/spec.js';
+import type { Call } from './call.js';
+import { evaluate, predict } from './inference.js';
+import type { NetworkInfo } from './network.js';
+import { Run, type FitRequest } from './run.js';
+import { Samples, type Batch, type ColumnSpec } from './samples.js';
+import type { TrainRequest } from './trainer.js';
+import { encodeWeights, getWeights, setWeights, writeWeight } from './weights.js';
+
+export const commands = {
+  /** Makes `graph` the model. Weights that it names without an initializer keep their values. */
+  define(call: Call, graph: GraphSpec): Promise<NetworkInfo> {
+    const { engine } = call;
+    return engine.turns.take(() => {
+      engine.forgetCompiled();
+      return engine.network.define(call, graph);
+    }, call.signal);
+  },
+
+  /** A weight trains at its rate times the learning rate, and 0 freezes it. */
+  setRates({ engine }: Call, rates: Map<string, number>): Promise<void> {
+    return engine.turns.take(() => {
+      if (engine.network.hasRates(rates)) return;
+      engine.forgetCompiled();
+      engine.network.setRates(rates);
+    });
+  },
+
+  setUpdates({ engine }: Call, updates: number): void {
+    engine.core.wasm.wt_store_set_updates(engine.network.store, updates);
+  },
+
+  getWeights,
+  setWeights,
+  writeWeight,
+  encodeWeights,
+
+  appendSamples({ engine }: Call, id: number, column: ColumnSpec, batch: Batch): void {
+    if (!engine.sampleSets.has(id)) engine.sampleSets.set(id, new Samples(engine.core));
+    engine.samples(id).append(column, batch);
+  },
+
+  releaseSamples({ engine }: Call, id: number): void {
+    engine.sampleSets.get(id)?.destroy();
+    engine.sampleSets.delete(id);
+  },
+
+  predict,
+  evaluate,
+
+  trainStep(call: Call, request: TrainRequest) {
+    return call.engine.turns.take(() => call.engine.stepper.step(call, request), call.signal);
+  },
+
+  fit(call: Call, request: FitRequest) {
+    const { engine } = call;
+    engine.run = new Run(call, request);
+    return engine.run.fit().finally(() => (engine.run = undefined));
+  },
+
+  stop({ engine }: Call): void {
+    engine.run?.stop();
+  },
+
+  saveNow({ engine }: Call): void {
+    engine.run?.saveNow();
+  },
+
+  registerSave({ engine }: Call, extension: string, mayAddLate: boolean): Promise<void> {
+    return engine.callbacks.registerSave(extension, mayAddLate);
+  },
+
+  registerRestore({ engine }: Call, extension: string): Promise<void> {
+    return engine.callbacks.registerRestore(extension);
+  },
+
+  checksum({ engine }: Call, content: Uint8Array | string): string {
+    return checksum(engine.core, content);
+  },
+
+  memory({ engine }: Call) {
+    return {
+      heapBytes: engine.core.memory.buffer.byteLength,
+      weightBytes: engine.network.bytes,
+      activationBytes: engine.programs.peakBytes,
+    };
+  },
+
+  /** Lets the pool's threads return, since a browser gives a busy worker seconds to end. */
+  close({ engine }: Call): void {
+    engine.core.wasm.wt_pool_stop(engine.pool);
+  },
+};

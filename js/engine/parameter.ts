@@ -1,0 +1,99 @@
+import { volume } from '../base/shape.js';
+import { showHash, type Core } from '../core/core.js';
+import { DTYPE_BYTES, DTYPES, FILLS, type Dtype, type Pointer } from '../core/exports.js';
+import { scoped } from '../core/scope.js';
+import type { Initializer, WeightSpec } from '../graph/spec.js';
+import type { Call } from './call.js';
+
+/** How many values to fill or copy between breaths. */
+export const PIECE_VALUES = 1 << 18;
+const HASHED_PIECE_BYTES = 1 << 22;
+
+/** One weight in the core's memory. */
+export class Parameter {
+  readonly pointer: Pointer;
+  readonly name: string;
+  /** Set for state, such as a running mean: the weight that it is frozen and thawed with. */
+  readonly follows?: string;
+  readonly #core: Core;
+  #rate = 0;
+  #frozenHash?: string;
+
+  constructor(core: Core, spec: WeightSpec) {
+    this.#core = core;
+    this.name = spec.name;
+    this.follows = spec.follows;
+    const dtype = DTYPES.indexOf(spec.dtype ?? 'float32');
+    const isState = spec.follows !== undefined;
+    this.pointer = scoped(core, (scope) =>
+      core.check(core.wasm.wt_parameter_create(scope.text(spec.name), scope.shape(spec.shape), dtype, isState, core.status)),
+    );
+  }
+
+  get shape(): number[] {
+    return this.#core.shape(this.#core.wasm.wt_parameter_shape(this.pointer)).dims;
+  }
+
+  get dtype(): 'float32' | 'bfloat16' {
+    return DTYPES[this.#core.wasm.wt_parameter_dtype(this.pointer)] as 'float32' | 'bfloat16';
+  }
+
+  get byteLength(): number {
+    return volume(this.shape) * DTYPE_BYTES[this.dtype];
+  }
+
+  get rate(): number {
+    return this.#rate;
+  }
+
+  get #data(): Pointer {
+    return this.#core.wasm.wt_parameter_data(this.pointer) >>> 0;
+  }
+
+  destroy(): void {
+    this.#core.wasm.wt_parameter_destroy(this.pointer);
+  }
+
+  allocate(): void {
+    this.#core.check(this.#core.wasm.wt_parameter_allocate(this.pointer, this.#core.status));
+  }
+
+  setRate(rate: number): void {
+    this.#core.check(this.#core.wasm.wt_parameter_set_rate(this.pointer, rate, this.#core.status));
+    this.#rate = rate;
+    this.#frozenHash = undefined;
+  }
+
+  fill(call: Call, store: Pointer, { fill, scale }: Initializer): Promise<void> {
+    return call.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
+      this.#core.wasm.wt_parameter_fill(this.pointer, store, FILLS.indexOf(fill), scale, first, count),
+    );
+  }
+
+  write(first: number, values: ArrayBufferView, dtype: Dtype): void {
+    const count = values.byteLength / DTYPE_BYTES[dtype];
+    scoped(this.#core, (scope) =>
+      this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), DTYPES.indexOf(dtype), count),
+    );
+    this.#frozenHash = undefined;
+  }
+
+  /** Copies the bytes as they are stored. */
+  copyTo(call: Call, into: Uint8Array): Promise<void> {
+    return call.inPieces(this.byteLength, 4 * PIECE_VALUES, (first, count) =>
+      into.set(this.#core.bytes(this.#data + first, count), first),
+    );
+  }
+
+  /** What a checkpoint knows a frozen weight by. */
+  async frozenHash(call: Call): Promise<string> {
+    if (this.#frozenHash === undefined) {
+      let hash = 0n;
+      await call.inPieces(this.byteLength, HASHED_PIECE_BYTES, (first, count) => {
+        hash = this.#core.hash(this.#data + first, count, hash);
+      });
+      this.#frozenHash = showHash(hash);
+    }
+    return this.#frozenHash;
+  }
+}

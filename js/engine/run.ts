@@ -1,0 +1,123 @@
+import { abortable } from '../base/async.js';
+import type { Outcome } from '../core/exports.js';
+import type { FitResult } from '../model/fit-types.js';
+import type { Problem } from '../protocol.js';
+import type { Call } from './call.js';
+import { Checkpointer, type CheckpointSettings } from './checkpointer.js';
+import { identify } from './identity.js';
+import { StepReporter } from './step-reporter.js';
+import { createOptimizer, Trainer, type TrainRequest } from './trainer.js';
+
+export interface FitRequest extends TrainRequest {
+  checkpoint?: CheckpointSettings;
+  /** The seed, if the caller chose it. A checkpoint must then have the same. */
+  seed?: number;
+  /** Stands in for the hash of the samples, for data that is known by its source bytes. */
+  dataId?: string;
+  /** Whether to wait for the page after each epoch. */
+  awaitsEpochs: boolean;
+}
+
+export interface RunResult extends Omit<FitResult, 'checkpointError'> {
+  failedSave?: Problem;
+}
+
+/** One call of `fit`: it answers whatever the core's trainer stops for. */
+export class Run {
+  readonly #call: Call;
+  readonly #request: FitRequest;
+  #checkpointer?: Checkpointer;
+  #reporter?: StepReporter;
+  #isStopping = false;
+
+  constructor(call: Call, request: FitRequest) {
+    this.#call = call;
+    this.#request = request;
+  }
+
+  stop(): void {
+    this.#isStopping = true;
+  }
+
+  saveNow(): void {
+    this.#reporter?.flush();
+    this.#checkpointer?.saveInBackground();
+  }
+
+  async fit(): Promise<RunResult> {
+    const { engine } = this.#call;
+    const trainer = await this.#createTrainer();
+    const wasFinished = await this.#resume(trainer);
+    const resumedFrom = trainer.report().step;
+    const reporter = (this.#reporter = new StepReporter(this.#call, this.#request.totalSteps));
+
+    let finished = false;
+    let failedSave: Problem | undefined;
+    try {
+      finished = await this.#train(trainer, reporter, wasFinished);
+    } finally {
+      reporter.flush();
+      const checkpointer = this.#checkpointer;
+      this.#checkpointer = undefined;
+      failedSave = await checkpointer?.close(finished || wasFinished);
+    }
+    if (finished) await engine.turns.take(() => trainer.restoreBest());
+    return { steps: trainer.report().step, resumedFrom, history: trainer.history(), failedSave };
+  }
+
+  async #createTrainer(): Promise<Trainer> {
+    const call = this.#call;
+    const { core, network, programs } = call.engine;
+    const { graph, settings, validation } = this.#request;
+    const compile = (training: boolean, samples: number) =>
+      programs.forCall(call, { graph, training, batchSize: settings.batchSize, samples: call.engine.samples(samples) });
+
+    const optimizer = createOptimizer(core, call.scope, network, settings.optimizer.type);
+    const program = await compile(true, this.#request.samples);
+    const validates = validation !== undefined || settings.heldOut > 0;
+    const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
+    return new Trainer(call, this.#request, optimizer, program, validator);
+  }
+
+  /** Returns whether the checkpoint is of this very run, already finished. */
+  async #resume(trainer: Trainer): Promise<boolean> {
+    const { checkpoint, totalSteps } = this.#request;
+    if (!checkpoint) return false;
+    const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, await identify(this.#call, this.#request));
+    const restored = await checkpointer.resume();
+    this.#checkpointer = checkpointer;
+    return restored !== undefined && restored.finished && restored.totalSteps === totalSteps;
+  }
+
+  /** Returns whether the run reached its end. */
+  async #train(trainer: Trainer, reporter: StepReporter, wasFinished: boolean): Promise<boolean> {
+    const call = this.#call;
+    const { totalSteps, awaitsEpochs } = this.#request;
+    while (!this.#isStopping || trainer.report().step === totalSteps) {
+      let outcome = await trainer.pump();
+      if (outcome === 'writeDue') outcome = await this.#write(trainer);
+      if (outcome === 'done') return true;
+
+      const report = trainer.report();
+      if (outcome === 'step') {
+        reporter.add(report);
+        if (report.step < totalSteps && this.#checkpointer?.isDue(report.step)) this.saveNow();
+      } else if (awaitsEpochs && !wasFinished) {
+        reporter.flush();
+        await abortable(call.engine.page.ask('epoch', [trainer.epoch(report.epochsReported)], call.id), call.signal);
+      }
+    }
+    return false;
+  }
+
+  /** Waits for saves and predictions, which must see the weights of one step. */
+  async #write(trainer: Trainer): Promise<Outcome> {
+    const { engine, signal } = this.#call;
+    const { storage } = engine.callbacks;
+    for (;;) {
+      if (storage.isBusy) await abortable(storage.drain(), signal);
+      if (engine.turns.isBusy) await abortable(engine.turns.drain(), signal);
+      if (!storage.isBusy && !engine.turns.isBusy) return trainer.write();
+    }
+  }
+}

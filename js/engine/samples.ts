@@ -1,0 +1,123 @@
+import { bytesOf } from '../base/bytes.js';
+import { showHash, type Core } from '../core/core.js';
+import { DTYPES, type Pointer } from '../core/exports.js';
+import { scoped } from '../core/scope.js';
+import type { Call } from './call.js';
+
+export type Values = Float32Array | Int32Array | Uint8Array;
+
+export interface ColumnSpec {
+  /** The graph input that it feeds. */
+  name: string;
+  /** What error messages call it. */
+  label: string;
+  dtype: 'float32' | 'int32' | 'uint8';
+  /** What short sequences are filled up with; 0 by default. */
+  padding?: number;
+}
+
+/** Samples laid end to end. `sizes` is the number of values in every one, or in each. */
+export interface Batch {
+  values: Values;
+  sizes: number | Int32Array;
+}
+
+interface Column {
+  pointer: Pointer;
+  dtype: ColumnSpec['dtype'];
+  blocks: { at: Pointer; count: number; size: number }[];
+}
+
+const CHECKED_VALUES = 1 << 18;
+const HASHED_VALUES = 1 << 16;
+
+/** A set of samples in the core's memory. */
+export class Samples {
+  readonly pointer: Pointer;
+  readonly #core: Core;
+  readonly #columns = new Map<string, Column>();
+  #values = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.pointer = core.check(core.wasm.wt_samples_create(core.status));
+  }
+
+  get count(): number {
+    return this.#core.wasm.wt_samples_count(this.pointer);
+  }
+
+  destroy(): void {
+    this.#core.wasm.wt_samples_destroy(this.pointer);
+  }
+
+  append(spec: ColumnSpec, { values, sizes }: Batch): void {
+    const column = this.#columns.get(spec.name) ?? this.#addColumn(spec);
+    if (typeof sizes === 'number') return this.#addBlock(column, values, values.length / sizes, sizes);
+    let first = 0;
+    for (const size of sizes) {
+      this.#addBlock(column, values.subarray(first, first + size), 1, size);
+      first += size;
+    }
+  }
+
+  /** Throws unless every sample suits the graph. */
+  check(call: Call, graph: Pointer): Promise<void> {
+    const core = this.#core;
+    const piece = Math.ceil(Math.min(CHECKED_VALUES, (CHECKED_VALUES * this.count) / this.#values));
+    return call.inPieces(this.count, piece, (first, count) =>
+      core.check(core.wasm.wt_samples_check(this.pointer, graph, first, count, core.status)),
+    );
+  }
+
+  /** A hash of the numbers, whatever kind of array they came in and however they were cut into batches. */
+  async digest(call: Call): Promise<string> {
+    const core = this.#core;
+    const window = call.scope.allocate(4 * HASHED_VALUES);
+    let hash = 0n;
+    let filled = 0;
+    const absorb = async (total: number, copy: (into: Float32Array, first: number) => void): Promise<void> => {
+      for (let first = 0; first < total; ) {
+        const count = Math.min(total - first, HASHED_VALUES - filled);
+        copy(core.floats(window + 4 * filled, count), first);
+        first += count;
+        filled = (filled + count) % HASHED_VALUES;
+        if (filled === 0) {
+          hash = core.hash(window, 4 * HASHED_VALUES, hash);
+          await call.breathe();
+        }
+      }
+    };
+    for (const name of [...this.#columns.keys()].sort()) {
+      const { blocks, dtype } = this.#columns.get(name) as Column;
+      for (const { count, size } of blocks) await absorb(count, (into) => into.fill(size));
+      for (const { at, count, size } of blocks) {
+        await absorb(count * size, (into, first) => into.set(this.#view(dtype, at, first, into.length)));
+      }
+    }
+    return showHash(core.hash(window, 4 * filled, hash));
+  }
+
+  #view(dtype: Column['dtype'], at: Pointer, first: number, count: number): Values {
+    if (dtype === 'uint8') return this.#core.bytes(at + first, count);
+    return dtype === 'int32' ? this.#core.ints(at + 4 * first, count) : this.#core.floats(at + 4 * first, count);
+  }
+
+  #addColumn({ name, label, dtype, padding = 0 }: ColumnSpec): Column {
+    const { wasm, status } = this.#core;
+    const created = scoped(this.#core, (scope) =>
+      wasm.wt_samples_add_column(this.pointer, scope.text(name), scope.text(label), DTYPES.indexOf(dtype), padding, status),
+    );
+    const column = { pointer: this.#core.check(created), dtype, blocks: [] };
+    this.#columns.set(name, column);
+    return column;
+  }
+
+  #addBlock(column: Column, values: Values, count: number, size: number): void {
+    const core = this.#core;
+    const at = core.check(core.wasm.wt_column_append(column.pointer, count, size, core.status));
+    core.bytes(at, values.byteLength).set(bytesOf(values));
+    column.blocks.push({ at, count, size });
+    this.#values += values.length;
+  }
+}

@@ -1,0 +1,49 @@
+import type { StepReport } from '../model/fit-types.js';
+import type { Call } from './call.js';
+import type { Trainer } from './trainer.js';
+
+/** Steps that come faster than this reach the page in batches, so that a tiny model cannot flood it. */
+const BATCH_MILLISECONDS = 2;
+/** The pace is an average in which the last few seconds count most. */
+const PACE_MEMORY_SECONDS = 5;
+
+/** Tells the page of each step, with the pace and the time left. */
+export class StepReporter {
+  readonly #call: Call;
+  readonly #totalSteps: number;
+  #unsent: StepReport[] = [];
+  #sentAt = -Infinity;
+  #steppedAt = performance.now();
+  #recent = { steps: 0, samples: 0, seconds: 0 };
+
+  constructor(call: Call, totalSteps: number) {
+    this.#call = call;
+    this.#totalSteps = totalSteps;
+    call.beforePause = () => this.flush();
+  }
+
+  add({ step, epoch, loss, learningRate, samples }: ReturnType<Trainer['report']>): void {
+    const now = performance.now();
+    // A coarse clock may not have moved.
+    const seconds = Math.max(now - this.#steppedAt, 0.001) / 1000;
+    const kept = Math.exp(-seconds / PACE_MEMORY_SECONDS);
+    const recent = this.#recent;
+    recent.steps = kept * recent.steps + 1;
+    recent.samples = kept * recent.samples + samples;
+    recent.seconds = kept * recent.seconds + seconds;
+    this.#steppedAt = now;
+
+    const totalSteps = this.#totalSteps;
+    const samplesPerSecond = recent.samples / recent.seconds;
+    const secondsLeft = ((totalSteps - step) * recent.seconds) / recent.steps;
+    this.#unsent.push({ step, totalSteps, epoch, loss, learningRate, samplesPerSecond, secondsLeft });
+    if (now - this.#sentAt >= BATCH_MILLISECONDS) this.flush();
+  }
+
+  flush(): void {
+    if (this.#unsent.length === 0) return;
+    this.#call.engine.page.tell('steps', [this.#unsent], this.#call.id);
+    this.#unsent = [];
+    this.#sentAt = performance.now();
+  }
+}

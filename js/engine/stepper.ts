@@ -1,0 +1,35 @@
+import type { Core } from '../core/core.js';
+import type { Pointer } from '../core/exports.js';
+import { Scope } from '../core/scope.js';
+import type { Call } from './call.js';
+import { createOptimizer, Trainer, type OptimizerSettings, type TrainRequest } from './trainer.js';
+
+/** Makes single updates, with an optimizer whose state lasts until its type or the trainable weights change. */
+export class Stepper {
+  readonly #scope: Scope;
+  #optimizer?: { type: OptimizerSettings['type']; pointer: Pointer };
+
+  constructor(core: Core) {
+    this.#scope = new Scope(core);
+  }
+
+  reset(): void {
+    this.#scope.close();
+    this.#optimizer = undefined;
+  }
+
+  async step(call: Call, request: TrainRequest): Promise<{ loss: number }> {
+    const { core, network, programs } = call.engine;
+    const { batchSize, optimizer } = request.settings;
+    if (this.#optimizer?.type !== optimizer.type) {
+      this.reset();
+      this.#optimizer = { type: optimizer.type, pointer: createOptimizer(core, this.#scope, network, optimizer.type) };
+    }
+    const samples = call.engine.samples(request.samples);
+    const program = await programs.kept(call, 'trainStep', { graph: request.graph, training: true, batchSize, samples });
+    const trainer = new Trainer(call, request, this.#optimizer.pointer, program);
+    await trainer.pump();
+    trainer.write();
+    return { loss: trainer.report().loss };
+  }
+}

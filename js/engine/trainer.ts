@@ -1,0 +1,156 @@
+// The core's optimizer and trainer, behind typed settings.
+
+import { invalid } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { OPTIMIZERS, SCHEDULES, WATCHED, type Outcome, type Pointer } from '../core/exports.js';
+import type { Scope } from '../core/scope.js';
+import type { EpochReport } from '../model/fit-types.js';
+import type { Call } from './call.js';
+import type { Network } from './network.js';
+import type { Program } from './programs.js';
+
+export interface OptimizerSettings {
+  type: (typeof OPTIMIZERS)[number];
+  learningRate: number;
+  weightDecay: number;
+  momentum: number;
+  nesterov: boolean;
+  beta1: number;
+  beta2: number;
+  epsilon: number;
+}
+
+export interface ScheduleSettings {
+  type: (typeof SCHEDULES)[number];
+  warmupSteps: number;
+  finalRatio: number;
+  gamma: number;
+  stepSize: number;
+}
+
+export interface EarlyStoppingSettings {
+  watched: 'loss' | 'accuracy';
+  onValidation: boolean;
+  patience: number;
+  minDelta: number;
+  restoreBest: boolean;
+}
+
+/** Every option that shapes a run, but for its length, with its default filled in. */
+export interface TrainSettings {
+  optimizer: OptimizerSettings;
+  batchSize: number;
+  accumulate: number;
+  shuffle: boolean;
+  clipNorm: number;
+  heldOut: number;
+  perWeight: boolean;
+  schedule?: ScheduleSettings;
+  earlyStopping?: EarlyStoppingSettings;
+  classWeight?: { column: string; weights: number[] };
+}
+
+export interface TrainRequest {
+  /** A `GraphSpec` as JSON, whose outputs are each sample's loss and, if there is one, its accuracy. */
+  graph: string;
+  /** The ids of sets of samples. */
+  samples: number;
+  validation?: number;
+  totalSteps: number;
+  settings: TrainSettings;
+}
+
+export function createOptimizer(core: Core, owner: Scope, network: Network, type: OptimizerSettings['type']): Pointer {
+  if (network.parameters.every(({ rate }) => rate === 0)) {
+    throw invalid('The model has no trainable weights. Choose some with setTrainable.');
+  }
+  const { wasm, status } = core;
+  return owner.own(wasm.wt_optimizer_create(network.store, OPTIMIZERS.indexOf(type), status), wasm.wt_optimizer_destroy);
+}
+
+function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerSettings): void {
+  const { learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon } = settings;
+  const { wasm, status } = core;
+  core.check(
+    wasm.wt_js_configure_optimizer(optimizer, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, status),
+  );
+}
+
+function createOptions({ engine, scope }: Call, request: TrainRequest): Pointer {
+  const { wasm, status } = engine.core;
+  const { batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut } = request.settings;
+  const { schedule, earlyStopping, classWeight } = request.settings;
+  const validation = request.validation === undefined ? 0 : engine.samples(request.validation).pointer;
+  const options = scope.own(
+    wasm.wt_js_train_options(request.totalSteps, batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut, validation, status),
+    wasm.wt_js_free,
+  );
+  if (schedule) {
+    const { type, warmupSteps, finalRatio, gamma, stepSize } = schedule;
+    wasm.wt_js_set_schedule(options, SCHEDULES.indexOf(type), warmupSteps, finalRatio, gamma, stepSize);
+  }
+  if (earlyStopping) {
+    const { watched, onValidation, patience, minDelta, restoreBest } = earlyStopping;
+    wasm.wt_js_set_early_stopping(options, WATCHED.indexOf(watched), onValidation, patience, minDelta, restoreBest);
+  }
+  if (classWeight) {
+    const weights = scope.copy(Float32Array.from(classWeight.weights));
+    wasm.wt_js_set_class_weights(options, scope.text(classWeight.column), weights, classWeight.weights.length);
+  }
+  return options;
+}
+
+/** A `wt_trainer` that lasts as long as its call. */
+export class Trainer {
+  readonly pointer: Pointer;
+  readonly #call: Call;
+  readonly #core: Core;
+
+  constructor(call: Call, request: TrainRequest, optimizer: Pointer, program: Program, validation?: Program) {
+    this.#call = call;
+    this.#core = call.engine.core;
+    const { wasm, status } = this.#core;
+    configureOptimizer(this.#core, optimizer, request.settings.optimizer);
+    const samples = call.engine.samples(request.samples).pointer;
+    const options = createOptions(call, request);
+    this.pointer = call.scope.own(
+      wasm.wt_trainer_create(program.pointer, validation?.pointer ?? 0, optimizer, samples, options, call.executor, status),
+      wasm.wt_trainer_destroy,
+    );
+  }
+
+  readonly #advance = (deadline: number): number =>
+    this.#core.wasm.wt_trainer_advance(this.pointer, deadline, this.#core.status);
+
+  /** Works until there is something to report. */
+  pump(): Promise<Outcome> {
+    return this.#call.pump(this.#advance);
+  }
+
+  /** Makes the write that `pump` said was due. */
+  write(): Outcome {
+    return this.#call.attempt(this.#advance);
+  }
+
+  report(): Record<'step' | 'epoch' | 'loss' | 'learningRate' | 'samples' | 'epochsReported', number> {
+    const fields = this.#core.doubles(this.#core.wasm.wt_trainer_report(this.pointer), 6);
+    const [step, epoch, loss, learningRate, samples, epochsReported] = fields;
+    return { step, epoch, loss, learningRate, samples, epochsReported };
+  }
+
+  /** `epoch` counts from 1. Figures that the run does not have are left out. */
+  epoch(epoch: number): EpochReport {
+    const history = this.#core.wasm.wt_trainer_history(this.pointer) >>> 0;
+    const [loss, accuracy, valLoss, valAccuracy] = this.#core.doubles(history + 32 * (epoch - 1), 4);
+    const known = Object.entries({ accuracy, valLoss, valAccuracy }).filter(([, value]) => !Number.isNaN(value));
+    return { epoch, loss, ...Object.fromEntries(known) };
+  }
+
+  history(): EpochReport[] {
+    return Array.from({ length: this.report().epochsReported }, (_, index) => this.epoch(index + 1));
+  }
+
+  restoreBest(): void {
+    this.#core.wasm.wt_trainer_restore_best(this.pointer);
+  }
+}

@@ -1,0 +1,80 @@
+// Moves weights in and out of the core.
+
+import { bytesOf } from '../base/bytes.js';
+import { WasmTrainError } from '../base/errors.js';
+import { volume, type TensorData } from '../base/shape.js';
+import type { Dtype } from '../core/exports.js';
+import { encodeModelHeader, type ModelHeader } from '../formats/model-file.js';
+import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
+import type { Call } from './call.js';
+import { PIECE_VALUES, type Parameter } from './parameter.js';
+
+async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
+  const floats = new Float32Array(volume(parameter.shape));
+  if (parameter.dtype === 'float32') {
+    await parameter.copyTo(call, bytesOf(floats));
+    return floats;
+  }
+  const halves = new Uint16Array(floats.length);
+  await parameter.copyTo(call, bytesOf(halves));
+  const bits = new Uint32Array(floats.buffer);
+  await call.inPieces(bits.length, PIECE_VALUES, (first, count) => {
+    for (let index = first; index < first + count; index++) bits[index] = halves[index] << 16;
+  });
+  return floats;
+}
+
+export function getWeights(call: Call, names: string[]): Promise<Record<string, TensorData>> {
+  return call.engine.turns.take(async () => {
+    const weights: Record<string, TensorData> = {};
+    for (const name of names) {
+      const parameter = call.engine.network.parameter(name);
+      const data = await readAsFloats(call, parameter);
+      weights[name] = { data, shape: parameter.shape };
+      call.transfer.push(data.buffer);
+    }
+    return weights;
+  }, call.signal);
+}
+
+/** Writes all of them or none. */
+export function setWeights({ engine }: Call, weights: Map<string, Float32Array>): Promise<void> {
+  for (const [name, values] of weights) {
+    const index = values.findIndex((value) => !Number.isFinite(value));
+    if (index >= 0) {
+      const message = `The weight "${name}" has ${values[index]} at position ${index}, so no weight was changed.`;
+      throw new WasmTrainError('NON_FINITE', message);
+    }
+  }
+  return engine.turns.take(() => {
+    for (const [name, values] of weights) {
+      for (let first = 0; first < values.length; first += PIECE_VALUES) {
+        engine.network.parameter(name).write(first, values.subarray(first, first + PIECE_VALUES), 'float32');
+      }
+    }
+  });
+}
+
+/** Takes one piece of a weight that is streaming in from a file. */
+export function writeWeight({ engine }: Call, name: string, first: number, bytes: Uint8Array, dtype: Dtype): void {
+  engine.network.parameter(name).write(first, bytes, dtype);
+}
+
+/** Gives a model file that holds the weights `names`. */
+export function encodeWeights(
+  call: Call,
+  names: string[],
+  header: Omit<ModelHeader, 'seed' | 'updates'>,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const { network, turns } = call.engine;
+  return turns.take(async () => {
+    const parameters = names.map((name) => network.parameter(name));
+    const { bytes, regions } = layOutSafetensors(
+      parameters.map(({ name, shape, dtype }) => ({ name, shape, dtype: SAFETENSORS_DTYPES[dtype] })),
+      encodeModelHeader({ ...header, seed: network.seed, updates: network.updates }),
+    );
+    for (const [index, parameter] of parameters.entries()) await parameter.copyTo(call, regions[index]);
+    call.transfer.push(bytes.buffer);
+    return bytes;
+  }, call.signal);
+}

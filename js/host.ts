@@ -1,0 +1,68 @@
+// All that js/ needs of its surroundings. Each entry point hands in the browser's or Node's.
+
+import type { ByteSource } from './base/bytes.js';
+import type { CheckpointStore } from './checkpoint/store.js';
+import type { FromWorker, ToWorker } from './protocol.js';
+
+export type Build = 'simd' | 'simd-threads' | 'relaxed-threads';
+
+/** Where to find the library's own files, for pages whose Content Security Policy forbids the embedded ones. */
+export interface EngineFiles {
+  /** A copy of `wasmtrain/workers/engine.js`, on the page's origin. */
+  workerUrl?: string | URL;
+  /** A folder with copies of the files in `wasmtrain/wasm/`. */
+  wasmUrl?: string | URL;
+}
+
+export interface WorkerEvents {
+  message(message: FromWorker): void;
+  /** The worker threw, trapped or was killed. */
+  death(reason: string): void;
+}
+
+export interface WorkerHandle {
+  post(message: ToWorker, transfer?: Transferable[]): void;
+  /** Whether the worker keeps a Node process from exiting. */
+  keepAlive(alive: boolean): void;
+  terminate(): Promise<void>;
+}
+
+export type Unlock = () => Promise<void>;
+
+/** What both the page and its workers have. */
+export interface Surroundings {
+  /** Lets waiting messages in, without a timer, since hidden tabs slow timers down. */
+  yieldToEvents(): Promise<void>;
+  /** The built-in store: IndexedDB, or in Node a folder. */
+  openStore(folder: string | undefined): CheckpointStore;
+}
+
+export interface Host extends Surroundings {
+  cores(): number;
+  canShareMemory(): boolean;
+  readWasm(build: Build, files: EngineFiles): Promise<Uint8Array<ArrayBuffer>>;
+  startWorker(events: WorkerEvents, files: EngineFiles): WorkerHandle;
+  /** Makes a store's folder absolute, or gives the default one. Undefined where stores are not folders. */
+  resolveFolder(folder: string | undefined): string | undefined;
+  /** Locks a run against other tabs or processes. Gives undefined if one of them holds it. */
+  tryLock(run: string, store: { folder?: string; isCustom: boolean }): Promise<Unlock | undefined>;
+  /** Returns the function that stops listening. */
+  onHidden(listener: () => void): () => void;
+  /** Opens `location` if it is a path on this machine. Gives undefined if it is a URL to fetch. */
+  openLocal(location: string | URL): Promise<ByteSource | undefined>;
+}
+
+export interface WorkerHost extends Surroundings {
+  post(message: FromWorker, transfer?: Transferable[]): void;
+  onMessage(listener: (message: ToWorker) => void): void;
+}
+
+let current: Host;
+
+export function useHost(chosen: Host): void {
+  current = chosen;
+}
+
+export function host(): Host {
+  return current;
+}
