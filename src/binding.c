@@ -76,7 +76,7 @@ wt_js_call *wt_js_begin_call(wt_pool *pool, int id, wt_status *status) {
   }
   call->id = id;
   call->executor = wt_executor_create(pool, wt_js_is_cancelled, call, status);
-  call->cancellation = wt_cancellation_create(NULL, status);
+  call->cancellation = wt_cancellation_create(status);
   if (!call->executor || !call->cancellation ||
       !wt_cancellation_register(call->cancellation, tell_host_of_cancel, call, status)) {
     wt_js_end_call(call);

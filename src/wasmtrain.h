@@ -54,9 +54,7 @@ typedef enum {
 typedef struct wt_cancellation wt_cancellation;
 typedef void (*wt_cancel_callback)(void *context);
 
-// `flag`, unless NULL, is a word that a thread outside the core may set atomically to cancel. That stops executors at
-// once; callbacks run at the next `wt_cancellation_cancel`.
-wt_cancellation *wt_cancellation_create(int32_t *flag, wt_status *status);
+wt_cancellation *wt_cancellation_create(wt_status *status);
 void wt_cancellation_destroy(wt_cancellation *cancellation);
 void wt_cancellation_cancel(wt_cancellation *cancellation);
 // The callback runs exactly once, outside any lock: on the cancelling thread, or here if the cancel came first.
@@ -213,7 +211,7 @@ bool wt_samples_check(const wt_samples *samples, const wt_graph *graph, int firs
 typedef struct wt_resizer wt_resizer;
 
 // Adds a photo of 1 to 4 channels to a column of images, by the time that `advance` is done. Transparency is laid over
-// white. The pixels must outlive the resizer.
+// white. The pixels must outlive the resizer. The photo counts from the start, so until then the column is not usable.
 wt_resizer *wt_resizer_create(wt_column *images, const uint8_t *pixels, int width, int height, int channels,
                               wt_executor *executor, wt_status *status);
 wt_outcome wt_resizer_advance(wt_resizer *resizer, double deadline);

@@ -10,18 +10,13 @@ typedef struct listener {
 } listener;
 
 struct wt_cancellation {
-  atomic_int *flag;
-  atomic_int own_flag;
+  atomic_bool cancelled;
   wt_mutex mutex;
   listener *listeners; // not yet called, oldest first
 };
 
-wt_cancellation *wt_cancellation_create(int32_t *flag, wt_status *status) {
-  wt_cancellation *cancellation = wt_allocate(sizeof *cancellation, "a cancellation", status);
-  if (cancellation) {
-    cancellation->flag = flag ? (atomic_int *)flag : &cancellation->own_flag;
-  }
-  return cancellation;
+wt_cancellation *wt_cancellation_create(wt_status *status) {
+  return wt_allocate(sizeof(wt_cancellation), "a cancellation", status);
 }
 
 void wt_cancellation_destroy(wt_cancellation *cancellation) {
@@ -34,11 +29,11 @@ void wt_cancellation_destroy(wt_cancellation *cancellation) {
 }
 
 bool wt_cancellation_poll(void *cancellation) {
-  return atomic_load_explicit(((wt_cancellation *)cancellation)->flag, memory_order_acquire) != 0;
+  return atomic_load_explicit(&((wt_cancellation *)cancellation)->cancelled, memory_order_acquire);
 }
 
 void wt_cancellation_cancel(wt_cancellation *cancellation) {
-  atomic_store_explicit(cancellation->flag, 1, memory_order_release);
+  atomic_store_explicit(&cancellation->cancelled, true, memory_order_release);
 
   // Whoever takes the list calls it, so each listener runs once however many threads cancel.
   wt_mutex_lock(&cancellation->mutex);
@@ -62,16 +57,21 @@ bool wt_cancellation_register(wt_cancellation *cancellation, wt_cancel_callback 
   }
   *added = (listener){callback, context, NULL};
 
+  // The flag is set before the list is taken, so a listener that goes in while it is clear will be called.
   wt_mutex_lock(&cancellation->mutex);
-  listener **end = &cancellation->listeners;
-  while (*end) {
-    end = &(*end)->next;
+  const bool is_late = wt_cancellation_poll(cancellation);
+  if (!is_late) {
+    listener **end = &cancellation->listeners;
+    while (*end) {
+      end = &(*end)->next;
+    }
+    *end = added;
   }
-  *end = added;
   wt_mutex_unlock(&cancellation->mutex);
 
-  if (wt_cancellation_poll(cancellation)) {
-    wt_cancellation_cancel(cancellation);
+  if (is_late) {
+    free(added);
+    callback(context);
   }
   return true;
 }
