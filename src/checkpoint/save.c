@@ -105,6 +105,11 @@ static bool is_core(const wt_content *content) {
   return content->source.saver.is_core;
 }
 
+// Whether the content is one of the application's files, and has not failed.
+static bool is_extra(const wt_content *content) {
+  return !is_core(content) && content->status.code == WT_OK;
+}
+
 static size_t core_size(const wt_save *save) {
   size_t size = 0;
   for (int i = 0; i < save->count; i++) {
@@ -113,14 +118,22 @@ static size_t core_size(const wt_save *save) {
   return size;
 }
 
-static size_t largest_chunk(const wt_save *save) {
-  size_t largest = core_size(save) < WT_PART_BYTES ? core_size(save) : WT_PART_BYTES;
-  for (int i = 0; i < save->count; i++) {
-    if (!is_core(&save->contents[i]) && save->contents[i].size > largest) {
-      largest = save->contents[i].size;
+// An application's file that there is no room to hand over is lost alone, and the save goes on without it.
+static bool allocate_buffer(wt_save *save, wt_status *status) {
+  wt_status *blamed = NULL;
+  while (!save->buffer && blamed != status) {
+    size_t largest = core_size(save) < WT_PART_BYTES ? core_size(save) : WT_PART_BYTES;
+    blamed = status;
+    for (int i = 0; i < save->count; i++) {
+      wt_content *content = &save->contents[i];
+      if (is_extra(content) && content->size > largest) {
+        largest = content->size;
+        blamed = &content->status;
+      }
     }
+    save->buffer = wt_allocate_tensor((double)largest, "a checkpoint's chunks", blamed);
   }
-  return largest;
+  return save->buffer != NULL;
 }
 
 wt_outcome wt_save_poll(wt_save *save, wt_status *status) {
@@ -135,10 +148,7 @@ wt_outcome wt_save_poll(wt_save *save, wt_status *status) {
       return WT_FAILED;
     }
   }
-  if (!save->buffer) {
-    save->buffer = wt_allocate_tensor((double)largest_chunk(save), "a checkpoint's chunks", status);
-  }
-  return save->buffer ? WT_DONE : WT_FAILED;
+  return allocate_buffer(save, status) ? WT_DONE : WT_FAILED;
 }
 
 const wt_saved_file *wt_save_file(wt_save *save, int index) {
@@ -190,7 +200,7 @@ static bool next_part(wt_save *save) {
 static bool next_extra(wt_save *save) {
   while (save->extras_given < save->count) {
     const wt_content *content = &save->contents[save->extras_given++];
-    if (!is_core(content) && content->status.code == WT_OK) {
+    if (is_extra(content)) {
       size_t skip = 0;
       gather(save, content, &skip, content->size);
       save->chunk.extension = content->source.extension;
