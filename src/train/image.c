@@ -22,6 +22,13 @@ wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt
             options->size);
     return NULL;
   }
+  for (int c = 0; c < 3; c++) {
+    if (!isfinite(options->mean[c]) || !isfinite(options->std[c]) || options->std[c] <= 0) {
+      wt_fail(status, WT_INVALID_ARGUMENT, "Photos cannot be normalized with a mean of %g and a deviation of %g.",
+              options->mean[c], options->std[c]);
+      return NULL;
+    }
+  }
   wt_column *column = wt_samples_add_column(samples, name, "the photos", WT_UINT8, 0, status);
   if (column) {
     column->holds_images = true;
