@@ -42,7 +42,8 @@ $(TALL_TILE_TESTS): build/%.tall.cjs: build/objects/asan-tall/%.o $(TALL_OBJECTS
 
 # tests/c/threads/*_test.c: the parts that threads share, natively, under ThreadSanitizer.
 TSAN_FLAGS := -O1 -g -pthread -fsanitize=thread
-TSAN_SOURCES := $(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c) tests/c/support/check.c
+TSAN_SOURCES := $(wildcard src/base/*.c src/runtime/*.c src/checkpoint/*.c) tests/c/support/check.c \
+  tests/c/support/callbacks.c
 TSAN_OBJECTS := $(TSAN_SOURCES:%.c=build/objects/tsan/%.o)
 TSAN_TESTS := $(patsubst %.c,build/%,$(wildcard tests/c/threads/*$(C_TEST_FILTER)*_test.c))
 

@@ -1,7 +1,6 @@
 // A run ends in the same bits however it is paused, cancelled, saved and restored.
+#include "tests/c/support/callbacks.h"
 #include "tests/c/support/training.h"
-
-#include <string.h>
 
 typedef struct {
   uint64_t fingerprint;
@@ -123,11 +122,6 @@ typedef struct {
   wt_file files[WT_CORE_FILES];
 } checkpoint;
 
-static void read_memory(const wt_file *file, size_t offset, void *into, size_t size) {
-  CHECK(offset + size <= file->size);
-  memcpy(into, (const char *)file->context + offset, size);
-}
-
 static checkpoint save_run(training *run) {
   wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
   CHECK(wt_trainer_attach(run->trainer, manager, &last_status));
@@ -138,8 +132,7 @@ static checkpoint save_run(training *run) {
   checkpoint saved = {0};
   for (int i = 0; i < WT_CORE_FILES; i++) {
     const wt_saved_file *file = wt_save_file(save, i);
-    saved.files[i] = (wt_file){copy_of(file->extension, strlen(file->extension) + 1), file->size, read_memory,
-                               copy_of(bytes, file->size)};
+    saved.files[i] = stored_file(file->extension, bytes, file->size);
     bytes += file->size;
   }
   CHECK(!wt_save_next_chunk(save));

@@ -108,11 +108,19 @@ static void check_sums_and_copies(int count) {
   for (int i = 0; i < count; i++) {
     sum += a[i];
     dot += (double)a[i] * b[i];
-    CHECK(a[i] <= a[wt_argmax(a, count)] && widened[i] == 128.0F + i);
+    CHECK(widened[i] == 128.0F + i);
     CHECK(is_near(scaled[i], 3.0 * a[i]) && is_near(added[i], b[i] - 2.0 * a[i]));
   }
   CHECK(is_near(wt_sum(a, count), sum) && is_near(wt_dot(a, b, count), dot));
-  CHECK(wt_argmax(zeroed(count * sizeof(float)), count) == 0);
+}
+
+static void check_argmax(int count) {
+  begin_case("argmax of %d, with the first of the largest at each place", count);
+  float *values = random_floats(count, -3, -2);
+  for (int place = count - 1; place >= 0; place--) {
+    values[place] = -1;
+    CHECK(wt_argmax(values, count) == place);
+  }
 }
 
 static void check_rows(int width) {
@@ -246,8 +254,43 @@ static void check_updates(int count) {
   }
 }
 
-static void test_dropout(void) {
-  begin_case("dropout keeps its share, whatever the cuts, and keys are independent");
+// Arithmetic on subnormals is many times slower, and wasm has no mode that flushes them.
+static void check_decayed_moments(int count) {
+  begin_case("%d decayed moments become zeros", count);
+  const float *gradient = zeroed(count * sizeof(float));
+  float *weights = random_floats(count, -1, 1);
+  float *velocity = random_floats(count, -2e-38, 2e-38);
+  float *means = copy_floats(velocity, count);
+  float *variances = random_floats(count, 0, 2e-38);
+  wt_sgd_update(weights, velocity, gradient, (wt_sgd_step){1, 0, 1, 0.5F}, count);
+  wt_adam_update(weights, means, variances, gradient, (wt_adam_step){1, 0, 1, 0.5F, 0.5F, 1, 1, 1}, count);
+  for (int i = 0; i < count; i++) {
+    CHECK(velocity[i] == 0 && means[i] == 0 && variances[i] == 0);
+  }
+}
+
+// A change to this hash would change every seeded run.
+static bool is_dropped(uint64_t key, uint32_t index, double rate) {
+  uint32_t bits = index + (uint32_t)key;
+  bits = ((bits ^ (bits >> 16)) * 0x7FEB352DU) ^ (uint32_t)(key >> 32);
+  bits = (bits ^ (bits >> 15)) * 0x846CA68BU;
+  return (bits ^ (bits >> 16)) < rate * 0x1p32;
+}
+
+static void check_dropout(int count) {
+  begin_case("dropout of %d", count);
+  const uint64_t key = 0x123456789ABCDEF;
+  const int first = random_below(1 << 30);
+  const float *in = random_floats(count, 1, 2);
+  float *out = copy_floats(in, count);
+  wt_dropout(out, out, 0.375F, key, first, count);
+  for (int i = 0; i < count; i++) {
+    CHECK(is_near(out[i], is_dropped(key, first + i, 0.375) ? 0 : in[i] / 0.625));
+  }
+}
+
+static void test_dropout_shares(void) {
+  begin_case("dropout keeps its share, and keys are independent");
   enum {
     COUNT = 40000
   };
@@ -259,17 +302,11 @@ static void test_dropout(void) {
   double dropped = 0;
   double in_both = 0;
   for (int i = 0; i < COUNT; i++) {
-    CHECK(whole[i] == 0 || is_near(whole[i], in[i] / 0.75));
     dropped += whole[i] == 0;
     in_both += whole[i] == 0 && other[i] == 0;
   }
   // Four standard deviations.
   CHECK(is_close(dropped / COUNT, 0.25, 0.009) && is_close(in_both / COUNT, 0.0625, 0.005));
-  for (int count = 1; count <= LONGEST_RUN; count++) {
-    float *piece = copy_floats(in + count, count);
-    wt_dropout(piece, piece, 0.25F, 0x123456789ABCDEF, count, count);
-    CHECK(same_bits(piece, whole + count, count * sizeof(float)));
-  }
 }
 
 int main(void) {
@@ -293,7 +330,10 @@ int main(void) {
     check_column_norm(count);
     check_row_norm(count, false);
     check_row_norm(count, true);
+    check_argmax(count);
     check_updates(count);
+    check_decayed_moments(count);
+    check_dropout(count);
   }
-  test_dropout();
+  test_dropout_shares();
 }

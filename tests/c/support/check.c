@@ -103,6 +103,14 @@ float *random_floats(int count, double low, double high) {
   return values;
 }
 
+uint8_t *patterned_bytes(int count) {
+  uint8_t *bytes = zeroed(count);
+  for (int i = 0; i < count; i++) {
+    bytes[i] = ((uint32_t)i * 2654435761U) >> 24;
+  }
+  return bytes;
+}
+
 float *poisoned_floats(int count) {
   return memset(zeroed(count * sizeof(float)), 0xFF, count * sizeof(float));
 }

@@ -30,6 +30,8 @@ int random_below(int limit);
 void *zeroed(size_t bytes);
 void *copy_of(const void *data, size_t bytes);
 float *random_floats(int count, double low, double high);
+// Bytes that another language can make too: byte i is the top byte of the 32-bit product i * 2654435761.
+uint8_t *patterned_bytes(int count);
 // All NaN, so that a value left unwritten shows.
 float *poisoned_floats(int count);
 
