@@ -146,8 +146,8 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
   }
 }
 
-void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gemm_size size, bool accumulate,
-             float *scratch) {
+__attribute__((noinline)) static void pack_and_multiply(float *out, int out_stride, wt_matrix left, wt_matrix right,
+                                                        wt_gemm_size size, bool accumulate, float *scratch) {
   // Blocks of equal depth, so that the last is not a sliver.
   const int block_depth = wt_round_up(wt_divide_up(size.depth, wt_divide_up(size.depth, WT_KC)), LANES);
   for (int column = 0; column < size.columns; column += WT_NC) {
@@ -158,4 +158,25 @@ void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gem
                      accumulate || k > 0);
     }
   }
+}
+
+void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gemm_size size, bool accumulate,
+             float *scratch) {
+  const int depth = size.depth - size.depth % WT_DIRECT_DEPTH;
+  const bool is_contiguous = left.column_stride == 1 && (right.row_stride == 1 || right.column_stride == 1);
+  const bool is_direct = size.rows <= WT_FEW_ROWS && is_contiguous && depth > 0;
+  const int columns = is_direct ? size.columns - size.columns % WT_NR : 0;
+
+  for (int row = 0; columns > 0 && row < size.rows; row++) {
+    if (!accumulate) {
+      fill_floats(out + row * out_stride, 0, columns);
+    }
+    wt_gemm_direct(out + row * out_stride, wt_matrix_from(left, row, 0).data, right, columns, depth);
+  }
+  if (columns > 0 && depth < size.depth) {
+    pack_and_multiply(out, out_stride, wt_matrix_from(left, 0, depth), wt_matrix_from(right, depth, 0),
+                      (wt_gemm_size){size.rows, columns, size.depth - depth}, true, scratch);
+  }
+  size.columns -= columns;
+  pack_and_multiply(out + columns, out_stride, left, wt_matrix_from(right, 0, columns), size, accumulate, scratch);
 }

@@ -17,6 +17,8 @@ enum {
   WT_KC = 288, // the most depth at once: a strip and a panel then fit the first-level cache
   WT_NC = 128, // the most columns packed at once
   WT_PACKED_FLOATS = WT_KC * WT_NC,
+  WT_FEW_ROWS = 2,     // with no more than these, packing would cost more than it saves
+  WT_DIRECT_DEPTH = 8, // how much depth is then read at once
 };
 
 // Element [i][j] is at data[i * row_stride + j * column_stride].
@@ -54,6 +56,10 @@ void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, i
 // Multiplies by panels that are already packed. The depth is at most WT_KC.
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate);
+
+// out[n] += sum_k row[k] * right[k][n], reading the right side where it lies, which must be contiguous one way or the
+// other. The sizes are multiples of WT_NR and WT_DIRECT_DEPTH.
+void wt_gemm_direct(float *out, const float *row, wt_matrix right, int columns, int depth);
 
 // Multiplies matrices of any size, packing into WT_PACKED_FLOATS of scratch as it goes.
 void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gemm_size size, bool accumulate,

@@ -2,9 +2,9 @@
 
 #include "kernels_simd/vector.h"
 
-// With this many rows to share it, packing the right side costs a few percent.
 enum {
-  AMPLE_ROWS = 96
+  AMPLE_ROWS = 96,       // with this many rows to share it, packing the right side costs a few percent
+  FEW_ROWS_WIDEST = 512, // a product that is bound by memory wants long runs of it, and still a tile for each thread
 };
 
 typedef struct {
@@ -21,6 +21,10 @@ int wt_even_piece(int total, int most, int unit) {
 // A tile covers the whole depth, so the deeper the product, the smaller its patch of the output.
 static grid grid_of(wt_gemm_size size) {
   const int area = wt_min(WT_TILE_PRODUCTS / size.depth, 4 * WT_TILE_ELEMENTS);
+  if (size.rows <= WT_FEW_ROWS) {
+    const int columns = wt_even_piece(size.columns, wt_min(area / AMPLE_ROWS, FEW_ROWS_WIDEST), WT_NR);
+    return (grid){size.rows, columns, 1, wt_divide_up(size.columns, columns)};
+  }
   const int widest = wt_clamp(area / wt_min(size.rows, AMPLE_ROWS), 4 * WT_NR, WT_NC);
   const int columns = wt_even_piece(size.columns, widest, WT_NR);
   const int rows = wt_even_piece(size.rows, wt_max(area / columns, 2 * WT_MR), WT_MR);
@@ -47,7 +51,8 @@ void wt_product_run(const wt_product *product, int tile, float *scratch) {
   const wt_matrix left = wt_matrix_from(in_stack(product->left, index, size.rows * size.depth), rows.first, 0);
   const wt_matrix right = wt_matrix_from(in_stack(product->right, index, size.depth * size.columns), 0, columns.first);
   float *out = product->out + (index * size.rows + rows.first) * size.columns + columns.first;
-  wt_gemm(out, size.columns, left, right, (wt_gemm_size){rows.count, columns.count, size.depth}, false, scratch);
+  wt_gemm(out, size.columns, left, right, (wt_gemm_size){rows.count, columns.count, size.depth}, product->accumulate,
+          scratch);
   if (product->bias) {
     wt_add_to_rows(out, rows.count, size.columns, product->bias + columns.first, columns.count);
   }

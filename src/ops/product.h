@@ -10,7 +10,8 @@ typedef struct {
   wt_matrix right;
   const float *bias; // for each column, or NULL
   wt_gemm_size size;
-  int stack; // both sides hold this many whole matrices, one after another
+  int stack;       // both sides hold this many whole matrices, one after another
+  bool accumulate; // adds to `out`
 } wt_product;
 
 int wt_product_tiles(const wt_product *product);
