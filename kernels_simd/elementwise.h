@@ -63,6 +63,11 @@ void wt_binary_forward(float *out, wt_operand a, wt_operand b, wt_binary_kind ki
 void wt_binary_backward(float *d_operand, const float *d_out, wt_operand a, wt_operand b, wt_binary_kind kind,
                         bool of_second, int count);
 
+// out = silu(gate) * up
+void wt_swiglu_forward(float *out, const float *gate, const float *up, int count);
+// Either gradient may be NULL, and `d_gate` may be `d_out`.
+void wt_swiglu_backward(float *d_gate, float *d_up, const float *d_out, const float *gate, const float *up, int count);
+
 // Zeroes each value with probability `rate` and scales up the rest. The choice depends on the key and on the value's
 // index, which starts at `first`, so the backward pass is the same call.
 void wt_dropout(float *out, const float *in, float rate, uint64_t key, int first, int count);

@@ -145,7 +145,15 @@ static void enter_instruction(wt_program *program) {
   call->moment = &program->moment;
   program->call = call;
   program->phases = instruction->kind == WT_BACKWARD ? call->backward : call->forward;
+  call->round = 0;
   enter_phase(program, 0);
+}
+
+// Returns false past the instruction's last round.
+static bool enter_next_round(wt_program *program) {
+  wt_call *call = program->call;
+  const bool is_backward = program->plan.instructions[program->instruction].kind == WT_BACKWARD;
+  return ++call->round < (is_backward ? call->backward_rounds : call->forward_rounds) && enter_phase(program, 0);
 }
 
 wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline) {
@@ -157,7 +165,7 @@ wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, doub
     if (outcome != WT_DONE) {
       return outcome;
     }
-    if (!enter_phase(program, program->phase + 1)) {
+    if (!enter_phase(program, program->phase + 1) && !enter_next_round(program)) {
       program->call = NULL;
       program->instruction++;
     }

@@ -10,7 +10,7 @@ struct wt_program {
   char *arena;
   double arena_bytes;
 
-  // The cursor is (instruction, phase, job.next).
+  // The cursor is (instruction, call->round, phase, job.next).
   wt_moment moment;
   int instruction;
   int phase;

@@ -16,6 +16,7 @@ enum {
   WT_REDUCE_MEAN
 };
 
+extern const wt_rules WT_ATTENTION_RULES;
 extern const wt_rules WT_BATCH_NORM_RULES;
 extern const wt_rules WT_BINARY_RULES;
 extern const wt_rules WT_CLASS_MATCH_RULES;
@@ -28,6 +29,7 @@ extern const wt_rules WT_EMBEDDING_RULES;
 extern const wt_rules WT_MAT_MUL_RULES;
 extern const wt_rules WT_PERMUTE_RULES;
 extern const wt_rules WT_POOL_RULES;
+extern const wt_rules WT_POSITION_EMBEDDING_RULES;
 extern const wt_rules WT_RANDOM_NORMAL_RULES;
 extern const wt_rules WT_REDUCE_RULES;
 extern const wt_rules WT_RESHAPE_RULES;
@@ -35,4 +37,6 @@ extern const wt_rules WT_ROW_NORM_RULES;
 extern const wt_rules WT_SLICE_RULES;
 extern const wt_rules WT_SOFTMAX_RULES;
 extern const wt_rules WT_STOP_GRADIENT_RULES;
+extern const wt_rules WT_SWIGLU_RULES;
 extern const wt_rules WT_UNARY_RULES;
+extern const wt_rules WT_VOCABULARY_LOSS_RULES;

@@ -1,15 +1,16 @@
 #include "ops/op.h"
 
 #include "base/random.h"
+#include "kernels_simd/vector.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-// Small enough that a sum or a product of two cannot overflow.
 enum {
-  LARGEST_SETTING = 1 << 15
+  LARGEST_SETTING = 1 << 15, // small enough that a sum or a product of two cannot overflow
+  WIDENED_AT_ONCE = 256,
 };
 
 bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...) {
@@ -118,6 +119,19 @@ bool wt_expect_weight(wt_call *call, int input, wt_shape expected, int fan_in, w
   call->in[input].shape = settled;
   call->in[input].fan_in = fan_in;
   return wt_shape_check(&settled, call->name, status);
+}
+
+void wt_add_weights(float *out, const wt_tensor *weights, int first, float factor, int count) {
+  if (weights->dtype != WT_BFLOAT16) {
+    wt_add_scaled(out, (const float *)weights->data + first, factor, count);
+    return;
+  }
+  float widened[WIDENED_AT_ONCE];
+  for (int done = 0; done < count; done += WIDENED_AT_ONCE) {
+    const int run = wt_min(WIDENED_AT_ONCE, count - done);
+    wt_widen_bfloat16(widened, (const uint16_t *)weights->data + first + done, run);
+    wt_add_scaled(out + done, widened, factor, run);
+  }
 }
 
 uint64_t wt_sample_key(const wt_call *call, int sample) {

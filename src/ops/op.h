@@ -28,10 +28,13 @@ typedef struct {
   void *data;
 } wt_tensor;
 
-// Where a batch stands in the life of its model, which is all that random numbers depend on.
+// Where a batch stands in the life of its model, which is all that random numbers depend on, and in a text being
+// decoded.
 typedef struct {
-  uint64_t key;    // from the seed and the count of updates
-  int first_place; // of the batch's first sample, among all the samples of the update
+  uint64_t key;         // from the seed and the count of updates
+  int first_place;      // of the batch's first sample, among all the samples of the update
+  int position;         // how many tokens a decoder has run before these
+  float *const *caches; // while decoding, by the op's id: what it kept of those tokens
 } wt_moment;
 
 // An input whose values pick rows or classes, so that samples can be checked before they are used.
@@ -41,6 +44,13 @@ typedef struct {
   bool are_labels;
   bool may_be_negative; // a negative one is left out
 } wt_index_rule;
+
+// What a decoder, which runs a sequence in pieces, must know of an op for which a token's place matters.
+typedef struct {
+  int cached_width; // the floats that it keeps for each token
+  int longest;      // the most tokens that it takes, or 0 for any number
+  bool needs_whole; // it cannot run in pieces
+} wt_sequence_rule;
 
 typedef struct wt_op wt_op;
 typedef struct wt_phase wt_phase;
@@ -64,16 +74,20 @@ typedef struct {
   double saved_bytes;        // kept from the forward pass for the backward
   double forward_work_bytes; // shared by the phases of one pass
   double backward_work_bytes;
+  int forward_rounds; // how often the phases of a pass run in turn, if more than once
+  int backward_rounds;
   bool is_view;                  // the output is the first input's memory, and neither pass runs
   bool in_place;                 // the output may overwrite the first input
   bool gradient_in_place;        // the first input's gradient may overwrite the output's
   unsigned passes_gradient;      // inputs whose gradient is the output's own, with nothing to compute
   unsigned reads[WT_MAX_INPUTS]; // for each input, what computing its gradient reads: WT_INPUT(i) and WT_OUTPUT
   wt_index_rule indices;
+  wt_sequence_rule sequence;
   _Alignas(8) unsigned char plan[288]; // whatever else the op works out from shapes
 
   // Set before a pass runs. A gradient that is not to be computed is NULL, and so is a tensor that `reads` leaves out.
   const wt_moment *moment;
+  int round;
   int phase;
   void *saved;
   void *work;
@@ -138,6 +152,9 @@ bool wt_expect_weight(wt_call *call, int input, wt_shape expected, int fan_in, w
 static inline const float *wt_in(const wt_call *call, int input) {
   return input < call->input_count ? call->in[input].data : NULL;
 }
+
+// out[i] += factor * weights[first + i], for float32 or bfloat16 weights.
+void wt_add_weights(float *out, const wt_tensor *weights, int first, float factor, int count);
 
 // The key of one sample's random numbers in this op.
 uint64_t wt_sample_key(const wt_call *call, int sample);

@@ -17,6 +17,11 @@ const wt_op WT_OPS[] = {
     {"dropout", &WT_DROPOUT_RULES, 0},
     {"randomNormal", &WT_RANDOM_NORMAL_RULES, 0},
 
+    {"attention", &WT_ATTENTION_RULES, 0},
+    {"positionEmbedding", &WT_POSITION_EMBEDDING_RULES, 0},
+    {"swiglu", &WT_SWIGLU_RULES, 0},
+    {"vocabularyCrossEntropy", &WT_VOCABULARY_LOSS_RULES, 0},
+
     {"reshape", &WT_RESHAPE_RULES, 0},
     {"stopGradient", &WT_STOP_GRADIENT_RULES, 0},
     {"permute", &WT_PERMUTE_RULES, 0},
