@@ -97,6 +97,13 @@ wt_column *wt_js_add_images(wt_samples *samples, const char *name, int size, int
   return wt_samples_add_images(samples, name, &options, status);
 }
 
+wt_decoder *wt_js_decoder(const wt_graph *graph, const int32_t *prompt, int prompt_length, int max_new_tokens,
+                          double repetition_penalty, double temperature, int top_k, double top_p, double seed,
+                          wt_executor *executor, wt_status *status) {
+  const wt_sampling sampling = {repetition_penalty, temperature, top_k, top_p, seed};
+  return wt_decoder_create(graph, prompt, prompt_length, max_new_tokens, &sampling, executor, status);
+}
+
 bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, double weight_decay, double momentum,
                                bool nesterov, double beta1, double beta2, double epsilon, wt_status *status) {
   const wt_optimizer_options options = {learning_rate, weight_decay, momentum, nesterov, beta1, beta2, epsilon};

@@ -43,7 +43,7 @@ typedef enum {
   WT_PAUSED,    // the deadline passed
   WT_CANCELLED, // the executor's poll function said so
   WT_FAILED,    // the status says why
-  WT_STEP,      // a trainer made an update, or an evaluator finished a batch
+  WT_STEP,      // a trainer made an update, an evaluator finished a batch, or a decoder chose a token
   WT_EPOCH,     // a trainer finished an epoch, validation included
   WT_WRITE_DUE, // the next advance changes what readers and saves look at: let them finish first
 } wt_outcome;
@@ -235,6 +235,48 @@ wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_sta
 // Which samples the last batch held. Sequences are run in order of length.
 const int *wt_evaluator_batch(const wt_evaluator *evaluator);
 const wt_metrics *wt_evaluator_metrics(wt_evaluator *evaluator);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Generation
+
+// The rules apply in the order of these fields.
+typedef struct {
+  double repetition_penalty; // divides the positive logits of tokens already in the text and multiplies the negative; 1
+                             // for none
+  double temperature;        // 0 takes the likeliest token
+  int top_k;                 // keeps this many of the likeliest; 0 for all
+  double top_p;              // keeps the fewest whose share of those reaches this; 1 for all
+  double seed;
+} wt_sampling;
+
+typedef struct wt_decoder wt_decoder;
+
+// Continues a prompt, which is copied, keeping the keys and values of every token so that each is run once.
+//
+// The graph's first output is the logits of each token, and depends on one input: int32 ids of open length. Tokens may
+// meet only in causal attention without a mask. Fails if the model has too few positions for the prompt and all but the
+// last of the new tokens. The graph must outlive the decoder, and no parameter may be thawed or merged meanwhile.
+wt_decoder *wt_decoder_create(const wt_graph *graph, const int32_t *prompt, int prompt_length, int max_new_tokens,
+                              const wt_sampling *sampling, wt_executor *executor, wt_status *status);
+void wt_decoder_destroy(wt_decoder *decoder);
+// Gives WT_STEP for each new token, and then WT_DONE. Stop tokens are the caller's to watch for.
+wt_outcome wt_decoder_advance(wt_decoder *decoder, double deadline, wt_status *status);
+// The token of the last WT_STEP.
+int wt_decoder_token(const wt_decoder *decoder);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Merging adapters
+
+typedef struct wt_merger wt_merger;
+
+// weight += scale * b a, for a float32 `a` of [rank, inputs] and `b` of [units, rank]. The weight is [units, inputs],
+// or [inputs, units] if `transposed`; axes after the first count as one. It becomes float32, since rounding to bfloat16
+// would lose much of a small update, so programs that use it must be compiled again.
+wt_merger *wt_merger_create(wt_parameter *weight, const wt_parameter *a, const wt_parameter *b, double scale,
+                            bool transposed, wt_executor *executor, wt_status *status);
+void wt_merger_destroy(wt_merger *merger);
+// Works on a copy, so a cancel leaves no trace. The advance after WT_WRITE_DUE puts it in place, and gives WT_DONE.
+wt_outcome wt_merger_advance(wt_merger *merger, double deadline);
 
 // ---------------------------------------------------------------------------------------------------------------------
 // Training
