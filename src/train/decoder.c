@@ -62,6 +62,26 @@ static bool check_prompt(const wt_decoder *decoder, wt_status *status) {
   return true;
 }
 
+// A cache has one row for each token, so an op that pools, slices or reshapes along the sequence cannot run in pieces.
+static bool check_rows(const wt_program *program, wt_status *status) {
+  for (int i = 0; i < program->plan.graph->count; i++) {
+    const wt_call *call = &program->plan.calls[i];
+    const wt_shape *shape = &call->out.shape;
+    const bool follows_tokens = shape->batch > 0 && shape->rank > 0 && shape->dims[0] == program->extent.length;
+    if (call->op && (shape->batch > 0 || call->sequence.cached_width > 0) && !follows_tokens) {
+      return wt_reject(call, status, "must give one row for each token for the model to generate");
+    }
+  }
+  return true;
+}
+
+// An axis of fixed size can pass for the sequence at one length, but not at two.
+static bool compile_step(wt_decoder *decoder, wt_status *status) {
+  decoder->step = wt_program_compile(&decoder->step_graph, false, 1, 2, status);
+  return decoder->step && find_ids(decoder, status) && check_rows(decoder->step, status) &&
+         wt_program_begin(decoder->step, 1, 1, (wt_moment){0}, status) && check_rows(decoder->step, status);
+}
+
 static bool check_op(const wt_decoder *decoder, const wt_call *call, wt_status *status) {
   if (call->sequence.needs_whole) {
     return wt_reject(call, status, "must be causal and have no mask for the model to generate");
@@ -104,9 +124,7 @@ static bool prepare(wt_decoder *decoder, const int32_t *prompt, wt_status *statu
     return false;
   }
   memcpy(decoder->text, prompt, decoder->length * sizeof(int32_t));
-  decoder->step = wt_program_compile(&decoder->step_graph, false, 1, 1, status);
-  if (!decoder->step || !find_ids(decoder, status) || !check_prompt(decoder, status) ||
-      !create_caches(decoder, status)) {
+  if (!compile_step(decoder, status) || !check_prompt(decoder, status) || !create_caches(decoder, status)) {
     return false;
   }
   wt_sampler *sampler = &decoder->sampler;

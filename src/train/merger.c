@@ -4,6 +4,7 @@
 #include "kernels_simd/vector.h"
 #include "runtime/executor.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct wt_merger {
@@ -55,6 +56,10 @@ wt_merger *wt_merger_create(wt_parameter *weight, const wt_parameter *a, const w
     wt_fail(status, WT_INVALID_ARGUMENT, "\"%s\" %s and \"%s\" %s are not a float32 adapter for \"%s\" %s.", a->name,
             wt_shape_describe(&a->shape).text, b->name, wt_shape_describe(&b->shape).text, weight->name,
             wt_shape_describe(&weight->shape).text);
+    return NULL;
+  }
+  if (!isfinite((float)scale)) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "The adapter for \"%s\" has a scale of %g.", weight->name, scale);
     return NULL;
   }
   wt_merger *merger = wt_allocate(sizeof *merger, "a merge", status);
