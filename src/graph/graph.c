@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Long enough for any slice that a sequence model takes, and short enough for any table of positions.
+// Long enough for any slice that a sequence model takes.
 enum {
   PROBE_LENGTH = 8
 };

@@ -64,6 +64,15 @@ static void mark_live(wt_plan *plan) {
   }
 }
 
+// No shape rule checks this, because graphs are probed at a length of their own.
+static bool check_length(const wt_call *call, wt_status *status) {
+  const int longest = call->sequence.longest;
+  const int length = call->out.shape.dims[0];
+  return longest == 0 || length <= longest ||
+         wt_reject(call, status, "has %d positions, too few for a sequence of %d. Shorten the sequence", longest,
+                   length);
+}
+
 static bool place_value(wt_plan *plan, int index, wt_status *status) {
   const wt_value *value = &plan->graph->values[index];
   const wt_call *call = &plan->calls[index];
@@ -99,8 +108,8 @@ bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status) {
   plan->buffer_count = 0;
   mark_live(plan);
   for (int i = 0; i < graph->count; i++) {
-    if (plan->placements[i].is_live &&
-        !(wt_graph_infer(graph, i, extent, plan->calls, status) && place_value(plan, i, status))) {
+    if (plan->placements[i].is_live && !(wt_graph_infer(graph, i, extent, plan->calls, status) &&
+                                         check_length(&plan->calls[i], status) && place_value(plan, i, status))) {
       return false;
     }
   }

@@ -45,7 +45,7 @@ typedef struct {
   bool may_be_negative; // a negative one is left out
 } wt_index_rule;
 
-// What a decoder, which runs a sequence in pieces, must know of an op for which a token's place matters.
+// What plans and decoders, which run a sequence in pieces, must know of an op for which a token's place matters.
 typedef struct {
   int cached_width; // the floats that it keeps for each token
   int longest;      // the most tokens that it takes, or 0 for any number

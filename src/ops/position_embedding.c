@@ -19,14 +19,11 @@ static bool shape(wt_call *call, wt_status *status) {
       !wt_read_integers(call, "offset", &offset, 1, 0, status)) {
     return false;
   }
-  const int positions = wt_max(call->in[TABLE].shape.dims[0] - offset, 0);
   call->out.shape = *in;
   call->in_place = true;
   call->passes_gradient = WT_INPUT(IN);
-  call->sequence.longest = positions;
-  return in->dims[0] <= positions ||
-         wt_reject(call, status, "has %d positions, too few for a sequence of %d. Shorten the sequence", positions,
-                   in->dims[0]);
+  call->sequence.longest = call->in[TABLE].shape.dims[0] - offset;
+  return call->sequence.longest > 0 || wt_reject(call, status, "has no positions after its offset of %d", offset);
 }
 
 static int forward_tiles(const wt_call *call) {
