@@ -85,13 +85,22 @@ static int random_operand(model *net, bool is_weight, bool wild) {
   return wt_graph_add_parameter(net->graph, weight, &last_status);
 }
 
+// Some ops need inputs of one shape, or an id for each row, which chance alone would hardly ever give.
+static int operand_to_suit(model *net, int first, bool holds_ids) {
+  wt_shape shape = net->graph->probes[first].out.shape;
+  shape.rank -= holds_ids && shape.rank > 0 ? 1 : 0;
+  return try_input(net, shape, holds_ids ? WT_INT32 : WT_FLOAT32);
+}
+
 static void set_random_attributes(model *net, bool wild) {
   static const struct {
     const char *name;
     int count;
-  } NAMES[] = {{"strides", 2}, {"dilation", 2}, {"padding", 4}, {"size", 2},       {"same", 1},
-               {"groups", 1},  {"axes", 2},     {"axis", 1},    {"multiplier", 1}, {"end", 1},
-               {"start", 1},   {"shape", 2},    {"rate", 1},    {"keep", 1},       {"transposed", 1}};
+  } NAMES[] = {{"strides", 2}, {"dilation", 2},      {"padding", 4}, {"size", 2},       {"same", 1},
+               {"groups", 1},  {"axes", 2},          {"axis", 1},    {"multiplier", 1}, {"end", 1},
+               {"start", 1},   {"shape", 2},         {"rate", 1},    {"keep", 1},       {"transposed", 1},
+               {"heads", 1},   {"keyValueHeads", 1}, {"causal", 1},  {"rotary", 1},     {"rotaryScaling", 4},
+               {"offset", 1}};
   static const double WILD[] = {NAN, INFINITY, -1e300, 0.5, -1, 0, 32768, 0x1p31};
   for (size_t i = 0; i < sizeof NAMES / sizeof NAMES[0]; i++) {
     double values[WT_MAX_ATTRIBUTE_VALUES];
@@ -126,7 +135,10 @@ static bool try_random_node(const wt_op *op, bool wild) {
   const wt_rules *rules = op->rules;
   inputs from = {rules->min_inputs + random_below(wt_min(rules->max_inputs - rules->min_inputs, 2) + 1)};
   for (int i = 0; i < from.count; i++) {
-    from.values[i] = random_operand(&net, i > 0 && ((rules->weight_inputs & WT_INPUT(i)) || !random_below(3)), wild);
+    const bool is_weight = i > 0 && ((rules->weight_inputs & WT_INPUT(i)) || !random_below(3));
+    from.values[i] = i > 0 && !is_weight && from.values[0] >= 0 && random_below(2)
+                         ? operand_to_suit(&net, from.values[0], rules->int_inputs & WT_INPUT(i))
+                         : random_operand(&net, is_weight, wild);
   }
   const int scaled = try_op(&net, "mul", "", (inputs){2, {from.values[0], add_operand(&net, WEIGHT, (dims){0})}});
   from.values[0] = scaled >= 0 ? scaled : from.values[0];
@@ -142,8 +154,9 @@ static bool try_random_node(const wt_op *op, bool wild) {
 
 static void test_random_nodes(void) {
   for (int op = 0; op < WT_OP_COUNT; op++) {
-    // Ops with weights and windows seldom get inputs that suit them, and have the most arithmetic on sizes.
-    const int tries = WT_OPS[op].rules->weight_inputs || strstr(WT_OPS[op].name, "2d") ? 3000 : 150;
+    // Ops with weights, windows or heads seldom get inputs that suit them, and have the most arithmetic on sizes.
+    const wt_rules *rules = WT_OPS[op].rules;
+    const int tries = rules->weight_inputs || rules->min_inputs > 2 || strstr(WT_OPS[op].name, "2d") ? 3000 : 150;
     int runs = 0;
     for (int number = 0; number < tries; number++) {
       begin_case("random %s %d", WT_OPS[op].name, number);

@@ -49,6 +49,21 @@ static const op_case CASES[] = {
     {"dropout", "rate=0", {{SAMPLE, {{3}}}}, {{3}}},
     {"randomNormal", "", {{SAMPLE, {{2, 5}}}}, {{2, 5}}},
 
+    {"attention", "heads=2", {{SAMPLE, {{ANY, 6}}}, {SAMPLE, {{ANY, 6}}}, {SAMPLE, {{ANY, 6}}}}, {{LONGEST, 6}}},
+    {"positionEmbedding", "offset=2", {{SAMPLE, {{ANY, 5}}}, {WEIGHT, {{9, 5}}}}, {{LONGEST, 5}}},
+    {"positionEmbedding", "", {{SAMPLE, {{3, 259}}}, {BFLOAT16, {{3, 259}}}}, {{3, 259}}},
+    {"positionEmbedding", "", {{SAMPLE, {{111, 101}}}, {WEIGHT, {{120, 101}}}}, {{111, 101}}},
+    {"swiglu", "", {{SAMPLE, {{ANY, 7}}}, {SAMPLE, {{ANY, 7}}}}, {{LONGEST, 7}}},
+    {"swiglu", "", {{SAMPLE, {{11003}}}, {SAMPLE, {{11003}}}}, {{11003}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{ANY, 5}}}, {WEIGHT, {{7, 5}}}, {IDS, {{ANY}}}}, {{LONGEST}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{9}}}, {BFLOAT16, {{11, 9}}}, {IDS}}, {{0}}},
+    // Vocabularies just under, at and over a chunk, and of several.
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 3}}}, {WEIGHT, {{1151, 3}}}, {IDS, {{2}}}}, {{2}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 3}}}, {WEIGHT, {{1152, 3}}}, {IDS, {{2}}}}, {{2}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 3}}}, {WEIGHT, {{1153, 3}}}, {IDS, {{2}}}}, {{2}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{11, 9}}}, {WEIGHT, {{3001, 9}}}, {IDS, {{11}}}}, {{11}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 17}}}, {BFLOAT16, {{3001, 17}}}, {IDS, {{2}}}}, {{2}}},
+
     {"reshape", "shape=0,-1,2", {{SAMPLE, {{ANY, 6}}}}, {{LONGEST, 3, 2}}},
     {"stopGradient", "", {{SAMPLE, {{5}}}}, {{5}}},
     {"permute", "axes=2,0,1", {{SAMPLE, {{2, 3, 5}}}}, {{5, 2, 3}}},

@@ -46,6 +46,9 @@ static void begin(trial *test) {
 
 static double draw_input(const wt_value *input) {
   if (input->tensor.dtype == WT_INT32) {
+    if (input->indices.may_be_negative && random_below(4) == 0) {
+      return -1;
+    }
     return random_below(input->indices.limit > 0 ? input->indices.limit : 100);
   }
   return (float)(strcmp(input->name, "positive") == 0 ? random_between(0.1, 1) : random_between(-4, 4));

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "ops/families.h"
 #include "tests/c/support/check.h"
+#include "tests/c/support/reference_transformer.h"
 
 #include <string.h>
 
@@ -431,6 +432,7 @@ static const struct {
   const wt_rules *family;
   void (*forward)(double *out, const double *const *in, const wt_call *call);
 } REFERENCES[] = {
+    {&WT_ATTENTION_RULES, reference_attention},
     {&WT_BATCH_NORM_RULES, batch_norm},
     {&WT_BINARY_RULES, binary},
     {&WT_CLASS_MATCH_RULES, class_match},
@@ -443,6 +445,7 @@ static const struct {
     {&WT_MAT_MUL_RULES, mat_mul},
     {&WT_PERMUTE_RULES, permute},
     {&WT_POOL_RULES, pool},
+    {&WT_POSITION_EMBEDDING_RULES, reference_position_embedding},
     {&WT_RANDOM_NORMAL_RULES, random_normal},
     {&WT_REDUCE_RULES, reduce},
     {&WT_RESHAPE_RULES, copy},
@@ -450,7 +453,9 @@ static const struct {
     {&WT_SLICE_RULES, slice},
     {&WT_SOFTMAX_RULES, softmax},
     {&WT_STOP_GRADIENT_RULES, copy},
+    {&WT_SWIGLU_RULES, reference_swiglu},
     {&WT_UNARY_RULES, unary},
+    {&WT_VOCABULARY_LOSS_RULES, reference_vocabulary_loss},
 };
 
 void reference_forward(double *out, const double *const *in, const wt_call *call) {
