@@ -38,7 +38,7 @@ static double *turned(const double *in, const wt_call *call, int input, int size
   double *out = malloc(wt_elements(shape) * sizeof(double));
   CHECK(out);
   memcpy(out, in, wt_elements(shape) * sizeof(double));
-  for (int pair = 0; wt_attribute_find(call, "rotary") && pair < size / 2; pair++) {
+  for (int pair = 0; wt_attribute_or(call, "rotary", 0) != 0 && pair < size / 2; pair++) {
     const float frequency = (float)frequency_of(call, pair, size);
     for (int i = pair; i < wt_elements(shape); i += size) {
       const int position = i / wt_width(shape) % shape->dims[0];
