@@ -1,0 +1,52 @@
+// A model as one safetensors file, with its graph in the metadata. docs/formats.md describes it.
+
+import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
+import { integerFrom, record } from '../base/options.js';
+import { readGraphSpec, type GraphSpec } from '../graph/spec.js';
+import type { Safetensors } from './safetensors.js';
+
+const KEY = 'wasmtrain';
+const VERSION = 1;
+
+export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+
+export interface ModelHeader {
+  graph: GraphSpec;
+  /** With `updates`, the random state: a loaded model trains on as the saved one would. */
+  seed: number;
+  updates: number;
+  /** What a task needs besides its model, such as labels and preprocessing. The task checks it. */
+  task?: Record<string, unknown>;
+}
+
+export function encodeModelHeader(header: ModelHeader): Record<string, string> {
+  // "pt" tells other readers that the layouts are PyTorch's.
+  return { format: 'pt', [KEY]: JSON.stringify({ version: VERSION, ...header }) };
+}
+
+export function decodeModelHeader({ source, metadata }: Safetensors): ModelHeader {
+  const json = metadata.get(KEY);
+  if (json === undefined) {
+    throw new WasmTrainError(
+      'BAD_FILE',
+      `${source.name} has no wasmtrain graph. Model files come from save(); a hub model loads with fromPretrained.`,
+    );
+  }
+  try {
+    const fields = record(JSON.parse(json), 'The metadata');
+    const version = integerFrom(1)(fields.version, 'version');
+    if (version > VERSION) {
+      const message = `${source.name} has format version ${version}, and this wasmtrain reads up to ${VERSION}. Update it.`;
+      throw new WasmTrainError('UNSUPPORTED', message);
+    }
+    return {
+      graph: readGraphSpec(fields.graph),
+      seed: seedOption(fields.seed, 'seed'),
+      updates: integerFrom(0, Number.MAX_SAFE_INTEGER)(fields.updates, 'updates'),
+      task: fields.task === undefined ? undefined : record(fields.task, 'task'),
+    };
+  } catch (error) {
+    if (hasCode(error, 'UNSUPPORTED')) throw error;
+    throw new WasmTrainError('BAD_FILE', `${source.name} has a damaged graph: ${reasonOf(error)}.`);
+  }
+}

@@ -1,0 +1,142 @@
+// A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
+
+import { invalid } from '../base/errors.js';
+import { arrayOf, boolean, finite, identifier, integerFrom, oneOf, record, rule, type Rule } from '../base/options.js';
+import { OPEN, volume } from '../base/shape.js';
+import { MAX_RANK, type FILLS } from '../core/exports.js';
+
+const MOST_VALUES = 1 << 16;
+
+export interface Initializer {
+  fill: (typeof FILLS)[number];
+  scale: number;
+}
+
+export interface InputSpec {
+  kind: 'input';
+  name: string;
+  /** The first dimension may be `OPEN`. */
+  shape: number[];
+  dtype: 'float32' | 'int32';
+}
+
+export interface WeightSpec {
+  kind: 'weight';
+  name: string;
+  /** The first op to use the weight settles its `OPEN` dimensions. */
+  shape: number[];
+  dtype?: 'float32' | 'bfloat16';
+  initializer?: Initializer;
+  frozen?: boolean;
+  /** Makes it state, such as a running mean, that is frozen and thawed with the weight of this name. */
+  follows?: string;
+}
+
+export interface ConstantSpec {
+  kind: 'constant';
+  shape: number[];
+  values: number[];
+}
+
+export type Attributes = Record<string, number | number[]>;
+
+export interface NodeSpec {
+  kind: 'node';
+  op: string;
+  name: string;
+  /** Places of earlier values. */
+  inputs: number[];
+  attributes: Attributes;
+}
+
+export type ValueSpec = InputSpec | WeightSpec | ConstantSpec | NodeSpec;
+
+export interface GraphSpec {
+  values: ValueSpec[];
+  outputs: { name: string; value: number }[];
+}
+
+export function inputsOf(spec: GraphSpec): InputSpec[] {
+  return spec.values.filter((value) => value.kind === 'input');
+}
+
+export function weightsOf(spec: GraphSpec): WeightSpec[] {
+  return spec.values.filter((value) => value.kind === 'weight');
+}
+
+export function mapWeights(spec: GraphSpec, change: (weight: WeightSpec) => WeightSpec): GraphSpec {
+  return { ...spec, values: spec.values.map((value) => (value.kind === 'weight' ? change(value) : value)) };
+}
+
+const axes = rule<unknown[]>(
+  `an array of up to ${MAX_RANK} sizes`,
+  (value) => Array.isArray(value) && value.length <= MAX_RANK,
+);
+
+export const fixedShape: Rule<number[]> = (value, name) => arrayOf(integerFrom(1))(axes(value, name), name);
+
+/** Only the first axis, the length of a sequence, may be left open. */
+export const inputShape: Rule<number[]> = (value, name) => {
+  const sizes = axes(value, name);
+  const isSequence = sizes[0] === null || sizes[0] === OPEN;
+  return isSequence ? [OPEN, ...fixedShape([1, ...sizes.slice(1)], name).slice(1)] : fixedShape(sizes, name);
+};
+
+function readAttributes(given: unknown, name: string): Attributes {
+  return Object.fromEntries(
+    Object.entries(record(given, name)).map(([key, value]) => [
+      identifier(key, name),
+      Array.isArray(value) ? arrayOf(finite)(value, `${name}.${key}`) : finite(value, `${name}.${key}`),
+    ]),
+  );
+}
+
+function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
+  const read = <T>(key: string, check: Rule<T>): T => check(fields[key], `values[${place}].${key}`);
+  const optional = <T>(key: string, check: Rule<T>) => (fields[key] === undefined ? undefined : read(key, check));
+  const kind = read('kind', oneOf('input', 'weight', 'constant', 'node'));
+  if (kind === 'constant') {
+    const [shape, values] = [read('shape', fixedShape), read('values', arrayOf(finite))];
+    if (values.length !== volume(shape)) throw invalid(`values[${place}] does not fill its shape.`);
+    return { kind, shape, values };
+  }
+  const name = read('name', identifier);
+  switch (kind) {
+    case 'input':
+      return { kind, name, shape: read('shape', inputShape), dtype: read('dtype', oneOf('float32', 'int32')) };
+    case 'weight': {
+      const [frozen, follows] = [optional('frozen', boolean), optional('follows', identifier)];
+      return { kind, name, shape: read('shape', fixedShape), frozen, follows };
+    }
+    case 'node': {
+      const inputs = read('inputs', arrayOf(integerFrom(0, place - 1)));
+      return { kind, op: read('op', identifier), name, inputs, attributes: read('attributes', readAttributes) };
+    }
+  }
+}
+
+export function checkNames(spec: GraphSpec): void {
+  const groups = { inputs: inputsOf(spec), weights: weightsOf(spec), outputs: spec.outputs };
+  for (const [group, members] of Object.entries(groups)) {
+    const seen = new Set<string>();
+    for (const { name } of members) {
+      if (seen.has(name)) throw invalid(`Two ${group} are called "${name}". Give each a name of its own.`);
+      seen.add(name);
+    }
+  }
+}
+
+/** Checks the form of a graph from a file. Whether its ops and shapes make sense is for the core to say. */
+export function readGraphSpec(given: unknown): GraphSpec {
+  const fields = record(given, 'graph');
+  const values = arrayOf(record)(fields.values, 'values');
+  if (values.length > MOST_VALUES) throw invalid(`A graph may have ${MOST_VALUES} values, not ${values.length}.`);
+  const outputs = arrayOf(record)(fields.outputs, 'outputs').map(({ name, value }) => ({
+    name: identifier(name, "An output's name"),
+    value: integerFrom(0, values.length - 1)(value, "An output's value"),
+  }));
+  if (outputs.length === 0) throw invalid('The graph has no output.');
+  const spec = { values: values.map(readValue), outputs };
+  checkNames(spec);
+  return spec;
+}

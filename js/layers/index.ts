@@ -1,0 +1,15 @@
+// The `layers` namespace. Where TensorFlow.js has another name for a layer, that works too.
+
+export * from './plain.js';
+export { concatenate as concat, leakyRelu as leakyReLU, relu as reLU, rescale as rescaling } from './plain.js';
+export * from './pooling.js';
+export {
+  averagePool2d as averagePooling2d,
+  averagePool2d as avgPool2d,
+  globalAveragePool1d as globalAveragePooling1d,
+  globalAveragePool2d as globalAveragePooling2d,
+  globalMaxPool2d as globalMaxPooling2d,
+  maxPool2d as maxPooling2d,
+} from './pooling.js';
+export * from './weighted.js';
+export { batchNorm as batchNormalization, layerNorm as layerNormalization } from './weighted.js';
