@@ -22,7 +22,10 @@ export async function packArchive(manifest: Manifest, chunks: Chunk[], hash: Has
 }
 
 /** Throws unless the whole checkpoint is there and matches its checksums. */
-export async function unpackArchive(source: ByteSource, hash: Hasher): Promise<{ manifest: Manifest; chunks: Chunk[] }> {
+export async function unpackArchive(
+  source: ByteSource,
+  hash: Hasher,
+): Promise<{ manifest: Manifest; chunks: Chunk[] }> {
   const { metadata, tensors } = await openSafetensors(source);
   const json = metadata.get(MANIFEST_KEY);
   if (json === undefined) {

@@ -70,7 +70,8 @@ export const checkpoints = {
       const bytes = key.endsWith(MANIFEST_SUFFIX) && (await store.get(key));
       // One run that cannot be read must not hide the others.
       const manifest = bytes && (await decodeManifest(decodeText(bytes)).catch(() => undefined));
-      if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1)) newest.set(manifest.name, manifest);
+      if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1))
+        newest.set(manifest.name, manifest);
     }
     return [...newest.values()].map(infoOf).sort((a, b) => b.savedAt - a.savedAt);
   },

@@ -155,12 +155,20 @@ export class Shelf {
   }
 
   async #commit(manifest: Manifest): Promise<void> {
-    await this.#store.put(this.key(manifest.id + MANIFEST_SUFFIX), encodeText(await encodeManifest(manifest, this.#hash)));
+    await this.#store.put(
+      this.key(manifest.id + MANIFEST_SUFFIX),
+      encodeText(await encodeManifest(manifest, this.#hash)),
+    );
   }
 }
 
 /** Throws `BAD_FILE` unless `bytes` are what the manifest's entry says. */
-export async function verify(entry: ChunkEntry, bytes: Uint8Array | undefined, key: string, hash: Hasher): Promise<Chunk> {
+export async function verify(
+  entry: ChunkEntry,
+  bytes: Uint8Array | undefined,
+  key: string,
+  hash: Hasher,
+): Promise<Chunk> {
   if (!bytes) throw new WasmTrainError('BAD_FILE', `"${key}" is missing.`);
   if (bytes.length !== entry.size || (await hash(bytes)) !== entry.checksum) {
     throw new WasmTrainError('BAD_FILE', `"${key}" does not match its checksum.`);

@@ -27,7 +27,9 @@ function accepts(code: number[]): boolean {
   const header = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
   const typeAndFunction = [1, 5, 1, 0x60, 0, 1, 0x7b, 3, 2, 1, 0];
   const body = [0, ...code, 0x0b];
-  return WebAssembly.validate(Uint8Array.from([...header, ...typeAndFunction, 10, body.length + 2, 1, body.length, ...body]));
+  return WebAssembly.validate(
+    Uint8Array.from([...header, ...typeAndFunction, 10, body.length + 2, 1, body.length, ...body]),
+  );
 }
 
 export function describeEngine(): EngineInfo {

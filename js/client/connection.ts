@@ -7,7 +7,9 @@ import { CANCEL_FLAGS, START, type FromWorker, type Listeners } from '../protoco
 import { compile, describeEngine } from './builds.js';
 
 type Commands = typeof commands;
-type Arguments<Name extends keyof Commands> = Commands[Name] extends (call: Call, ...args: infer A) => unknown ? A : never;
+type Arguments<Name extends keyof Commands> = Commands[Name] extends (call: Call, ...args: infer A) => unknown
+  ? A
+  : never;
 type Result<Name extends keyof Commands> = Promise<Awaited<ReturnType<Commands[Name]>>>;
 
 export interface ConnectionOptions extends EngineFiles {
@@ -54,7 +56,11 @@ export class Connection {
   }
 
   /** On abort it rejects with the signal's reason, once the engine has let go of the work. */
-  async call<Name extends keyof Commands>(command: Name, args: Arguments<Name>, options: CallOptions = {}): Result<Name> {
+  async call<Name extends keyof Commands>(
+    command: Name,
+    args: Arguments<Name>,
+    options: CallOptions = {},
+  ): Result<Name> {
     throwIfAborted(options.signal);
     if (this.#end) throw this.#end.reason;
     const id = ++this.#lastId;
@@ -90,7 +96,10 @@ export class Connection {
   }
 
   #startWorker(files: EngineFiles): WorkerHandle {
-    const worker = host().startWorker({ message: (message) => this.#hear(message), death: (why) => this.#fail(why) }, files);
+    const worker = host().startWorker(
+      { message: (message) => this.#hear(message), death: (why) => this.#fail(why) },
+      files,
+    );
     worker.keepAlive(false);
     this.#workers.push(worker);
     return worker;
@@ -110,14 +119,16 @@ export class Connection {
   #hear(message: FromWorker): void {
     if (this.#end) return;
     if (message.type === 'event') return void this.#relay(message);
-    if (message.type === 'failure' && message.problem.code === 'WORKER_FAILED') return this.#fail(message.problem.message);
+    if (message.type === 'failure' && message.problem.code === 'WORKER_FAILED')
+      return this.#fail(message.problem.message);
 
     const pending = this.#pending.get(message.id);
     this.#pending.delete(message.id);
     this.#workers[0].keepAlive(this.#pending.size > 0);
     if (message.type === 'result') pending?.resolve(message.value);
     else if (pending?.signal?.aborted) pending.reject(abortReason(pending.signal));
-    else if (message.type === 'failure') pending?.reject(new WasmTrainError(message.problem.code, message.problem.message));
+    else if (message.type === 'failure')
+      pending?.reject(new WasmTrainError(message.problem.code, message.problem.message));
   }
 
   async #relay({ id, listener, args, question }: Extract<FromWorker, { type: 'event' }>): Promise<void> {

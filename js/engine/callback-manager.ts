@@ -5,9 +5,8 @@ import type { Chunk, Shelf } from '../checkpoint/shelf.js';
 import { showHash, type Core } from '../core/core.js';
 import { OUTCOMES, type Pointer } from '../core/exports.js';
 import { scoped } from '../core/scope.js';
+import { DEFAULT_CALLBACK_SECONDS } from '../protocol.js';
 import type { Page } from './page.js';
-
-export const DEFAULT_CALLBACK_SECONDS = 10;
 
 /** What the callbacks of one save wrote. */
 export interface Contents {
@@ -108,13 +107,21 @@ export class CallbackManager {
   /** Restores the core's state now. The promise is of the application's callbacks. */
   restore(prefix: string, files: RestoredFile[]): { callbacks: Promise<unknown> } {
     const core = this.#core;
-    core.imports.read = (file, offset, into, size) => copyRange(files[file].pieces, offset >>> 0, core.bytes(into, size));
+    core.imports.read = (file, offset, into, size) =>
+      copyRange(files[file].pieces, offset >>> 0, core.bytes(into, size));
     try {
       scoped(core, (scope) => {
         const extensions = scope.copy(Uint32Array.from(files, ({ extension }) => scope.text(extension)));
         const sizes = Uint32Array.from(files, ({ pieces }) => pieces.reduce((sum, { length }) => sum + length, 0));
         core.check(
-          core.wasm.wt_js_restore(this.pointer, scope.text(prefix), extensions, scope.copy(sizes), files.length, core.status),
+          core.wasm.wt_js_restore(
+            this.pointer,
+            scope.text(prefix),
+            extensions,
+            scope.copy(sizes),
+            files.length,
+            core.status,
+          ),
         );
       });
     } finally {

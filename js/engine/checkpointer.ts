@@ -41,7 +41,7 @@ function filesOf(manifest: Manifest, chunks: Chunk[]): RestoredFile[] {
   const parts = chunks.filter(isPart).map(({ bytes }) => bytes);
   const ofCore = manifest.files.map(({ extension, size }) => {
     const pieces: Uint8Array[] = [];
-    for (let left = size; left > 0; ) {
+    for (let left = size; left > 0;) {
       const part = parts.shift() as Uint8Array;
       pieces.push(part.subarray(0, left));
       if (part.length > left) parts.unshift(part.subarray(left));

@@ -60,7 +60,10 @@ export class Network {
       const weights = weightsOf(spec);
       const added = weights.filter(({ name, initializer }) => initializer || !before.has(name));
       for (const weight of weights) {
-        after.set(weight.name, added.includes(weight) ? new Parameter(this.#core, weight) : this.parameter(weight.name));
+        after.set(
+          weight.name,
+          added.includes(weight) ? new Parameter(this.#core, weight) : this.parameter(weight.name),
+        );
       }
       const graph = this.buildGraph(call.scope, spec, after);
       const outputShapes = spec.outputs.map(({ value }) => this.#shapeOf(graph, value));

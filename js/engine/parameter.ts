@@ -26,7 +26,9 @@ export class Parameter {
     const dtype = DTYPES.indexOf(spec.dtype ?? 'float32');
     const isState = spec.follows !== undefined;
     this.pointer = scoped(core, (scope) =>
-      core.check(core.wasm.wt_parameter_create(scope.text(spec.name), scope.shape(spec.shape), dtype, isState, core.status)),
+      core.check(
+        core.wasm.wt_parameter_create(scope.text(spec.name), scope.shape(spec.shape), dtype, isState, core.status),
+      ),
     );
   }
 

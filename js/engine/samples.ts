@@ -77,7 +77,7 @@ export class Samples {
     let hash = 0n;
     let filled = 0;
     const absorb = async (total: number, copy: (into: Float32Array, first: number) => void): Promise<void> => {
-      for (let first = 0; first < total; ) {
+      for (let first = 0; first < total;) {
         const count = Math.min(total - first, HASHED_VALUES - filled);
         copy(core.floats(window + 4 * filled, count), first);
         first += count;
@@ -106,7 +106,14 @@ export class Samples {
   #addColumn({ name, label, dtype, padding = 0 }: ColumnSpec): Column {
     const { wasm, status } = this.#core;
     const created = scoped(this.#core, (scope) =>
-      wasm.wt_samples_add_column(this.pointer, scope.text(name), scope.text(label), DTYPES.indexOf(dtype), padding, status),
+      wasm.wt_samples_add_column(
+        this.pointer,
+        scope.text(name),
+        scope.text(label),
+        DTYPES.indexOf(dtype),
+        padding,
+        status,
+      ),
     );
     const column = { pointer: this.#core.check(created), dtype, blocks: [] };
     this.#columns.set(name, column);

@@ -26,7 +26,12 @@ export class Stepper {
       this.#optimizer = { type: optimizer.type, pointer: createOptimizer(core, this.#scope, network, optimizer.type) };
     }
     const samples = call.engine.samples(request.samples);
-    const program = await programs.kept(call, 'trainStep', { graph: request.graph, training: true, batchSize, samples });
+    const program = await programs.kept(call, 'trainStep', {
+      graph: request.graph,
+      training: true,
+      batchSize,
+      samples,
+    });
     const trainer = new Trainer(call, request, this.#optimizer.pointer, program);
     await trainer.pump();
     trainer.write();

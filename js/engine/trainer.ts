@@ -65,14 +65,27 @@ export function createOptimizer(core: Core, owner: Scope, network: Network, type
     throw invalid('The model has no trainable weights. Choose some with setTrainable.');
   }
   const { wasm, status } = core;
-  return owner.own(wasm.wt_optimizer_create(network.store, OPTIMIZERS.indexOf(type), status), wasm.wt_optimizer_destroy);
+  return owner.own(
+    wasm.wt_optimizer_create(network.store, OPTIMIZERS.indexOf(type), status),
+    wasm.wt_optimizer_destroy,
+  );
 }
 
 function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerSettings): void {
   const { learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon } = settings;
   const { wasm, status } = core;
   core.check(
-    wasm.wt_js_configure_optimizer(optimizer, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, status),
+    wasm.wt_js_configure_optimizer(
+      optimizer,
+      learningRate,
+      weightDecay,
+      momentum,
+      nesterov,
+      beta1,
+      beta2,
+      epsilon,
+      status,
+    ),
   );
 }
 
@@ -82,7 +95,17 @@ function createOptions({ engine, scope }: Call, request: TrainRequest): Pointer 
   const { schedule, earlyStopping, classWeight } = request.settings;
   const validation = request.validation === undefined ? 0 : engine.samples(request.validation).pointer;
   const options = scope.own(
-    wasm.wt_js_train_options(request.totalSteps, batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut, validation, status),
+    wasm.wt_js_train_options(
+      request.totalSteps,
+      batchSize,
+      accumulate,
+      shuffle,
+      perWeight,
+      clipNorm,
+      heldOut,
+      validation,
+      status,
+    ),
     wasm.wt_js_free,
   );
   if (schedule) {
@@ -114,7 +137,15 @@ export class Trainer {
     const samples = call.engine.samples(request.samples).pointer;
     const options = createOptions(call, request);
     this.pointer = call.scope.own(
-      wasm.wt_trainer_create(program.pointer, validation?.pointer ?? 0, optimizer, samples, options, call.executor, status),
+      wasm.wt_trainer_create(
+        program.pointer,
+        validation?.pointer ?? 0,
+        optimizer,
+        samples,
+        options,
+        call.executor,
+        status,
+      ),
       wasm.wt_trainer_destroy,
     );
   }

@@ -50,7 +50,8 @@ function checkLayout(tensors: Map<string, StoredTensor>, dataStart: number, file
   const inOrder = [...tensors].sort(([, a], [, b]) => a.offset - b.offset || a.byteLength - b.byteLength);
   let end = dataStart;
   for (const [name, { offset, byteLength }] of inOrder) {
-    if (offset !== end) throw new Error(`the tensor ${describe(name)} ${offset < end ? 'overlaps' : 'lies apart from'} another`);
+    if (offset !== end)
+      throw new Error(`the tensor ${describe(name)} ${offset < end ? 'overlaps' : 'lies apart from'} another`);
     end += byteLength;
   }
   if (end > fileSize) throw new Error(`it is truncated, with ${fileSize} of its ${end} bytes`);

@@ -57,7 +57,8 @@ function trace(inputs: Tensor[], outputs: Output[], names: Map<Owner, string>): 
     const name = names.get(definition.owner) as string;
     switch (definition.kind) {
       case 'input':
-        if (!inputs.includes(tensor)) throw invalid(`The input "${name}" is used, but is not one of the model's inputs.`);
+        if (!inputs.includes(tensor))
+          throw invalid(`The input "${name}" is used, but is not one of the model's inputs.`);
         return { kind: 'input', name, shape: definition.shape, dtype: definition.dtype };
       case 'weight': {
         const { owner, suffix, follows, ...rest } = definition;
@@ -77,7 +78,10 @@ function trace(inputs: Tensor[], outputs: Output[], names: Map<Owner, string>): 
     const layer = 'name' in value ? value.name : 'output';
     // A shared layer may give several outputs.
     const isTaken = spec.outputs.some((output) => output.name === layer);
-    spec.outputs.push({ name: name ?? (isTaken ? `${layer}_${spec.outputs.length + 1}` : layer), value: placeOf(tensor) });
+    spec.outputs.push({
+      name: name ?? (isTaken ? `${layer}_${spec.outputs.length + 1}` : layer),
+      value: placeOf(tensor),
+    });
   }
   checkNames(spec);
   return spec;

@@ -99,7 +99,12 @@ export const ops = {
     const rules = { name: identifier, shape: fixedShape, initializer, trainable: boolean };
     const given = readOptions(options, rules, 'ops.weight');
     const shape = required(given.shape, 'shape', 'ops.weight');
-    const definition = { suffix: '', shape, initializer: given.initializer ?? ZEROS, frozen: given.trainable === false };
+    const definition = {
+      suffix: '',
+      shape,
+      initializer: given.initializer ?? ZEROS,
+      frozen: given.trainable === false,
+    };
     return weight({ kind: 'weight', name: given.name }, definition);
   },
 };

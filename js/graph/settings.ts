@@ -37,7 +37,8 @@ export function activate(x: Tensor, name: Activation = 'linear', owner?: Owner, 
 /** Axes are numbered as in TensorFlow.js, with the batch as 0. The core numbers those of one sample. */
 export const axis: Rule<number> = (value, name) => {
   const given = integerFrom(-MAX_RANK, MAX_RANK)(value, name);
-  if (given === 0) throw invalid(`${name} is 0, which is the batch. A sample's axes count from 1, or from the end: -1.`);
+  if (given === 0)
+    throw invalid(`${name} is 0, which is the batch. A sample's axes count from 1, or from the end: -1.`);
   return given > 0 ? given - 1 : given;
 };
 

@@ -58,7 +58,8 @@ export class LayerMaker<R extends Rules> {
   merge(apply: (inputs: Tensor[]) => Tensor): MergeLayer {
     return (...given) => {
       const inputs = arrayOf(tensor)(given.flat(), `The argument of a ${this.owner.kind} layer`);
-      if (inputs.length < 2) throw invalid(`A ${this.owner.kind} layer takes two tensors or more, as in layer([a, b]).`);
+      if (inputs.length < 2)
+        throw invalid(`A ${this.owner.kind} layer takes two tensors or more, as in layer([a, b]).`);
       return apply(inputs);
     };
   }

@@ -1,0 +1,28 @@
+// The public API of `wasmtrain`. Whatever is exported here is kept for good.
+
+export { WasmTrainError, type ErrorCode } from './base/errors.js';
+export type { TensorData } from './base/shape.js';
+export { checkpoints, type CheckpointInfo } from './checkpoint/checkpoints.js';
+export type { CheckpointStore } from './checkpoint/store.js';
+export { engineInfo, type EngineInfo } from './client/builds.js';
+export { ops } from './graph/ops.js';
+export type { Activation } from './graph/settings.js';
+export { input, type InputOptions, type Tensor } from './graph/tensor.js';
+export * as layers from './layers/index.js';
+export type { Layer } from './layers/layer.js';
+export type { Data } from './model/arrays.js';
+export type { CheckpointCallbacks } from './model/checkpoint-callbacks.js';
+export { createModel, sequential, type ModelOptions } from './model/create.js';
+export type { Dataset } from './model/dataset.js';
+export type * from './model/fit-types.js';
+export { loadModel, type LoadOptions } from './model/load.js';
+export type { Loss } from './model/losses.js';
+export type {
+  EvaluateOptions,
+  FitOptions,
+  MemoryInfo,
+  Model,
+  PredictOptions,
+  TrainStepOptions,
+  Weights,
+} from './model/model.js';

@@ -1,0 +1,172 @@
+// Checks the options of training, and works out a run from them.
+
+import { invalid, type WasmTrainError } from '../base/errors.js';
+import { boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
+import { nonNegative, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
+import type { Options, Rule } from '../base/options.js';
+import { runName } from '../checkpoint/manifest.js';
+import { storeOption } from '../checkpoint/place.js';
+import { OPTIMIZERS } from '../core/exports.js';
+import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings, TrainSettings } from '../engine/trainer.js';
+import type { EpochReport, Progress, StepReport } from './fit-types.js';
+
+export const DEFAULT_BATCH_SIZE = 32;
+
+/** Reads a type, or an object with a type and the options that this type has. */
+function typed<T extends string>(value: unknown, name: string, type: Rule<T>): [T | undefined, unknown] {
+  if (!isRecord(value)) return [type(value, name), {}];
+  const { type: given, ...rest } = value;
+  return [given === undefined ? undefined : type(given, `type of ${name}`), rest];
+}
+
+const SGD_RULES = { learningRate: nonNegative, weightDecay: nonNegative, momentum: fraction, nesterov: boolean };
+const ADAM_RULES = {
+  learningRate: nonNegative,
+  weightDecay: nonNegative,
+  beta1: fraction,
+  beta2: fraction,
+  epsilon: positive,
+};
+
+/** Leaves out what was not given, so that a task can put its own defaults under it. */
+const optimizer: Rule<Partial<OptimizerSettings>> = (value, name) => {
+  const [type, rest] = typed(value, name, oneOf(...OPTIMIZERS));
+  const options = readOptions(rest, type === 'sgd' ? SGD_RULES : ADAM_RULES, `the ${type ?? 'adam'} optimizer`);
+  return type ? { type, ...options } : options;
+};
+
+const WARMUP_RULES = { warmupSteps: integerFrom(0), warmupRatio: ratio };
+const SCHEDULE_RULES = {
+  constant: WARMUP_RULES,
+  warmup: WARMUP_RULES,
+  cosine: { ...WARMUP_RULES, finalRatio: ratio },
+  linear: { ...WARMUP_RULES, finalRatio: ratio },
+  step: { ...WARMUP_RULES, gamma: positive, stepSize: count },
+  exponential: { ...WARMUP_RULES, gamma: positive, stepSize: count },
+};
+type Schedule = { type: keyof typeof SCHEDULE_RULES } & Options<
+  typeof SCHEDULE_RULES.cosine & typeof SCHEDULE_RULES.step
+>;
+
+const schedule: Rule<Schedule> = (value, name) => {
+  const [given, rest] = typed(value, name, oneOf('constant', 'warmup', 'cosine', 'linear', 'step', 'exponential'));
+  const type = required(given, 'type', name);
+  return { type, ...readOptions(rest, SCHEDULE_RULES[type], `the ${type} schedule`) };
+};
+
+const EARLY_STOPPING_RULES = {
+  monitor: oneOf('loss', 'accuracy', 'valLoss', 'valAccuracy'),
+  patience: integerFrom(0),
+  minDelta: nonNegative,
+  restoreBestWeights: boolean,
+};
+
+const earlyStopping: Rule<Options<typeof EARLY_STOPPING_RULES> | false> = (value) =>
+  value !== false && readOptions(value === true ? {} : value, EARLY_STOPPING_RULES, 'earlyStopping');
+
+const CHECKPOINT_RULES = {
+  name: runName,
+  everySteps: count,
+  everySeconds: nonNegative,
+  keep: count,
+  resume: oneOf('auto', true, false),
+  store: storeOption,
+  callbackSeconds: positive,
+};
+
+function checkpoint(value: unknown): Options<typeof CHECKPOINT_RULES> & { name: string } {
+  const options = readOptions(value, CHECKPOINT_RULES, 'checkpoint');
+  return { ...options, name: required(options.name, 'name', 'checkpoint') };
+}
+
+export const onProgress = callback<(progress: Progress) => unknown>();
+
+/** The rules of `TrainingOptions`. Models and tasks add their own. */
+export const TRAINING_RULES = {
+  optimizer,
+  epochs: count,
+  maxSteps: count,
+  batchSize: count,
+  accumulate: count,
+  shuffle: boolean,
+  schedule,
+  clipNorm: positive,
+  earlyStopping,
+  checkpoint,
+  signal,
+  onStep: callback<(report: StepReport) => unknown>(),
+  onEpoch: callback<(report: EpochReport) => unknown>(),
+  onProgress,
+  onWarning: callback<(warning: WasmTrainError) => unknown>(),
+};
+
+export type Training = Options<typeof TRAINING_RULES>;
+
+/** What a run needs to know of its data and its loss. */
+export interface DataFacts {
+  count: number;
+  /** A share of the samples to hold out, or true if there is a set of its own. */
+  validation?: number | boolean;
+  hasAccuracy: boolean;
+  /** Divide the loss by the sum of the samples' weights, and not by their number. */
+  perWeight?: boolean;
+  classWeight?: TrainSettings['classWeight'];
+}
+
+function settleOptimizer(given: Partial<OptimizerSettings> = {}): OptimizerSettings {
+  const { type = 'adam', learningRate = 1e-3, weightDecay = type === 'adamw' ? 0.01 : 0 } = given;
+  const { momentum = 0, nesterov = false, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8 } = given;
+  if (nesterov && momentum === 0) throw invalid('nesterov of the sgd optimizer needs a momentum above 0.');
+  return { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon };
+}
+
+function settleSchedule(given: Schedule, epochSteps: number, totalSteps: number): ScheduleSettings | undefined {
+  const { type, warmupRatio = type === 'warmup' ? 0.1 : 0, warmupSteps = Math.round(warmupRatio * totalSteps) } = given;
+  const { finalRatio = 0, gamma = type === 'step' ? 0.1 : 0.9, stepSize = epochSteps } = given;
+  if (type === 'constant' && warmupSteps === 0) return undefined;
+  return { type: type === 'warmup' ? 'constant' : type, warmupSteps, finalRatio, gamma, stepSize };
+}
+
+function settleEarlyStopping(given: Options<typeof EARLY_STOPPING_RULES>, data: DataFacts): EarlyStoppingSettings {
+  const {
+    monitor = data.validation ? 'valLoss' : 'loss',
+    patience = 3,
+    minDelta = 0,
+    restoreBestWeights = true,
+  } = given;
+  const onValidation = monitor.startsWith('val');
+  const watched = /accuracy/i.test(monitor) ? 'accuracy' : 'loss';
+  if (onValidation && !data.validation) throw invalid(`earlyStopping monitors ${monitor}, so fit needs "validation".`);
+  if (watched === 'accuracy' && !data.hasAccuracy) {
+    throw invalid(`earlyStopping monitors ${monitor}, but this loss has no accuracy. Monitor the loss.`);
+  }
+  return { watched, onValidation, patience, minDelta, restoreBest: restoreBestWeights };
+}
+
+function countHeldOut({ count, validation }: DataFacts): number {
+  if (typeof validation !== 'number' || validation === 0) return 0;
+  const heldOut = Math.max(1, Math.round(count * validation));
+  if (heldOut >= count) throw invalid(`validation: ${validation} leaves none of the ${count} samples to train on.`);
+  return heldOut;
+}
+
+export function planRun(options: Training, data: DataFacts): { totalSteps: number; settings: TrainSettings } {
+  const { batchSize = DEFAULT_BATCH_SIZE, accumulate = 1, shuffle = true, clipNorm = 0 } = options;
+  const { maxSteps = Infinity, epochs = Number.isFinite(maxSteps) ? Infinity : 1 } = options;
+  const heldOut = countHeldOut(data);
+  const epochSteps = Math.ceil((data.count - heldOut) / (batchSize * accumulate));
+  const totalSteps = Math.min(epochs * epochSteps, maxSteps, LARGEST_INT32);
+  const settings: TrainSettings = {
+    optimizer: settleOptimizer(options.optimizer),
+    batchSize,
+    accumulate,
+    shuffle,
+    clipNorm,
+    heldOut,
+    perWeight: data.perWeight ?? false,
+    schedule: options.schedule && settleSchedule(options.schedule, epochSteps, totalSteps),
+    earlyStopping: options.earlyStopping ? settleEarlyStopping(options.earlyStopping, data) : undefined,
+    classWeight: data.classWeight,
+  };
+  return { totalSteps, settings };
+}

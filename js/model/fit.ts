@@ -1,0 +1,120 @@
+import { abortable, ignore, throwIfAborted } from '../base/async.js';
+import { WasmTrainError } from '../base/errors.js';
+import type { Place } from '../checkpoint/place.js';
+import type { Connection } from '../client/connection.js';
+import type { SampleSet } from '../client/sample-set.js';
+import type { CheckpointSettings } from '../engine/checkpointer.js';
+import { host } from '../host.js';
+import { DEFAULT_CALLBACK_SECONDS, type Listeners } from '../protocol.js';
+import { planRun, type DataFacts, type Training } from './fit-options.js';
+import type { FitResult } from './fit-types.js';
+import type { Job } from './job.js';
+
+/** What a model or task has made ready for a run. */
+export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
+  /** From `Session.program`. Its outputs are each sample's loss and, if there is one, its accuracy. */
+  graph: string;
+  samples: SampleSet;
+  /** A share of the samples, or a set of its own. */
+  validation?: number | SampleSet;
+  /** Stands for all the data, validation included, where that is known by its source bytes. */
+  dataId?: string;
+  /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
+  defaults?: Training;
+}
+
+const DEFAULT_KEEP = 2;
+
+/** The page's side of one call of `fit`. */
+export class Fit {
+  readonly #engine: Connection;
+  readonly #job: Job;
+  readonly #options: Training;
+  #isStopped = false;
+  #isTraining = false;
+  #hasCallbackFailed = false;
+
+  constructor(engine: Connection, job: Job, options: Training) {
+    this.#engine = engine;
+    this.#job = job;
+    this.#options = options;
+  }
+
+  get isEnding(): boolean {
+    return this.#isStopped || this.#job.signal.aborted;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    if (this.#isTraining) this.#engine.send('stop', []);
+  }
+
+  async train(prepared: Prepared, place: Place | undefined, seed: number | undefined): Promise<FitResult> {
+    const { graph, samples, validation, dataId, defaults } = prepared;
+    const { signal } = this.#job;
+    const isSet = typeof validation === 'object';
+    const options = {
+      ...defaults,
+      ...this.#options,
+      optimizer: { ...defaults?.optimizer, ...this.#options.optimizer },
+    };
+    const request = {
+      ...planRun(options, { ...prepared, count: samples.count, validation: isSet || validation }),
+      graph,
+      samples: samples.id,
+      validation: isSet ? validation.id : undefined,
+      checkpoint: place && this.#checkpointSettings(place),
+      seed,
+      dataId,
+      awaitsEpochs: options.onEpoch !== undefined,
+    };
+
+    const running = this.#engine.call('fit', [request], { signal, listeners: this.#listeners() });
+    this.#isTraining = true;
+    if (this.#isStopped) this.stop();
+    const stopListening = host().onHidden(() => this.#engine.send('saveNow', []));
+    try {
+      const { failedSave, ...result } = await running;
+      // A short run may be over before an abort from one of its own callbacks reaches the worker.
+      throwIfAborted(signal);
+      return failedSave
+        ? { ...result, checkpointError: new WasmTrainError(failedSave.code, failedSave.message) }
+        : result;
+    } finally {
+      this.#isTraining = false;
+      stopListening();
+    }
+  }
+
+  #checkpointSettings(place: Place): CheckpointSettings {
+    const options = this.#options.checkpoint as NonNullable<Training['checkpoint']>;
+    const { name, everySteps, everySeconds, keep = DEFAULT_KEEP, callbackSeconds = DEFAULT_CALLBACK_SECONDS } = options;
+    return {
+      name,
+      everySteps,
+      everySeconds,
+      keep,
+      callbackSeconds,
+      resume: options.resume !== false,
+      store: place.address,
+    };
+  }
+
+  #listeners(): Partial<Listeners> {
+    const { onStep, onEpoch } = this.#options;
+    return {
+      steps: (reports) => onStep && reports.forEach((report) => void this.#notify(onStep, report)),
+      epoch: (report) => abortable(this.#notify(onEpoch ?? ignore, report), this.#job.signal).catch(ignore),
+    };
+  }
+
+  /** A callback that fails ends the run, as an abort with its error would. */
+  async #notify<T>(callback: (report: T) => unknown, report: T): Promise<void> {
+    try {
+      if (!this.#hasCallbackFailed) await callback(report);
+    } catch (error) {
+      this.#hasCallbackFailed = true;
+      this.#job.abort(error);
+    }
+  }
+}

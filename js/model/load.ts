@@ -1,0 +1,75 @@
+import { throwIfAborted } from '../base/async.js';
+import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
+import { readOptions } from '../base/options.js';
+import type { TensorData } from '../base/shape.js';
+import { decodeModelHeader, type ModelHeader } from '../formats/model-file.js';
+import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
+import { openFile, type FileSource, type Transfer } from '../formats/sources.js';
+import { Graph } from '../graph/graph.js';
+import { weightsOf, type WeightSpec } from '../graph/spec.js';
+import type { ModelOptions } from './create.js';
+import { onProgress } from './fit-options.js';
+import type { Progress } from './fit-types.js';
+import { Model } from './model.js';
+import { MODEL_RULES, Session } from './session.js';
+import { findWeight, writeWeights, type StoredWeight } from './stored-weights.js';
+
+export interface LoadOptions extends ModelOptions {
+  onProgress?: (progress: Progress) => unknown;
+}
+
+/** @internal */
+export const LOAD_RULES = { ...MODEL_RULES, onProgress };
+
+/** @internal */
+export interface ModelFile extends Safetensors {
+  header: ModelHeader;
+}
+
+/** @internal */
+export async function openModelFile(source: unknown, transfer: Transfer): Promise<ModelFile> {
+  throwIfAborted(transfer.signal);
+  const file = await openSafetensors(await openFile(source, transfer, 'The model file'));
+  return { ...file, header: decodeModelHeader(file) };
+}
+
+/**
+ * Gives a session the graph, weights and random state of a file. `find` may look elsewhere for weights that the file
+ * leaves out. All are found before any memory is taken, so a file cannot claim more than it holds.
+ *
+ * @internal
+ */
+export async function restoreModel(
+  session: Session,
+  file: ModelFile,
+  signal: AbortSignal | undefined,
+  find = ({ name, shape }: WeightSpec): StoredWeight => findWeight(file, name, shape),
+): Promise<void> {
+  const weights = new Map<string, StoredWeight>();
+  try {
+    const graph = Graph.from(file.header.graph);
+    for (const weight of weightsOf(graph.spec)) weights.set(weight.name, find(weight));
+    await session.define(graph, signal, (weight) =>
+      weight.frozen && weights.get(weight.name)?.dtype === 'bfloat16' ? { ...weight, dtype: 'bfloat16' } : weight,
+    );
+  } catch (error) {
+    if (!hasCode(error, 'INVALID_ARGUMENT')) throw error;
+    throw new WasmTrainError('BAD_FILE', `${file.source.name} has a damaged graph: ${reasonOf(error)}.`);
+  }
+  await writeWeights(session.engine, weights, signal);
+  await session.engine.call('setUpdates', [file.header.updates]);
+}
+
+/** Opens what `model.save()` gave. For a model with several outputs, `Prediction` is an object of tensors. */
+export async function loadModel<Prediction = TensorData>(
+  source: FileSource,
+  options?: LoadOptions,
+): Promise<Model<Prediction>> {
+  const settings = readOptions(options, LOAD_RULES, 'loadModel');
+  const file = await openModelFile(source, settings);
+  const setUp = async (session: Session): Promise<Model<Prediction>> => {
+    await restoreModel(session, file, settings.signal);
+    return new Model(session);
+  };
+  return Session.open(settings, setUp, file.header.seed);
+}

@@ -1,0 +1,186 @@
+// Adds a loss to a model's graph.
+
+import { invalid, quoteAll } from '../base/errors.js';
+import { isRecord, oneOf, type Rule } from '../base/options.js';
+import { OPEN, showShape, volume } from '../base/shape.js';
+import type { ColumnSource } from '../client/sample-set.js';
+import type { Batch } from '../engine/samples.js';
+import type { Graph } from '../graph/graph.js';
+import { ops } from '../graph/ops.js';
+import { node, Tensor, tensor } from '../graph/tensor.js';
+import { suits, withLength, type SampleArray } from './arrays.js';
+import { columnOf, type Examples } from './dataset.js';
+
+const NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
+
+/** A function is traced once, and gives one value for each sample; more are averaged. */
+export type Loss = (typeof NAMES)[number] | ((output: Tensor, target: Tensor) => Tensor);
+
+/** With several outputs, one loss for them all, or one by name for each that has a target. */
+export type Losses = Loss | Record<string, Loss>;
+
+const oneLoss: Rule<Loss> = (value, name) =>
+  typeof value === 'function' ? (value as Loss) : oneOf(...NAMES)(value, name);
+
+export const losses: Rule<Losses> = (value, name) =>
+  isRecord(value)
+    ? Object.fromEntries(
+        Object.entries(value).map(([output, each]) => [output, oneLoss(each, `${name} for "${output}"`)]),
+      )
+    : oneLoss(value, name);
+
+interface Target {
+  column: string;
+  shape: number[];
+  /** Class indices, numbers from 0 to 1, or any numbers. */
+  holds: 'labels' | 'probabilities' | 'numbers';
+}
+
+/** One output's part in the loss. */
+export interface Term {
+  output: string;
+  loss: Loss;
+  weight: number;
+  outputShape: number[];
+}
+
+export function termsOf(graph: Graph, shapes: number[][], given: Losses, weights: Record<string, number> = {}): Term[] {
+  const names = graph.outputs.map(({ name }) => name);
+  const byOutput = new Map(typeof given === 'object' ? Object.entries(given) : names.map((name) => [name, given]));
+  const unknown = [...byOutput.keys(), ...Object.keys(weights)].find((name) => !names.includes(name));
+  if (unknown !== undefined || byOutput.size === 0) {
+    throw invalid(
+      `The loss must name outputs of the model, which are ${quoteAll(names)}, and not ${quoteAll([unknown ?? ''])}.`,
+    );
+  }
+  const weightOf = new Map(Object.entries(weights));
+  return names.flatMap((output, index) => {
+    const loss = byOutput.get(output);
+    return loss ? [{ output, loss, weight: weightOf.get(output) ?? 1, outputShape: shapes[index] }] : [];
+  });
+}
+
+/** The form of the target follows from the loss and from the size of the data. */
+function targetOf({ output, loss, outputShape: shape }: Term, array: SampleArray, length: number): Target {
+  const column = `@target:${output}`;
+  const fits = (wanted: number[]): boolean => suits(array, withLength(wanted, length));
+  const has = `${array.label} has samples of shape ${showShape(array.shape)}, but the output "${output}" has ${showShape(shape)}`;
+  if (loss === 'crossEntropy') {
+    if (volume(shape.slice(-1)) === 1) {
+      throw invalid(
+        `The output "${output}" has one unit, and crossEntropy needs one for each class. Use binaryCrossEntropy.`,
+      );
+    }
+    if (fits(shape.slice(0, -1))) return { column, shape: shape.slice(0, -1), holds: 'labels' };
+    if (fits(shape)) return { column, shape, holds: 'probabilities' };
+    throw invalid(`${has}. crossEntropy takes a class index, or a distribution of that shape.`);
+  }
+  if (fits(shape)) return { column, shape, holds: loss === 'binaryCrossEntropy' ? 'probabilities' : 'numbers' };
+  if (typeof loss === 'function') return { column, shape: array.shape, holds: 'numbers' };
+  throw invalid(`${has}. For ${loss} they must be the same.`);
+}
+
+/** A cross-entropy includes the softmax or sigmoid, so the model's own is left out. */
+function logitsOf(output: Tensor, loss: 'crossEntropy' | 'binaryCrossEntropy'): Tensor {
+  const { definition } = output;
+  if (definition.kind !== 'node' || (definition.op !== 'softmax' && definition.op !== 'sigmoid')) return output;
+  const suited = definition.op === 'softmax' ? 'crossEntropy' : 'binaryCrossEntropy';
+  if (loss !== suited) throw invalid(`The model ends in a ${definition.op}, which goes with ${suited}, not ${loss}.`);
+  return definition.inputs[0];
+}
+
+function measure(graph: Graph, loss: Loss, output: Tensor, target: Tensor): { loss: Tensor; accuracy?: Tensor } {
+  if (typeof loss === 'function') return { loss: tensor(loss(output, target), 'The result of the loss function') };
+  if (loss === 'crossEntropy' || loss === 'binaryCrossEntropy') {
+    const logits = logitsOf(output, loss);
+    // An error about a label then names the layer whose units it counts.
+    const owner = { kind: loss, name: graph.layerOf(logits) };
+    const match = loss === 'crossEntropy' ? 'classMatch' : 'binaryMatch';
+    return { loss: node(loss, [logits, target], {}, owner), accuracy: node(match, [logits, target], {}, owner) };
+  }
+  const error = ops.sub(output, target);
+  return {
+    loss: loss === 'huber' ? node('huber', [error], { alpha: 1 }) : loss === 'mse' ? ops.square(error) : ops.abs(error),
+  };
+}
+
+function scaled(x: Tensor, factor: number): Tensor {
+  return factor === 1 ? x : ops.mul(x, factor);
+}
+
+function* asProbabilities(batches: Iterable<Batch>, label: string): Iterable<Batch> {
+  let sample = 0;
+  for (const batch of batches) {
+    const { values, sizes } = batch;
+    for (let at = 0, row = 0; at < values.length; row++, sample++) {
+      for (const end = at + (typeof sizes === 'number' ? sizes : sizes[row]); at < end; at++) {
+        if (values[at] < 0 || (values[at] > 1 && values[at] !== Infinity)) {
+          throw invalid(`${label}[${sample}] has ${values[at]}, but this loss takes targets from 0 to 1.`);
+        }
+      }
+    }
+    yield batch;
+  }
+}
+
+/** A model's graph with a loss at its end, for targets in the form that `examples` have. */
+export class Objective {
+  /** Its outputs are each sample's loss and, if there is one, its accuracy. */
+  readonly graph: Graph;
+  readonly targets: Target[];
+  readonly #terms: Term[];
+
+  constructor(model: Graph, terms: Term[], examples: Examples) {
+    this.#terms = terms;
+    this.targets = terms.map((term) =>
+      targetOf(term, examples.targets.get(term.output) as SampleArray, examples.length),
+    );
+    const inputs = this.targets.map(({ column, shape, holds }) => {
+      const dtype = holds === 'labels' ? 'int32' : 'float32';
+      return new Tensor({ kind: 'input', owner: { kind: 'input', name: column }, shape, dtype });
+    });
+    const measures = terms.map(({ output, loss }, index) => {
+      const { tensor: predicted } = model.outputs.find(({ name }) => name === output) as Graph['outputs'][0];
+      return measure(model, loss, predicted, inputs[index]);
+    });
+
+    const loss = measures.map((each, index) => scaled(ops.mean(each.loss), terms[index].weight)).reduce(ops.add);
+    const accuracies = measures.flatMap(({ accuracy }) => (accuracy ? [ops.mean(accuracy)] : []));
+    const outputs = [{ name: 'loss', tensor: loss }];
+    if (accuracies.length > 0) {
+      outputs.push({ name: 'accuracy', tensor: scaled(accuracies.reduce(ops.add), 1 / accuracies.length) });
+    }
+    this.graph = model.derive([...model.inputs, ...inputs], outputs);
+  }
+
+  get hasAccuracy(): boolean {
+    return this.graph.outputs.length > 1;
+  }
+
+  /** All the columns that the graph takes. */
+  columns(examples: Examples): ColumnSource[] {
+    const targets = this.targets.map(({ column, shape, holds }, index) => {
+      const array = examples.targets.get(this.#terms[index].output) as SampleArray;
+      const batches = array.batches(shape[0] === OPEN);
+      return columnOf(column, array, holds === 'probabilities' ? asProbabilities(batches, array.label) : batches);
+    });
+    return [...examples.columns, ...targets];
+  }
+
+  /** `given` is keyed by class index. As in PyTorch, a batch's cross-entropy with labels is then a weighted mean. */
+  weighClasses(given: Map<number, number>): { classWeight: { column: string; weights: number[] }; perWeight: boolean } {
+    const [{ loss, outputShape }, ...others] = this.#terms;
+    const [{ column, holds }] = this.targets;
+    const classes = loss === 'crossEntropy' ? outputShape[0] : 2;
+    const isClassifier =
+      loss === 'crossEntropy' ? outputShape.length === 1 : loss === 'binaryCrossEntropy' && volume(outputShape) === 1;
+    if (others.length > 0 || !isClassifier) {
+      throw invalid('classWeight needs a cross-entropy with one class for each sample. Use sampleWeight otherwise.');
+    }
+    const beyond = [...given.keys()].find((label) => label >= classes);
+    if (beyond !== undefined)
+      throw invalid(`classWeight has the class ${beyond}, but they run from 0 to ${classes - 1}.`);
+    const weights = Array.from({ length: classes }, (_, label) => given.get(label) ?? 1);
+    return { classWeight: { column, weights }, perWeight: holds === 'labels' };
+  }
+}

@@ -1,0 +1,232 @@
+import { describe, invalid, quoteAll } from '../base/errors.js';
+import { anything, arrayOf, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
+import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
+import { sameShape, showShape, volume, type TensorData } from '../base/shape.js';
+import { inputsOf } from '../graph/spec.js';
+import type { TypedArray } from './arrays.js';
+import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
+import { readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
+import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES } from './fit-options.js';
+import type { FitResult, Metrics, TrainingOptions } from './fit-types.js';
+import { losses, Objective, termsOf, type Losses } from './losses.js';
+import type { Session } from './session.js';
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+export interface PredictOptions extends CallOptions {
+  batchSize?: number;
+}
+
+export interface LossOptions {
+  /** By default the loss of the last `fit`. */
+  loss?: Losses;
+  /** With several outputs, a factor on each one's loss. */
+  lossWeights?: Record<string, number>;
+}
+
+export interface FitOptions extends TrainingOptions, LossOptions {
+  /** A share of the data to hold out, or data of its own. */
+  validation?: number | Dataset;
+  /** A factor on the loss for each class index. */
+  classWeight?: readonly number[] | Record<number, number>;
+}
+
+export interface EvaluateOptions extends PredictOptions, LossOptions {}
+
+export interface TrainStepOptions extends CallOptions, LossOptions, Pick<TrainingOptions, 'optimizer' | 'clipNorm'> {}
+
+export interface MemoryInfo {
+  /** The whole WebAssembly memory. It never shrinks, so it is also the peak. */
+  heapBytes: number;
+  weightBytes: number;
+  /** The most that activations and gradients have needed at once. */
+  activationBytes: number;
+}
+
+export type Weights = Record<string, { data: TypedArray | readonly number[]; shape: readonly number[] }>;
+
+const factors: Rule<Record<string, number>> = (value, name) => {
+  const entries = Object.entries(Array.isArray(value) ? value : record(value, name));
+  return Object.fromEntries(entries.map(([key, factor]) => [key, nonNegative(factor, `${name} for "${key}"`)]));
+};
+
+const classWeight: Rule<Map<number, number>> = (value, name) =>
+  new Map(
+    Object.entries(factors(value, name)).map(([key, factor]) => [
+      integerFrom(0)(Number(key), `A key of ${name}`),
+      factor,
+    ]),
+  );
+
+const validation: Rule<unknown> = (value, name) => (isRecord(value) ? value : fraction(value, name));
+
+const LOSS_RULES = { loss: losses, lossWeights: factors };
+const PREDICT_RULES = { batchSize: count, signal };
+const FIT_RULES = { ...LOSS_RULES, ...TRAINING_RULES, validation, classWeight };
+const STEP_RULES = { ...LOSS_RULES, optimizer: TRAINING_RULES.optimizer, clipNorm: TRAINING_RULES.clipNorm, signal };
+
+/** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
+export class Model<Prediction = TensorData> {
+  readonly #session: Session;
+  #lastLoss: LossOptions = {};
+
+  /** @internal */
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  get checkpointCallbacks(): CheckpointCallbacks {
+    return this.#session.callbacks;
+  }
+
+  /** Trains from the current weights, with a fresh optimizer. */
+  async fit(data: Dataset, options?: FitOptions): Promise<FitResult> {
+    const session = this.#session;
+    const settings = readOptions(options, FIT_RULES, 'fit');
+    const { objective, columns, columnsOf } = this.#read(data, settings, 'fit');
+    const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
+    const checks = isRecord(settings.validation) ? columnsOf(settings.validation, 'validation.') : undefined;
+    const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
+    return session.fit(settings, async (job) => {
+      if (settings.loss) this.#lastLoss = { loss: settings.loss, lossWeights: settings.lossWeights };
+      return {
+        graph: session.program(objective.graph),
+        hasAccuracy: objective.hasAccuracy,
+        samples: await job.upload(columns),
+        validation: checks ? await job.upload(checks) : heldOut,
+        ...weighing,
+      };
+    });
+  }
+
+  /** Lets the running `fit` finish its step, save its checkpoint and resolve. Without one it does nothing. */
+  stop(): void {
+    this.#session.stop();
+  }
+
+  /** One update on all of `data`. The optimizer's state lasts until its type or the trainable weights change. */
+  async trainStep(data: Dataset, options?: TrainStepOptions): Promise<{ loss: number }> {
+    const session = this.#session;
+    const settings = readOptions(options, STEP_RULES, 'trainStep');
+    const { objective, columns, count } = this.#read(data, settings, 'trainStep');
+    const plan = planRun({ ...settings, batchSize: count, shuffle: false }, { count, hasAccuracy: false });
+    return session.change('trainStep', settings.signal, async (job) => {
+      const request = { ...plan, graph: session.program(objective.graph), samples: (await job.upload(columns)).id };
+      return session.engine.call('trainStep', [request], { signal: job.signal });
+    });
+  }
+
+  /** During `fit` it sees the weights of one step. With several outputs it gives an object keyed by their names. */
+  async predict(x: NamedData, options?: PredictOptions): Promise<Prediction> {
+    const session = this.#session;
+    session.throwIfDisposed();
+    const { batchSize = DEFAULT_BATCH_SIZE, signal } = readOptions(options, PREDICT_RULES, 'predict');
+    const { columns } = readInputs(x, inputsOf(session.graph.spec));
+    return session.read(signal, async (job) => {
+      const { outputs } = session.graph;
+      const request = { graph: session.program(), samples: (await job.upload(columns)).id, batchSize };
+      const results = await session.engine.call('predict', [request], { signal: job.signal });
+      const byName = outputs.map(({ name }, index) => [name, results[index]]);
+      return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;
+    });
+  }
+
+  async evaluate(data: Dataset, options?: EvaluateOptions): Promise<Metrics> {
+    const session = this.#session;
+    const settings = readOptions(options, { ...LOSS_RULES, ...PREDICT_RULES }, 'evaluate');
+    const { objective, columns } = this.#read(data, settings, 'evaluate');
+    return session.read(settings.signal, async (job) => {
+      const { id: samples } = await job.upload(columns);
+      const request = {
+        graph: session.program(objective.graph),
+        samples,
+        batchSize: settings.batchSize ?? DEFAULT_BATCH_SIZE,
+      };
+      return session.engine.call('evaluate', [request], { signal: job.signal });
+    });
+  }
+
+  /** Copies of all the weights and running statistics, in PyTorch's layouts. */
+  async getWeights(options?: CallOptions): Promise<Record<string, TensorData>> {
+    const session = this.#session;
+    return session.read(readOptions(options, { signal }, 'getWeights').signal, (job) =>
+      session.engine.call('getWeights', [[...session.info.weightShapes.keys()]], { signal: job.signal }),
+    );
+  }
+
+  /** Sets any of the weights. If one is wrong, none is changed. */
+  async setWeights(weights: Weights): Promise<void> {
+    const session = this.#session;
+    session.throwIfDisposed();
+    const entries = Object.entries(record(weights, 'The argument of setWeights'));
+    const values = new Map(entries.map(([name, given]) => [name, this.#readWeight(name, given)]));
+    const transfer = [...values.values()].map(({ buffer }) => buffer);
+    return session.change('setWeights', undefined, () => session.engine.call('setWeights', [values], { transfer }));
+  }
+
+  /** Chooses the weights that train, and freezes the rest: by a test on their names, by a list, or all or none. */
+  async setTrainable(which: ((name: string) => boolean) | readonly string[] | boolean): Promise<void> {
+    const session = this.#session;
+    let names: string[];
+    if (typeof which === 'function') names = session.learnable.filter((name) => which(name));
+    else if (typeof which === 'boolean') names = which ? session.learnable : [];
+    else names = arrayOf(text)(which, 'The argument of setTrainable, unless it is a function,');
+    for (const name of names) this.#shapeOf(name);
+    return session.change('setTrainable', undefined, () => session.setRates(new Map(names.map((name) => [name, 1]))));
+  }
+
+  /** One safetensors file with the graph in its metadata, for `loadModel`. */
+  async save(options?: CallOptions): Promise<Uint8Array<ArrayBuffer>> {
+    const session = this.#session;
+    return session.read(readOptions(options, { signal }, 'save').signal, (job) => session.encode(job.signal));
+  }
+
+  async memory(): Promise<MemoryInfo> {
+    this.#session.throwIfDisposed();
+    return this.#session.engine.call('memory', []);
+  }
+
+  /** Ends the workers and frees their memory. A running `fit` saves its checkpoint, and rejects with `DISPOSED`. */
+  dispose(): Promise<void> {
+    return this.#session.dispose();
+  }
+
+  #read(data: unknown, options: LossOptions, caller: string) {
+    this.#session.throwIfDisposed();
+    const { graph, info } = this.#session;
+    const { loss, lossWeights } = options.loss ? options : { ...this.#lastLoss, ...options };
+    const terms = termsOf(graph, info.outputShapes, required(loss, 'loss', caller), lossWeights);
+    const outputs = terms.map(({ output }) => output);
+    const read = (given: unknown, prefix = '') => readExamples(given, inputsOf(graph.spec), outputs, prefix);
+    const examples = read(data);
+    const objective = new Objective(graph, terms, examples);
+    const columnsOf = (given: unknown, prefix: string) => objective.columns(read(given, prefix));
+    return { objective, count: examples.count, columns: objective.columns(examples), columnsOf };
+  }
+
+  #shapeOf(name: string): number[] {
+    const shapes = this.#session.info.weightShapes;
+    const shape = shapes.get(name);
+    if (shape) return shape;
+    throw invalid(`The model has no weight ${describe(name)}. It has ${quoteAll(shapes.keys())}.`);
+  }
+
+  #readWeight(name: string, given: unknown): Float32Array<ArrayBuffer> {
+    const wanted = this.#shapeOf(name);
+    const title = `The weight "${name}"`;
+    const { data, shape } = readOptions(
+      record(given, `${title}, as { data, shape },`),
+      { data: anything, shape: arrayOf(count) },
+      title,
+    );
+    if (!shape || !sameShape(shape, wanted)) {
+      throw invalid(`${title} has the shape ${showShape(wanted)}, but was given ${shape ? showShape(shape) : 'none'}.`);
+    }
+    if (!(Array.isArray(data) || ArrayBuffer.isView(data)) || (data as number[]).length !== volume(wanted)) {
+      throw invalid(`${title} needs ${volume(wanted)} numbers as its data.`);
+    }
+    return new Float32Array(data as number[]);
+  }
+}

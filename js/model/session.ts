@@ -1,0 +1,220 @@
+import { abortable, ignore, throwIfAborted, Turns } from '../base/async.js';
+import { WasmTrainError } from '../base/errors.js';
+import { count, signal, type Options } from '../base/options.js';
+import { Place, type LockOwner } from '../checkpoint/place.js';
+import { ENGINE_FILE_RULES } from '../client/builds.js';
+import { Connection } from '../client/connection.js';
+import type { NetworkInfo } from '../engine/network.js';
+import { seedOption, type ModelHeader } from '../formats/model-file.js';
+import type { Graph } from '../graph/graph.js';
+import { mapWeights, weightsOf, type GraphSpec, type WeightSpec } from '../graph/spec.js';
+import { CheckpointCallbacks } from './checkpoint-callbacks.js';
+import type { Training } from './fit-options.js';
+import type { FitResult } from './fit-types.js';
+import { Fit, type Prepared } from './fit.js';
+import { Job } from './job.js';
+
+export const MODEL_RULES = { seed: seedOption, threads: count, signal, ...ENGINE_FILE_RULES };
+
+/**
+ * One engine and the model in it: what `Model` and the tasks are built on.
+ *
+ * Calls run one at a time, in the order in which they were made. A `fit` runs beside those that only read.
+ */
+export class Session implements LockOwner {
+  readonly callbacks: CheckpointCallbacks;
+  graph!: Graph;
+  info!: NetworkInfo;
+  /** Each trainable weight's factor on the learning rate. */
+  rates = new Map<string, number>();
+
+  readonly #chosenSeed?: number;
+  readonly #turns = new Turns();
+  readonly #jobs = new Set<Job>();
+  #run?: { fit: Fit; ended: Promise<void> };
+  #lastCheckpoint?: { place: Place; name: string };
+  #onWarning: Training['onWarning'];
+  #disposal?: Promise<void>;
+
+  private constructor(
+    readonly engine: Connection,
+    chosenSeed: number | undefined,
+  ) {
+    this.#chosenSeed = chosenSeed;
+    this.callbacks = new CheckpointCallbacks(this);
+    engine.listeners.warning = ({ code, message }) => this.warn(new WasmTrainError(code, message));
+  }
+
+  /** Starts an engine, and ends it again unless `setUp` succeeds. `savedSeed` serves if the caller chose none. */
+  static async open<T>(
+    options: Options<typeof MODEL_RULES>,
+    setUp: (session: Session) => Promise<T>,
+    savedSeed?: number,
+  ): Promise<T> {
+    const seed = options.seed ?? savedSeed ?? crypto.getRandomValues(new Uint32Array(1))[0];
+    const session = new Session(await Connection.open({ ...options, seed }), options.seed);
+    try {
+      const result = await setUp(session);
+      throwIfAborted(options.signal);
+      return result;
+    } catch (error) {
+      await session.dispose();
+      throw error;
+    }
+  }
+
+  /** The weights that the optimizer can move, which leaves out running statistics. */
+  get learnable(): string[] {
+    return weightsOf(this.graph.spec).flatMap(({ name, follows }) => (follows === undefined ? [name] : []));
+  }
+
+  /**
+   * Makes `graph` the model. A weight with an initializer starts afresh. One without keeps its value if the model has
+   * it already, and is otherwise the caller's to write. `adjust` may change a weight's initializer and dtype.
+   */
+  async define(graph: Graph, signal?: AbortSignal, adjust = (weight: WeightSpec) => weight): Promise<void> {
+    const spec = mapWeights(graph.spec, adjust);
+    const known = this.info as NetworkInfo | undefined;
+    this.info = await this.engine.call('define', [spec], { signal });
+    this.graph = graph;
+    const rates = weightsOf(spec).map(({ name, initializer, frozen, follows }): [string, number] => {
+      if (follows !== undefined) return [name, 0];
+      return [name, initializer || !known?.weightShapes.has(name) ? Number(!frozen) : (this.rates.get(name) ?? 0)];
+    });
+    this.rates = new Map(rates.filter(([, rate]) => rate > 0));
+  }
+
+  async setRates(rates: Map<string, number>): Promise<void> {
+    await this.engine.call('setRates', [rates]);
+    this.rates = rates;
+  }
+
+  /** A graph over the model's weights, in the form that the engine compiles and checkpoints know it by. */
+  program(graph = this.graph): string {
+    return JSON.stringify(this.#settle(graph.spec, () => ({})));
+  }
+
+  /** A model file. It holds the weights `names`, by default all. The caller has the turn. */
+  encode(signal: AbortSignal, task?: ModelHeader['task'], names?: string[]): Promise<Uint8Array<ArrayBuffer>> {
+    const graph = this.#settle(this.graph.spec, ({ name, follows }) =>
+      this.rates.has(follows ?? name) ? {} : { frozen: true },
+    );
+    return this.engine.call('encodeWeights', [names ?? [...this.info.weightShapes.keys()], { graph, task }], {
+      signal,
+    });
+  }
+
+  /** Runs a call that leaves the weights alone, in its turn. */
+  read<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
+    return this.#asJob(signal, (job) => this.inTurn(job, work));
+  }
+
+  /** Runs a call that changes the model. It waits for a run that is ending, and is refused by any other. */
+  change<T>(what: string, signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
+    return this.#asJob(signal, async (job) => {
+      this.#refuseIfTraining(what);
+      if (this.#run) await abortable(this.#run.ended, job.signal);
+      return this.inTurn(job, work);
+    });
+  }
+
+  /** Keeps other calls out for a part of a job, as a task's `fit` must while it changes the graph. */
+  inTurn<T>(job: Job, work: (job: Job) => Promise<T>): Promise<T> {
+    return this.#turns.take(() => work(job), job.signal);
+  }
+
+  /** Runs `prepare` and then the training, with the checkpoint's name locked throughout. */
+  fit(options: Training, prepare: (job: Job) => Promise<Prepared>): Promise<FitResult> {
+    return this.#asJob(options.signal, (job) => {
+      this.#refuseIfTraining('fit');
+      const fit = new Fit(this.engine, job, options);
+      const before = this.#run?.ended ?? Promise.resolve();
+      const result = this.#train(fit, job, before, options, prepare);
+      // A run that is aborted while it waits is not over until the one before it is.
+      const run = { fit, ended: Promise.allSettled([result, before]).then(ignore) };
+      this.#run = run;
+      void run.ended.then(() => this.#run === run && (this.#run = undefined));
+      return result.finally(() => fit.stop()); // so that the next call does not find it running
+    });
+  }
+
+  stop(): void {
+    this.#run?.fit.stop();
+  }
+
+  isEnding(): boolean {
+    return this.#run?.fit.isEnding ?? true;
+  }
+
+  /** Runs `work` as the writer of the checkpoint that this model last used, if it has used one. */
+  withLastLock<T>(work: () => Promise<T>): Promise<T> {
+    const last = this.#lastCheckpoint;
+    return last ? last.place.withLock(last.name, this, work) : work();
+  }
+
+  warn(warning: WasmTrainError): void {
+    const log = (): void => console.warn(`wasmtrain: ${warning.message}`);
+    new Promise((resolve) => resolve((this.#onWarning ?? log)(warning))).catch(log);
+  }
+
+  throwIfDisposed(): void {
+    if (this.#disposal) throw disposed();
+  }
+
+  dispose(): Promise<void> {
+    this.#disposal ??= (async () => {
+      for (const job of this.#jobs) job.abort(disposed());
+      await this.#run?.ended;
+      await this.callbacks.settle();
+      await this.engine.close();
+    })();
+    return this.#disposal;
+  }
+
+  async #train(fit: Fit, job: Job, before: Promise<void>, options: Training, prepare: (job: Job) => Promise<Prepared>) {
+    const { checkpoint } = options;
+    const place = checkpoint && new Place(checkpoint.store);
+    await abortable(before, job.signal);
+    await this.inTurn(job, () => Promise.resolve());
+    await abortable(this.callbacks.settle(), job.signal);
+    this.#onWarning = options.onWarning;
+
+    const train = async (): Promise<FitResult> => fit.train(await prepare(job), place, this.#chosenSeed);
+    if (!checkpoint || !place) return train();
+    const trainWithStore = (): Promise<FitResult> => {
+      this.#lastCheckpoint = { place, name: checkpoint.name };
+      this.engine.listeners.store = (operation, key, bytes) => place.open()[operation](key, bytes as Uint8Array);
+      return train();
+    };
+    return place.withLock(checkpoint.name, this, trainWithStore, job.signal);
+  }
+
+  async #asJob<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
+    this.throwIfDisposed();
+    throwIfAborted(signal);
+    const job = new Job(this.engine, signal);
+    this.#jobs.add(job);
+    try {
+      return await work(job);
+    } finally {
+      this.#jobs.delete(job);
+      job.end();
+    }
+  }
+
+  #refuseIfTraining(what: string): void {
+    if (this.isEnding()) return;
+    throw new WasmTrainError('BUSY', `The model is training. Wait for that fit, stop it or abort it before ${what}.`);
+  }
+
+  #settle(spec: GraphSpec, extras: (weight: WeightSpec) => Partial<WeightSpec>): GraphSpec {
+    return mapWeights(spec, (weight) => {
+      const { kind, name, follows } = weight;
+      return { kind, name, shape: this.info.weightShapes.get(name) ?? weight.shape, follows, ...extras(weight) };
+    });
+  }
+}
+
+function disposed(): WasmTrainError {
+  return new WasmTrainError('DISPOSED', 'The model has been disposed of. Create or load it again.');
+}

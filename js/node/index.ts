@@ -1,0 +1,6 @@
+import { useHost } from '../host.js';
+import { nodeHost } from './host.js';
+
+useHost(nodeHost);
+
+export * from '../index.js';

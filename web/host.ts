@@ -1,0 +1,49 @@
+import engineSource from 'worker-source:engine';
+import { ignore } from '../js/base/async.js';
+import { invalid } from '../js/base/errors.js';
+import { download } from '../js/formats/sources.js';
+import type { Build, EngineFiles, Host } from '../js/host.js';
+import { tryLock } from './locks.js';
+import { startWorker, urlOfSource } from './start-worker.js';
+import { surroundings } from './surroundings.js';
+
+/** Each is a chunk of its own, so a page downloads only the one that it runs. */
+const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
+  simd: () => import('wasm-base64:simd'),
+  'simd-threads': () => import('wasm-base64:simd-threads'),
+  'relaxed-threads': () => import('wasm-base64:relaxed-threads'),
+};
+
+async function readWasm(build: Build, { wasmUrl }: EngineFiles): Promise<Uint8Array<ArrayBuffer>> {
+  if (wasmUrl !== undefined) {
+    const file = await download(`${String(wasmUrl).replace(/\/$/, '')}/${build}.wasm`, {});
+    return new Uint8Array(await file.arrayBuffer());
+  }
+  const binary = atob((await EMBEDDED[build]()).default);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return bytes;
+}
+
+function onHidden(listener: () => void): () => void {
+  // The library may itself be used from a worker.
+  if (typeof document === 'undefined') return ignore;
+  const notify = (): void => void (document.visibilityState === 'hidden' && listener());
+  document.addEventListener('visibilitychange', notify);
+  return () => document.removeEventListener('visibilitychange', notify);
+}
+
+export const webHost: Host = {
+  ...surroundings,
+  cores: () => navigator.hardwareConcurrency || 1,
+  canShareMemory: () => globalThis.crossOriginIsolated === true && typeof SharedArrayBuffer === 'function',
+  readWasm,
+  startWorker: (events, { workerUrl }) => startWorker(workerUrl ?? urlOfSource(engineSource), events),
+  resolveFolder(folder) {
+    if (folder !== undefined) throw invalid('A store can be a folder only in Node. Leave it out to use IndexedDB.');
+    return undefined;
+  },
+  tryLock,
+  onHidden,
+  openLocal: () => Promise.resolve(undefined),
+};

@@ -1,0 +1,15 @@
+import { serve } from '../../js/engine/serve.js';
+import type { ToWorker } from '../../js/protocol.js';
+import { holdLifeline } from '../lifeline.js';
+import { surroundings } from '../surroundings.js';
+
+// A pool thread never returns to its event loop, so messages wait until the lock is held.
+const ready = holdLifeline();
+
+serve({
+  ...surroundings,
+  post: (message, transfer) => self.postMessage(message, { transfer }),
+  onMessage(listener) {
+    self.onmessage = ({ data }: MessageEvent<ToWorker>) => void ready.then(() => listener(data));
+  },
+});
