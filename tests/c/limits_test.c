@@ -185,7 +185,8 @@ static void test_bad_samples(void) {
   CHECK(refuses(run, WT_INVALID_ARGUMENT, "y[0] is -1"));
   add_column(run->samples, "y", WT_FLOAT32, (float[]){0, 0.5F}, 2, 1);
   CHECK(refuses(run, WT_INVALID_ARGUMENT, "whole numbers"));
-  wt_column *photos = wt_samples_add_images(run->samples, "y", &(wt_image_options){1, 1}, &last_status);
+  wt_column *photos =
+      wt_samples_add_images(run->samples, "y", &(wt_image_options){1, 1, .std = {1, 1, 1}}, &last_status);
   CHECK(wt_column_append(photos, 2, 3, &last_status) && refuses(run, WT_INVALID_ARGUMENT, "not photos"));
   add_column(run->samples, "x", WT_FLOAT32, (float[36]){[20] = NAN}, 2, 18);
   CHECK(refuses(run, WT_NON_FINITE, "x[1] is NaN at position 2"));
