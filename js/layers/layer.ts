@@ -34,7 +34,7 @@ export class LayerMaker<R extends Rules> {
   }
 
   required<Key extends keyof R & string>(key: Key): ReturnType<R[Key]> {
-    return required(this.options[key], key, this.#title);
+    return required<ReturnType<R[Key]>>(this.options[key], key, this.#title);
   }
 
   weight(name: string, shape: number[], initializer: Initializer, follows?: string): Tensor {
