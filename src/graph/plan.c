@@ -57,7 +57,7 @@ static void mark_live(wt_plan *plan) {
   for (int i = 0; i < graph->output_count; i++) {
     plan->placements[graph->outputs[i]].is_live = true;
   }
-  for (int index = graph->count - 1; index >= 0; index--) {
+  for (int index = graph->count; index-- > 0;) {
     for (int i = 0; plan->placements[index].is_live && i < graph->values[index].input_count; i++) {
       plan->placements[graph->values[index].inputs[i]].is_live = true;
     }

@@ -20,6 +20,7 @@ static bool shape(wt_call *call, wt_status *status) {
   if (!wt_expect_rank(call, LEFT, 1, WT_MAX_RANK, status) || !wt_expect_rank(call, RIGHT, 2, WT_MAX_RANK, status)) {
     return false;
   }
+  // NOLINTBEGIN(clang-analyzer-security.ArrayBound): the ranks are checked above, out of its sight.
   const int leading = right->rank - 2;
   const bool stacks_match =
       left->batch == right->batch &&
@@ -30,6 +31,7 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   call->out.shape = *left;
   call->out.shape.dims[left->rank - 1] = wt_width(right);
+  // NOLINTEND(clang-analyzer-security.ArrayBound)
   call->reads[LEFT] = WT_INPUT(RIGHT);
   call->reads[RIGHT] = WT_INPUT(LEFT);
   return true;

@@ -12,7 +12,7 @@ enum {
 static void sleep_while(atomic_int *word, int value) {
   (void)word;
   (void)value;
-#if defined(__wasm_atomics__)
+#ifdef __wasm_atomics__
   __builtin_wasm_memory_atomic_wait32((int *)word, value, -1);
 #elif !defined(__wasm__)
   sched_yield();
@@ -21,7 +21,7 @@ static void sleep_while(atomic_int *word, int value) {
 
 void wt_wake_all(atomic_int *word) {
   (void)word;
-#if defined(__wasm_atomics__)
+#ifdef __wasm_atomics__
   __builtin_wasm_memory_atomic_notify((int *)word, ~0U);
 #endif
 }

@@ -92,9 +92,15 @@ int main(void) {
   static const int COLUMNS[] = {1, 3, 4, 5, WT_NR - 1, WT_NR, WT_NR + 1, 2 * WT_NR + 1};
   static const int DEPTHS[] = {1, 3, 4, 5, 9};
   static const wt_gemm_size BLOCKS[] = {
-      {WT_MR + 1, WT_NR + 1, WT_KC - 1}, {WT_MR + 1, WT_NR + 1, WT_KC},     {WT_MR + 1, WT_NR + 1, WT_KC + 1},
-      {WT_MR, WT_NR, 2 * WT_KC},         {WT_MR, WT_NR, 2 * WT_KC + 1},     {WT_MR + 1, WT_NC - 1, 5},
-      {WT_MR + 1, WT_NC, 5},             {WT_MR + 1, WT_NC + 1, 5},         {1, WT_NC, WT_KC},
+      {WT_MR + 1, WT_NR + 1, WT_KC - 1},
+      {WT_MR + 1, WT_NR + 1, WT_KC},
+      {WT_MR + 1, WT_NR + 1, WT_KC + 1},
+      {WT_MR, WT_NR, 2 * WT_KC},
+      {WT_MR, WT_NR, 2 * WT_KC + 1},
+      {WT_MR + 1, WT_NC - 1, 5},
+      {WT_MR + 1, WT_NC, 5},
+      {WT_MR + 1, WT_NC + 1, 5},
+      {1, WT_NC, WT_KC},
       {2, 2 * WT_NC + 1, WT_KC + 1},
   };
   for (int variant = 0; variant < VARIANTS; variant++) {

@@ -85,7 +85,7 @@ int random_below(int limit) {
 
 void *zeroed(size_t bytes) {
   CHECK(buffer_count < MOST_BUFFERS);
-  void *buffer = calloc(bytes > 0 ? bytes : 1, 1);
+  void *buffer = calloc(bytes, 1);
   CHECK(buffer);
   buffers[buffer_count++] = buffer;
   return buffer;

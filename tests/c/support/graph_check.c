@@ -155,6 +155,7 @@ static void nudge(const trial *test, const wt_parameter *weight, const float *di
   const wt_graph *graph = test->net->graph;
   for (int v = 0; v < graph->count; v++) {
     const int size = graph->values[v].parameter == weight && is_live(test, v) ? size_of(test, v) : 0;
+    CHECK(test->values[v]);
     for (int i = 0; i < size; i++) {
       test->values[v][i] = ((const float *)weight->data)[i] + distance * direction[i];
     }
