@@ -1,0 +1,78 @@
+// A run with every kind of state that a checkpoint must hold: shuffling, dropout, running statistics and Adam's moments.
+// It loads in Node and in a page.
+
+import { layers, sequential } from 'wasmtrain';
+
+const SHAPE = [8, 8, 1];
+const SAMPLES = 40;
+const CLASSES = 3;
+
+/** Numbers from 0 up to 1 that a seed fixes. */
+export function randomNumbers(seed) {
+  let state = Math.imul(seed + 1, 0x9e3779b9) || 1;
+  return () => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 0) / 2 ** 32;
+  };
+}
+
+export function sampleData(seed = 1) {
+  const random = randomNumbers(seed);
+  const y = Int32Array.from({ length: SAMPLES }, (_, sample) => sample % CLASSES);
+  const x = Uint8Array.from({ length: SAMPLES * SHAPE[0] * SHAPE[1] }, () => 256 * random());
+  return { x, y };
+}
+
+/** With this many `units` a checkpoint has two parts, and a step is shared between threads. */
+export const WIDE = 4096;
+
+export function sampleModel({ units = 4, ...options } = {}) {
+  const stack = [
+    layers.rescale({ scale: 1 / 255 }),
+    layers.conv2d({ name: 'conv', filters: 3, kernelSize: 3, activation: 'relu' }),
+    layers.batchNorm({ name: 'norm' }),
+    layers.flatten(),
+    layers.dense({ name: 'hidden', units, activation: 'relu' }),
+    layers.dropout({ rate: 0.25 }),
+    layers.dense({ name: 'head', units: CLASSES }),
+  ];
+  return sequential({ shape: SHAPE }, stack, { seed: 1, threads: 1, ...options });
+}
+
+export const EPOCH_STEPS = 5;
+export const TOTAL_STEPS = 20;
+
+export function fitSample(model, options = {}, data = sampleData()) {
+  return model.fit(data, { loss: 'crossEntropy', batchSize: 8, epochs: 4, ...options });
+}
+
+/** Options that abort a run exactly at the end of an epoch. */
+export function abortAfterEpoch(last) {
+  const controller = new AbortController();
+  return { signal: controller.signal, onEpoch: ({ epoch }) => epoch === last && controller.abort() };
+}
+
+/** A hash of every bit of the weights and running statistics. */
+export async function bitsOf(model) {
+  const arrays = Object.values(await model.getWeights()).map(({ data }) => data);
+  const hash = await crypto.subtle.digest('SHA-256', await new Blob(arrays).arrayBuffer());
+  return Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+/** Fits a new model, as a page does after a reload. A rejection comes back as `error`, so that it can leave a page. */
+export async function runSample(options = {}, modelOptions = {}, data = undefined) {
+  const model = await sampleModel(modelOptions);
+  const warnings = [];
+  const onWarning = ({ code, message }) => warnings.push(`${code}: ${message}`);
+  try {
+    const outcome = await fitSample(model, { onWarning, ...options }, data).catch(({ name, code, message }) => ({
+      error: `${name === 'WasmTrainError' ? code : name}: ${message}`,
+    }));
+    const checkpointError = outcome.checkpointError?.code;
+    return { ...outcome, ...(checkpointError && { checkpointError }), warnings, bits: await bitsOf(model) };
+  } finally {
+    await model.dispose();
+  }
+}
