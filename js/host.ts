@@ -27,6 +27,24 @@ export interface WorkerHandle {
   terminate(): Promise<void>;
 }
 
+/** Downloaded files, by their address. */
+export interface DownloadCache {
+  get(url: string): Promise<ByteSource | undefined>;
+  /** Keeps the file only if all of it arrives and `check` passes. With no room to keep it, it still gives the file. */
+  put(url: string, pieces: AsyncIterable<Uint8Array<ArrayBuffer>>, check: FileCheck): Promise<ByteSource>;
+  clear(): Promise<void>;
+}
+
+export type FileCheck = (file: ByteSource) => Promise<unknown>;
+
+/** A photo as bytes, row after row, with 1 to 4 channels: grey, grey and alpha, RGB, or RGBA. */
+export interface Pixels {
+  data: Uint8Array | Uint8ClampedArray;
+  width: number;
+  height: number;
+  channels: number;
+}
+
 export type Unlock = () => Promise<void>;
 
 /** What both the page and its workers have. */
@@ -50,11 +68,19 @@ export interface Host extends Surroundings {
   onHidden(listener: () => void): () => void;
   /** Opens `location` if it is a path on this machine. Gives undefined if it is a URL to fetch. */
   openLocal(location: string | URL): Promise<ByteSource | undefined>;
+  downloads: DownloadCache;
+  decodesImages: boolean;
+  /** The frame that a video element shows now. */
+  capture(video: unknown): Pixels;
+  /** Copies what an image, canvas, bitmap or video shows now. Gives undefined for anything else. */
+  snapshot(source: unknown): Promise<ImageBitmap> | undefined;
 }
 
 export interface WorkerHost extends Surroundings {
   post(message: FromWorker, transfer?: Transferable[]): void;
   onMessage(listener: (message: ToWorker) => void): void;
+  /** Only browsers can. */
+  decodeImage?(image: Blob | ImageBitmap): Promise<Pixels>;
 }
 
 let current: Host;

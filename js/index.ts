@@ -8,6 +8,7 @@ export { engineInfo, type EngineInfo } from './client/builds.js';
 export { ops } from './graph/ops.js';
 export type { Activation } from './graph/settings.js';
 export { input, type InputOptions, type Tensor } from './graph/tensor.js';
+export { clearCache } from './hub/repository.js';
 export * as layers from './layers/index.js';
 export type { Layer } from './layers/layer.js';
 export type { Data } from './model/arrays.js';

@@ -3,6 +3,8 @@ import { ignore } from '../js/base/async.js';
 import { invalid } from '../js/base/errors.js';
 import { download } from '../js/formats/sources.js';
 import type { Build, EngineFiles, Host } from '../js/host.js';
+import { downloadCache } from './download-cache.js';
+import { capture, snapshot } from './images.js';
 import { tryLock } from './locks.js';
 import { startWorker, urlOfSource } from './start-worker.js';
 import { surroundings } from './surroundings.js';
@@ -45,5 +47,9 @@ export const webHost: Host = {
   },
   tryLock,
   onHidden,
+  downloads: downloadCache,
+  decodesImages: true,
+  snapshot,
+  capture,
   openLocal: () => Promise.resolve(undefined),
 };

@@ -99,6 +99,16 @@ export interface Exports {
     samples: Pointer, name: Pointer, label: Pointer, dtype: number, padding: number, status: Pointer,
   ): Pointer;
   wt_column_append(column: Pointer, count: number, size: number, status: Pointer): Pointer;
+  wt_js_add_images(
+    samples: Pointer, name: Pointer, size: number, resizeTo: number, keepEdges: Flag, bicubic: Flag, augment: Flag,
+    mean: Pointer, std: Pointer, status: Pointer,
+  ): Pointer;
+  wt_resizer_create(
+    images: Pointer, pixels: Pointer, width: number, height: number, channels: number, executor: Pointer,
+    status: Pointer,
+  ): Pointer;
+  wt_resizer_advance(resizer: Pointer, deadline: number): number;
+  wt_resizer_destroy(resizer: Pointer): void;
 
   wt_evaluator_create(
     program: Pointer, store: Pointer, samples: Pointer, batchSize: number, perWeight: Flag, executor: Pointer,

@@ -5,10 +5,11 @@ import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import { evaluate, predict } from './inference.js';
 import type { NetworkInfo } from './network.js';
+import { appendPhoto, identifyPhoto } from './photos.js';
 import { Run, type FitRequest } from './run.js';
-import { Samples, type Batch, type ColumnSpec } from './samples.js';
+import type { Batch, ColumnSpec } from './samples.js';
 import type { TrainRequest } from './trainer.js';
-import { encodeWeights, getWeights, setWeights, writeWeight } from './weights.js';
+import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
 export const commands = {
   /** Makes `graph` the model. Weights that it names without an initializer keep their values. */
@@ -33,15 +34,22 @@ export const commands = {
     engine.core.wasm.wt_store_set_updates(engine.network.store, updates);
   },
 
+  updates({ engine }: Call): number {
+    return engine.network.updates;
+  },
+
   getWeights,
+  hashWeights,
   setWeights,
   writeWeight,
   encodeWeights,
 
   appendSamples({ engine }: Call, id: number, column: ColumnSpec, batch: Batch): void {
-    if (!engine.sampleSets.has(id)) engine.sampleSets.set(id, new Samples(engine.core));
     engine.samples(id).append(column, batch);
   },
+
+  appendPhoto,
+  identifyPhoto,
 
   releaseSamples({ engine }: Call, id: number): void {
     engine.sampleSets.get(id)?.destroy();

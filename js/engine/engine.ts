@@ -8,7 +8,7 @@ import { Network } from './network.js';
 import type { Page } from './page.js';
 import { Programs } from './programs.js';
 import type { Run } from './run.js';
-import type { Samples } from './samples.js';
+import { Samples } from './samples.js';
 import { Stepper } from './stepper.js';
 
 const STACK_BYTES = 256 * 1024;
@@ -43,8 +43,11 @@ export class Engine {
     this.#startThreads(start);
   }
 
+  /** A set begins empty, at its first use. */
   samples(id: number): Samples {
-    return this.sampleSets.get(id) as Samples;
+    const samples = this.sampleSets.get(id) ?? new Samples(this.core);
+    this.sampleSets.set(id, samples);
+    return samples;
   }
 
   /** Drops whatever depends on which weights exist and which of them train. */

@@ -13,7 +13,7 @@ export async function identify(call: Call, request: FitRequest): Promise<RunIden
   const frozen: [string, string][] = [];
   for (const parameter of network.parameters) {
     if (parameter.rate > 0) trainable.push([parameter.name, parameter.rate]);
-    else frozen.push([parameter.name, await parameter.frozenHash(call)]);
+    else frozen.push([parameter.name, await parameter.hash(call)]);
   }
   const { dataId, settings, totalSteps } = request;
   return {

@@ -87,15 +87,14 @@ export class Parameter {
     );
   }
 
-  /** What a checkpoint knows a frozen weight by. */
-  async frozenHash(call: Call): Promise<string> {
-    if (this.#frozenHash === undefined) {
-      let hash = 0n;
-      await call.inPieces(this.byteLength, HASHED_PIECE_BYTES, (first, count) => {
-        hash = this.#core.hash(this.#data + first, count, hash);
-      });
-      this.#frozenHash = showHash(hash);
-    }
-    return this.#frozenHash;
+  /** What checkpoints and saved tasks know a weight by when they leave it out. */
+  async hash(call: Call): Promise<string> {
+    if (this.#frozenHash !== undefined) return this.#frozenHash;
+    let hash = 0n;
+    await call.inPieces(this.byteLength, HASHED_PIECE_BYTES, (first, count) => {
+      hash = this.#core.hash(this.#data + first, count, hash);
+    });
+    if (this.#rate === 0) this.#frozenHash = showHash(hash);
+    return showHash(hash);
   }
 }

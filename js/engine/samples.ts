@@ -22,6 +22,18 @@ export interface Batch {
   sizes: number | Int32Array;
 }
 
+/** How photos become a model's input. `wt_image_options` explains the fields. */
+export interface ImageColumnSpec {
+  name: string;
+  size: number;
+  resizeTo: number;
+  keepEdges: boolean;
+  bicubic: boolean;
+  augment: boolean;
+  mean: number[];
+  std: number[];
+}
+
 interface Column {
   pointer: Pointer;
   dtype: ColumnSpec['dtype'];
@@ -36,6 +48,7 @@ export class Samples {
   readonly pointer: Pointer;
   readonly #core: Core;
   readonly #columns = new Map<string, Column>();
+  #images?: Pointer;
   #values = 0;
 
   constructor(core: Core) {
@@ -59,6 +72,19 @@ export class Samples {
       this.#addBlock(column, values.subarray(first, first + size), 1, size);
       first += size;
     }
+  }
+
+  /** The set's one column of photos. They are known by their source bytes, so `digest` leaves them out. */
+  images({ name, size, resizeTo, keepEdges, bicubic, augment, mean, std }: ImageColumnSpec): Pointer {
+    const { wasm, status } = this.#core;
+    this.#images ??= scoped(this.#core, (scope) => {
+      const [centre, spread] = [mean, std].map((values) => scope.copy(Float32Array.from(values)));
+      const title = scope.text(name);
+      return this.#core.check(
+        wasm.wt_js_add_images(this.pointer, title, size, resizeTo, keepEdges, bicubic, augment, centre, spread, status),
+      );
+    });
+    return this.#images;
   }
 
   /** Throws unless every sample suits the graph. */

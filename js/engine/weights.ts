@@ -37,6 +37,14 @@ export function getWeights(call: Call, names: string[]): Promise<Record<string, 
   }, call.signal);
 }
 
+export function hashWeights(call: Call, names: string[]): Promise<Map<string, string>> {
+  return call.engine.turns.take(async () => {
+    const hashes = new Map<string, string>();
+    for (const name of names) hashes.set(name, await call.engine.network.parameter(name).hash(call));
+    return hashes;
+  }, call.signal);
+}
+
 /** Writes all of them or none. */
 export function setWeights({ engine }: Call, weights: Map<string, Float32Array>): Promise<void> {
   for (const [name, values] of weights) {

@@ -46,15 +46,20 @@ export async function* piecesOf(
   }
 }
 
+/** A browser keeps Blobs outside the page's heap, and moves large ones to disk. */
+export async function gather(pieces: AsyncIterable<Uint8Array<ArrayBuffer>>): Promise<Blob> {
+  const blobs: Blob[] = [];
+  for await (const piece of pieces) blobs.push(new Blob([piece]));
+  return new Blob(blobs);
+}
+
 export async function download(url: string, transfer: Transfer): Promise<Blob> {
   const response = await overNetwork(url, transfer.signal, () => fetch(url, { signal: transfer.signal }));
   if (!response.ok) {
     const code = response.status === 404 ? 'NOT_FOUND' : 'NETWORK';
     throw new WasmTrainError(code, `${url} answered with status ${response.status}. Check the address.`);
   }
-  const pieces: Blob[] = [];
-  for await (const piece of piecesOf(response, url, transfer)) pieces.push(new Blob([piece]));
-  return new Blob(pieces, { type: response.headers.get('content-type') ?? '' });
+  return gather(piecesOf(response, url, transfer));
 }
 
 export async function openFile(given: unknown, transfer: Transfer, name = 'The file'): Promise<ByteSource> {

@@ -64,6 +64,16 @@ export function weightsOf(spec: GraphSpec): WeightSpec[] {
   return spec.values.filter((value) => value.kind === 'weight');
 }
 
+/** These ops can read their second input as bfloat16. */
+const BFLOAT16_READERS = ['dense', 'embedding', 'positionEmbedding', 'vocabularyCrossEntropy'];
+
+/** The weights that may stay bfloat16 while they are frozen. */
+export function bfloat16Weights({ values }: GraphSpec): Set<string> {
+  const nodes = values.filter((value) => value.kind === 'node');
+  const matrices = nodes.filter(({ op }) => BFLOAT16_READERS.includes(op)).map(({ inputs }) => values[inputs[1]]);
+  return new Set(matrices.flatMap((value) => (value?.kind === 'weight' ? [value.name] : [])));
+}
+
 export function mapWeights(spec: GraphSpec, change: (weight: WeightSpec) => WeightSpec): GraphSpec {
   return { ...spec, values: spec.values.map((value) => (value.kind === 'weight' ? change(value) : value)) };
 }

@@ -6,7 +6,7 @@ import { decodeModelHeader, type ModelHeader } from '../formats/model-file.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import { openFile, type FileSource, type Transfer } from '../formats/sources.js';
 import { Graph } from '../graph/graph.js';
-import { weightsOf, type WeightSpec } from '../graph/spec.js';
+import { bfloat16Weights, weightsOf, type WeightSpec } from '../graph/spec.js';
 import type { ModelOptions } from './create.js';
 import { onProgress } from './fit-options.js';
 import type { Progress } from './fit-types.js';
@@ -49,8 +49,11 @@ export async function restoreModel(
   try {
     const graph = Graph.from(file.header.graph);
     for (const weight of weightsOf(graph.spec)) weights.set(weight.name, find(weight));
+    const narrow = bfloat16Weights(graph.spec);
     await session.define(graph, signal, (weight) =>
-      weight.frozen && weights.get(weight.name)?.dtype === 'bfloat16' ? { ...weight, dtype: 'bfloat16' } : weight,
+      weight.frozen && narrow.has(weight.name) && weights.get(weight.name)?.dtype === 'bfloat16'
+        ? { ...weight, dtype: 'bfloat16' }
+        : weight,
     );
   } catch (error) {
     if (!hasCode(error, 'INVALID_ARGUMENT')) throw error;

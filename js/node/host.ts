@@ -1,14 +1,15 @@
-import { open, readFile, stat } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker, type TransferListItem } from 'node:worker_threads';
 import { ignore } from '../base/async.js';
-import type { ByteSource } from '../base/bytes.js';
-import { reasonOf, WasmTrainError } from '../base/errors.js';
+import { invalid, reasonOf } from '../base/errors.js';
 import type { Host, WorkerEvents, WorkerHandle } from '../host.js';
 import type { FromWorker } from '../protocol.js';
+import { downloadCache } from './download-cache.js';
 import { tryLockFile } from './lock-file.js';
+import { openPath } from './open-path.js';
 import { surroundings } from './surroundings.js';
 
 const DEFAULT_FOLDER = '.wasmtrain';
@@ -26,24 +27,6 @@ function startWorker(events: WorkerEvents): WorkerHandle {
   };
 }
 
-async function openPath(path: string): Promise<ByteSource> {
-  function unreadable(cause: unknown): never {
-    throw new WasmTrainError('NOT_FOUND', `The file ${path} cannot be read: ${reasonOf(cause)}.`, { cause });
-  }
-  const facts = await stat(path).catch(unreadable);
-  if (!facts.isFile()) unreadable('it is a folder');
-
-  async function read(offset: number, length: number): Promise<Uint8Array<ArrayBuffer>> {
-    const bytes = new Uint8Array(length);
-    const file = await open(path).catch(unreadable);
-    const { bytesRead } = await file.read(bytes, 0, length, offset).finally(() => file.close());
-    if (bytesRead < length)
-      throw new WasmTrainError('BAD_FILE', `The file ${path} was truncated while it was being read.`);
-    return bytes;
-  }
-  return { name: path, size: facts.size, read };
-}
-
 export const nodeHost: Host = {
   ...surroundings,
   cores: availableParallelism,
@@ -54,6 +37,12 @@ export const nodeHost: Host = {
   // Only its owner knows how to lock a custom store against other processes.
   tryLock: (run, { folder }) => (folder ? tryLockFile(folder, run) : Promise.resolve(() => Promise.resolve())),
   onHidden: () => ignore,
+  downloads: downloadCache,
+  decodesImages: false,
+  snapshot: () => undefined,
+  capture() {
+    throw invalid('capture takes a video element, which only browsers have.');
+  },
   async openLocal(location) {
     const address = String(location);
     if (/^(https?|blob|data):/i.test(address)) return undefined;

@@ -1,5 +1,6 @@
 import { serve } from '../../js/engine/serve.js';
 import type { ToWorker } from '../../js/protocol.js';
+import { decodeImage } from '../images.js';
 import { holdLifeline } from '../lifeline.js';
 import { surroundings } from '../surroundings.js';
 
@@ -8,6 +9,7 @@ const ready = holdLifeline();
 
 serve({
   ...surroundings,
+  decodeImage,
   post: (message, transfer) => self.postMessage(message, { transfer }),
   onMessage(listener) {
     self.onmessage = ({ data }: MessageEvent<ToWorker>) => void ready.then(() => listener(data));

@@ -1,0 +1,53 @@
+import { abortable } from '../base/async.js';
+import { isBlob } from '../base/bytes.js';
+import { invalid, reasonOf, WasmTrainError } from '../base/errors.js';
+import { checksum } from '../core/scope.js';
+import type { Pixels } from '../host.js';
+import type { Call } from './call.js';
+import type { ImageColumnSpec } from './samples.js';
+
+export interface Photo {
+  content: Blob | ImageBitmap | Pixels;
+  /** What errors call it. */
+  title: string;
+}
+
+async function read<T>(call: Call, title: string, work: Promise<T>): Promise<T> {
+  const explained = work.catch((cause: unknown) => {
+    const advice = 'Photos may be JPEG, PNG or WebP, and those from another origin need CORS headers';
+    throw new WasmTrainError('BAD_FILE', `${title} could not be decoded: ${reasonOf(cause)}. ${advice}.`);
+  });
+  return abortable(explained, call.signal);
+}
+
+function pixelsOf(call: Call, { content, title }: Photo): Pixels | Promise<Pixels> {
+  if ('channels' in content) return content;
+  const decoded = call.engine.host.decodeImage?.(content);
+  if (!decoded) throw invalid(`${title} must be { data, width, height, channels }, since Node cannot decode photos.`);
+  return read(call, title, decoded);
+}
+
+/** A hash of a photo's source bytes, which are the same whatever the decoder. */
+export async function identifyPhoto(call: Call, photo: Photo): Promise<string> {
+  const { core, host } = call.engine;
+  if (isBlob(photo.content) && host.decodeImage) {
+    return checksum(core, new Uint8Array(await read(call, photo.title, photo.content.arrayBuffer())));
+  }
+  const { data, width, channels } = await pixelsOf(call, photo);
+  return `${checksum(core, new Uint8Array(data.buffer, data.byteOffset, data.length))}-${width}-${channels}`;
+}
+
+/** Decodes a photo, and keeps it at the size that the model needs. */
+export async function appendPhoto(call: Call, samples: number, column: ImageColumnSpec, photo: Photo): Promise<void> {
+  const { core } = call.engine;
+  const { wasm, status } = core;
+  const { data, width, height, channels } = await pixelsOf(call, photo);
+  const images = call.engine.samples(samples).images(column);
+  const created = wasm.wt_resizer_create(images, call.scope.copy(data), width, height, channels, call.executor, status);
+  if (!created) {
+    const { code, message } = core.error();
+    throw new WasmTrainError(code, `${photo.title}: ${message}`);
+  }
+  const resizer = call.scope.own(created, wasm.wt_resizer_destroy);
+  await call.pump((deadline) => wasm.wt_resizer_advance(resizer, deadline));
+}

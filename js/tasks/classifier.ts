@@ -1,0 +1,273 @@
+// What the classifiers of photos and of texts share: labels, a head, and the ways to tune.
+
+import { ignore } from '../base/async.js';
+import { hasCode, invalid, quoteAll } from '../base/errors.js';
+import {
+  anything,
+  arrayOf,
+  boolean,
+  count,
+  fraction,
+  identifier,
+  oneOf,
+  readOptions,
+  record,
+  signal,
+} from '../base/options.js';
+import type { Options, Rule } from '../base/options.js';
+import type { SampleSet } from '../client/sample-set.js';
+import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
+import type { FitResult, Progress, TrainingOptions } from '../model/fit-types.js';
+import type { Prepared } from '../model/fit.js';
+import type { Job } from '../model/job.js';
+import type { Session } from '../model/session.js';
+import { classWeights, label, LABEL_COLUMN, labelColumns, readExamples } from './examples.js';
+import type { Example, Prediction, ReadExample, Titled } from './examples.js';
+import { Head, type HeadSettings } from './head.js';
+import { featuresColumn, Passes, type Reader, type Tally } from './passes.js';
+
+export type Tune = 'head' | 'all';
+
+export interface ClassifierFitOptions<Input> extends TrainingOptions {
+  /** `'head'` computes each input's features once and trains the last layer. `'all'` trains every layer. */
+  tune?: Tune;
+  /** A share of the examples to hold out, or examples of its own. */
+  validation?: number | readonly Example<Input>[];
+  classWeight?: 'balanced' | Record<string, number>;
+  loss?: 'crossEntropy';
+}
+
+export interface ClassifierPredictOptions {
+  /** How many labels to give. By default all. */
+  topK?: number;
+  signal?: AbortSignal;
+}
+
+export interface ClassifierEvaluateOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => unknown;
+}
+
+const validation: Rule<number | unknown[]> = (value, name) =>
+  Array.isArray(value) ? (value as unknown[]) : fraction(value, name);
+
+/** @internal */
+export const CLASSIFIER_FIT_RULES = {
+  tune: oneOf('head', 'all'),
+  ...TRAINING_RULES,
+  validation,
+  classWeight: anything,
+  loss: oneOf('crossEntropy'),
+};
+
+/** What a task decides about a run. @internal */
+export interface Recipe {
+  tune: Tune;
+  augment: boolean;
+  /** What `onProgress` calls the reading of inputs. */
+  phase: string;
+  /** For tuning more than the head. */
+  defaults(examples: number): Training;
+  /** How many times as fast a head learns as the layers under it, unless the caller chose the learning rate. */
+  headRate: number;
+  /** Whatever else changes the data, such as its preprocessing. */
+  context: unknown;
+}
+
+/** @internal */
+export function readHeadSettings(given: unknown): HeadSettings {
+  const fields = record(given, 'head');
+  return {
+    name: identifier(fields.name, 'head.name'),
+    labels: arrayOf(label)(fields.labels, 'head.labels'),
+    isOwn: boolean(fields.isOwn, 'head.isOwn'),
+  };
+}
+
+/** Enough passes that even a handful of examples gets `steps` updates. @internal */
+export function epochsFor(examples: number, batchSize: number, fewest: number, steps: number): number {
+  return Math.max(fewest, Math.ceil(steps / Math.ceil(examples / batchSize)));
+}
+
+/** An Adam step moves a logit by up to the learning rate times the sum of the features' sizes. This is that product. */
+const HEAD_LOGIT_STEP = 0.25;
+
+function headDefaults(rows: Float32Array[]): Training {
+  const sample = rows.slice(0, 256);
+  const size =
+    sample.reduce((sum, row) => row.reduce((total, value) => total + Math.abs(value), sum), 0) / sample.length;
+  // A power of two, so that builds whose features differ in their last bits still agree on the run.
+  const learningRate = size > 0 && Number.isFinite(size) ? 2 ** Math.round(Math.log2(HEAD_LOGIT_STEP / size)) : 1e-3;
+  return { optimizer: { learningRate }, epochs: epochsFor(rows.length, DEFAULT_BATCH_SIZE, 20, 300) };
+}
+
+function tallyFor(phase: string, total: number, report: Training['onProgress']): Tally {
+  let done = 0;
+  report?.({ phase, done, total });
+  return (more) => report?.({ phase, done: (done += more), total });
+}
+
+interface Loaded {
+  sets: SampleSet[];
+  ids: string[][];
+  defaults: Training;
+}
+
+/** @internal */
+export class Classifier<Item> {
+  readonly head: Head;
+  readonly #session: Session;
+  readonly #passes: Passes<Item>;
+  /** The features of the last `fit`, by input, and the weights that gave them. */
+  #known = { weights: '', rows: new Map<string, Float32Array>() };
+
+  constructor(session: Session, head: HeadSettings, reader: Reader<Item>) {
+    this.#session = session;
+    this.head = new Head(session, head);
+    this.#passes = new Passes(session, reader);
+  }
+
+  async fit(given: unknown, options: Options<typeof CLASSIFIER_FIT_RULES>, recipe: Recipe): Promise<FitResult> {
+    const session = this.#session;
+    const examples = readExamples(given, 'examples', this.head.featureWidth);
+    const groups = [examples];
+    if (Array.isArray(options.validation))
+      groups.push(readExamples(options.validation, 'validation', this.head.featureWidth));
+
+    let undo: (() => Promise<void>) | undefined;
+    const prepare = async (job: Job): Promise<Prepared> => {
+      const labels = this.head.labelsWith(examples.map((example) => example.label));
+      if (labels.length < 2) throw invalid(`A classifier needs two labels or more, but has only ${quoteAll(labels)}.`);
+      const targets = groups.map((group) => labelColumns(group, labels));
+      const weights = options.classWeight !== undefined && classWeights(options.classWeight, examples, labels);
+
+      const isHeadOnly = recipe.tune === 'head';
+      const tally = tallyFor(isHeadOnly ? 'features' : recipe.phase, groups.flat().length, options.onProgress);
+      const { sets, ids, defaults } = await (isHeadOnly
+        ? this.#loadFeatures(groups, job, tally)
+        : this.#loadInputs(groups, job, tally, recipe));
+      for (const [index, set] of sets.entries()) await set.upload(targets[index], job.signal);
+      const marks = groups.map((group) => group.map((example) => [example.label, example.weight]));
+      const data = JSON.stringify([labels, ids, marks, recipe.context, !isHeadOnly && recipe.augment]);
+      const dataId = await session.engine.call('checksum', [data]);
+
+      undo = await session.inTurn(job, () => this.#adapt(labels, recipe, options));
+      return {
+        graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
+        hasAccuracy: true,
+        samples: sets[0],
+        validation: sets[1] ?? options.validation,
+        dataId,
+        defaults: options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
+        ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
+      };
+    };
+
+    return session.fit(options, prepare).catch(async (error: unknown) => {
+      const wasRefused = hasCode(
+        error,
+        'INVALID_ARGUMENT',
+        'NON_FINITE',
+        'OUT_OF_MEMORY',
+        'CHECKPOINT_MISMATCH',
+        'UNSUPPORTED',
+      );
+      if (wasRefused && undo) await session.change('fit', undefined, undo).catch(ignore);
+      throw error;
+    });
+  }
+
+  async predict(inputs: Titled[], options: unknown): Promise<Prediction[][]> {
+    const { topK, signal: given } = readOptions(options, { topK: count, signal }, 'predict');
+    let labels: string[] = [];
+    const graphOf = () => {
+      labels = this.#labelsOrThrow('predict');
+      return this.head.scoresGraph();
+    };
+    const rows = await this.#passes.map(graphOf, inputs, given);
+    const rank = (row: Float32Array) =>
+      labels.map((each, place) => ({ label: each, score: row[place] })).sort((a, b) => b.score - a.score);
+    return rows.map((row) => rank(row).slice(0, topK));
+  }
+
+  async embed(inputs: Titled[], options: unknown): Promise<Float32Array[]> {
+    return this.#passes.map(() => this.head.featuresGraph(), inputs, readOptions(options, { signal }, 'embed').signal);
+  }
+
+  async evaluate(given: unknown, options: unknown): Promise<{ loss: number; accuracy: number }> {
+    const session = this.#session;
+    const settings = readOptions(options, { signal, onProgress }, 'evaluate');
+    const examples = readExamples(given, 'examples', this.head.featureWidth);
+    return session.read(settings.signal, async (job) => {
+      const targets = labelColumns(examples, this.#labelsOrThrow('evaluate'));
+      const tally = tallyFor('features', examples.length, settings.onProgress);
+      const { rows } = await this.#passes.features(this.head.featuresGraph(), examples, job, tally);
+      const { id: samples } = await job.upload([featuresColumn(rows), ...targets]);
+      const request = {
+        graph: session.program(this.head.lossGraph('features')),
+        samples,
+        batchSize: DEFAULT_BATCH_SIZE,
+      };
+      const { loss, accuracy } = await session.engine.call('evaluate', [request], { signal: job.signal });
+      return { loss, accuracy: accuracy as number };
+    });
+  }
+
+  #labelsOrThrow(caller: string): string[] {
+    const { labels } = this.head.settings;
+    if (labels.length === 0) throw invalid(`The classifier has no labels yet. Call fit before ${caller}.`);
+    return labels;
+  }
+
+  async #loadFeatures(groups: ReadExample[][], job: Job, tally: Tally): Promise<Loaded> {
+    const { engine, info } = this.#session;
+    const body = [...info.weightShapes.keys()].filter((name) => !this.head.weights.includes(name));
+    const weights = [...(await engine.call('hashWeights', [body], { signal: job.signal })).values()].join();
+    if (this.#known.weights !== weights) this.#known = { weights, rows: new Map() };
+
+    const loaded: Loaded = { sets: [], ids: [], defaults: {} };
+    for (const group of groups) {
+      const { rows, ids } = await this.#passes.features(this.head.featuresGraph(), group, job, tally, this.#known.rows);
+      if (group === groups[0]) loaded.defaults = headDefaults(rows);
+      loaded.sets.push(await job.upload([featuresColumn(rows)]));
+      loaded.ids.push(ids);
+    }
+    const used = new Set(loaded.ids.flat());
+    for (const id of this.#known.rows.keys()) if (!used.has(id)) this.#known.rows.delete(id);
+    return loaded;
+  }
+
+  async #loadInputs(groups: ReadExample[][], job: Job, tally: Tally, recipe: Recipe): Promise<Loaded> {
+    const bare = groups.flat().find(({ features }) => features);
+    if (bare) throw invalid(`tune: "${recipe.tune}" needs ${bare.title}. Features alone can train only the head.`);
+    const loaded: Loaded = { sets: [], ids: [], defaults: recipe.defaults(groups[0].length) };
+    for (const group of groups) {
+      const { samples, ids } = await this.#passes.load(group, job, tally, recipe.augment);
+      loaded.sets.push(samples);
+      loaded.ids.push(ids);
+    }
+    return loaded;
+  }
+
+  /** Fits the head to the labels, and thaws what is to be tuned. Gives an undo that acts only if nothing was trained. */
+  async #adapt(labels: string[], recipe: Recipe, options: Training): Promise<() => Promise<void>> {
+    const session = this.#session;
+    const [updates, rates] = [await session.engine.call('updates', []), session.rates];
+    const restoreHead = await this.head.adopt(labels);
+    const undo = async (): Promise<void> => {
+      if ((await session.engine.call('updates', [])) !== updates) return;
+      await restoreHead();
+      await session.setRates(rates);
+    };
+
+    const headRate = recipe.tune === 'head' || options.optimizer?.learningRate !== undefined ? 1 : recipe.headRate;
+    const tuned = recipe.tune === 'head' ? this.head.weights : session.learnable;
+    try {
+      await session.setRates(new Map(tuned.map((name) => [name, this.head.weights.includes(name) ? headRate : 1])));
+    } catch (error) {
+      await undo();
+      throw error;
+    }
+    return undo;
+  }
+}

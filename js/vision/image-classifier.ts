@@ -1,0 +1,188 @@
+import { classOf } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
+import { boolean, integerFrom, isRecord, readOptions } from '../base/options.js';
+import type { Photo } from '../engine/photos.js';
+import type { FileSource } from '../formats/sources.js';
+import { Graph } from '../graph/graph.js';
+import { input } from '../graph/tensor.js';
+import { PretrainedWeights } from '../hub/pretrained-weights.js';
+import { Repository } from '../hub/repository.js';
+import { dense } from '../layers/weighted.js';
+import type { ModelOptions } from '../model/create.js';
+import type { FitResult } from '../model/fit-types.js';
+import { Model, type CallOptions } from '../model/model.js';
+import { MODEL_RULES, Session } from '../model/session.js';
+import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
+import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
+import { Classifier, CLASSIFIER_FIT_RULES, epochsFor, readHeadSettings } from '../tasks/classifier.js';
+import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
+import { forEach, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
+import type { HeadSettings } from '../tasks/head.js';
+import { familyOf } from './families/index.js';
+import { IMAGE_INPUT, PhotoReader } from './photo-reader.js';
+import { readPreprocessing, type Preprocessing } from './preprocessing.js';
+import { smallNetwork } from './small-network.js';
+
+/** The only form in Node is `{ data, width, height, channels }`: bytes, row after row, with 1 to 4 channels. */
+export type ImageInput =
+  | Blob
+  | string
+  | URL
+  | ImageBitmapSource
+  | { data: Uint8Array | Uint8ClampedArray; width: number; height: number; channels?: number };
+
+interface FramingOptions {
+  /** Fits the whole photo into the model's square and pads it, instead of cropping its centre. */
+  keepEdges?: boolean;
+}
+
+export interface ImageFitOptions extends ClassifierFitOptions<ImageInput> {
+  /** Whether to flip and crop photos at random when more than the head is tuned. True by default. */
+  augment?: boolean;
+}
+
+const TYPE = 'ImageClassifier';
+const BATCH_SIZE = 16;
+
+/** Sorts photos into labels. */
+export class ImageClassifier {
+  /** Takes normalized pixels, and gives a logit for each label. */
+  readonly model: Model;
+  readonly #session: Session;
+  readonly #classifier: Classifier<Photo>;
+  readonly #preprocessing: Preprocessing;
+  readonly #base?: Base;
+
+  private constructor(session: Session, head: HeadSettings, preprocessing: Preprocessing, base?: Base) {
+    this.model = new Model(session);
+    this.#session = session;
+    this.#classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing));
+    this.#preprocessing = preprocessing;
+    this.#base = base;
+  }
+
+  /** Loads a model by its hub id, the URL of its folder, or in Node a path. */
+  static async fromPretrained(
+    source: string | URL,
+    options?: PretrainedOptions & FramingOptions,
+  ): Promise<ImageClassifier> {
+    const settings = readOptions(options, { ...PRETRAINED_RULES, keepEdges: boolean }, 'fromPretrained');
+    const repository = await Repository.open(source, settings);
+    const config = await repository.json('config.json');
+    const family = familyOf(config, repository.source);
+    const title = `"${repository.source}"`;
+    const preprocessing = await blamingFile(title, async () =>
+      readPreprocessing({
+        ...(await family.preprocessing(config, repository)),
+        keepEdges: settings.keepEdges ?? false,
+      }),
+    );
+    const weights = await PretrainedWeights.open(repository, settings.onProgress);
+
+    const { head: name } = family;
+    const units = weights.has(`${name}.weight`) ? weights.find(`${name}.weight`).shape[0] : 0;
+    const graph = await blamingFile(title, () => {
+      const image = input({ name: IMAGE_INPUT, shape: [preprocessing.size, preprocessing.size, 3] });
+      const features = family.features(image, config, weights);
+      return new Graph([image], [{ tensor: units > 0 ? dense({ name, units })(features) : features }]);
+    });
+    return Session.open(settings, async (session) => {
+      const base = await loadBase(session, graph, repository, weights, settings.signal);
+      return new ImageClassifier(
+        session,
+        { name, labels: pretrainedLabels(config, units), isOwn: false },
+        preprocessing,
+        base,
+      );
+    });
+  }
+
+  /** A small network to train from nothing, with no download. It sees photos at `size` pixels a side, 32 by default. */
+  static async create(options?: ModelOptions & FramingOptions & { size?: number }): Promise<ImageClassifier> {
+    const rules = { ...MODEL_RULES, keepEdges: boolean, size: integerFrom(4, 1024) };
+    const { size = 32, keepEdges = false, ...settings } = readOptions(options, rules, 'ImageClassifier.create');
+    const preprocessing = {
+      size,
+      resizeTo: size,
+      keepEdges,
+      bicubic: false,
+      mean: [0.5, 0.5, 0.5],
+      std: [0.25, 0.25, 0.25],
+    };
+    const image = input({ name: IMAGE_INPUT, shape: [size, size, 3] });
+    return Session.open(settings, async (session) => {
+      await session.define(new Graph([image], [{ tensor: smallNetwork(image, size) }]), settings.signal);
+      return new ImageClassifier(session, { name: 'head', labels: [], isOwn: false }, preprocessing);
+    });
+  }
+
+  /** Opens what `save` gave. */
+  static load(source: FileSource, options?: TaskLoadOptions): Promise<ImageClassifier> {
+    return loadTask(TYPE, source, options, (session, { head, preprocessing }, base) => {
+      return new ImageClassifier(session, readHeadSettings(head), readPreprocessing(preprocessing), base);
+    });
+  }
+
+  /** In the order of the model's logits. Until the first `fit` they are the pretrained model's. */
+  get labels(): string[] {
+    return [...this.#classifier.head.settings.labels];
+  }
+
+  /** `tune` is `'head'` by default, or `'all'` for a network from `create`. */
+  async fit(examples: readonly Example<ImageInput>[], options?: ImageFitOptions): Promise<FitResult> {
+    const { augment = true, ...settings } = readOptions(options, { ...CLASSIFIER_FIT_RULES, augment: boolean }, 'fit');
+    refuseVideos(examples, 'examples');
+    refuseVideos(settings.validation, 'validation');
+    const isPretrained = this.#base !== undefined;
+    return this.#classifier.fit(examples, settings, {
+      tune: settings.tune ?? (isPretrained ? 'head' : 'all'),
+      augment,
+      phase: 'decode',
+      defaults: (count) => ({
+        batchSize: BATCH_SIZE,
+        epochs: isPretrained ? epochsFor(count, BATCH_SIZE, 4, 30) : epochsFor(count, BATCH_SIZE, 10, 300),
+        optimizer: { learningRate: isPretrained ? 2e-4 : 2e-3 },
+      }),
+      headRate: isPretrained ? 10 : 1,
+      context: this.#preprocessing,
+    });
+  }
+
+  /** The labels with their probabilities, best first. */
+  predict(photo: ImageInput, options?: ClassifierPredictOptions): Promise<Prediction[]>;
+  predict(photos: readonly ImageInput[], options?: ClassifierPredictOptions): Promise<Prediction[][]>;
+  predict(photos: unknown, options?: unknown): Promise<unknown> {
+    return forEach(photos, 'The photo', (inputs) => this.#classifier.predict(inputs, options));
+  }
+
+  /** The features that the head sees. `fit` takes them too, as `{ features, label }`. */
+  embed(photo: ImageInput, options?: CallOptions): Promise<Float32Array>;
+  embed(photos: readonly ImageInput[], options?: CallOptions): Promise<Float32Array[]>;
+  embed(photos: unknown, options?: unknown): Promise<unknown> {
+    return forEach(photos, 'The photo', (inputs) => this.#classifier.embed(inputs, options));
+  }
+
+  evaluate(
+    examples: readonly Example<ImageInput>[],
+    options?: ClassifierEvaluateOptions,
+  ): Promise<{ loss: number; accuracy: number }> {
+    return this.#classifier.evaluate(examples, options);
+  }
+
+  /** One file with the weights, labels and preprocessing. */
+  save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
+    const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, preprocessing: this.#preprocessing });
+    return saveTask(this.#session, this.#base, settings, options);
+  }
+
+  dispose(): Promise<void> {
+    return this.#session.dispose();
+  }
+}
+
+function refuseVideos(examples: unknown, name: string): void {
+  const isVideo = (example: unknown): boolean => isRecord(example) && classOf(example.input) === 'HTMLVideoElement';
+  const index = Array.isArray(examples) ? examples.findIndex(isVideo) : -1;
+  if (index >= 0)
+    throw invalid(`${name}[${index}].input is a video, whose frame would change. Take a still with capture(video).`);
+}

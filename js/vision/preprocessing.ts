@@ -1,0 +1,23 @@
+import { invalid } from '../base/errors.js';
+import { arrayOf, boolean, finite, integerFrom, positive, record } from '../base/options.js';
+import type { ImageColumnSpec } from '../engine/samples.js';
+
+/** How a photo becomes a model's input: resized so that its shorter side is `resizeTo`, then cropped to `size`. */
+export type Preprocessing = Omit<ImageColumnSpec, 'name' | 'augment'>;
+
+export const side = integerFrom(1, 4096);
+
+export function readPreprocessing(given: unknown): Preprocessing {
+  const fields = record(given, 'The preprocessing');
+  const [mean, std] = [arrayOf(finite)(fields.mean, 'mean'), arrayOf(positive)(fields.std, 'std')];
+  if (mean.length !== 3 || std.length !== 3) throw invalid('mean and std must have a number for each of 3 channels.');
+  const size = side(fields.size, 'The size of the input');
+  return {
+    size,
+    resizeTo: integerFrom(size, 4096)(fields.resizeTo, 'The size before cropping'),
+    keepEdges: boolean(fields.keepEdges, 'keepEdges'),
+    bicubic: boolean(fields.bicubic, 'bicubic'),
+    mean,
+    std,
+  };
+}
