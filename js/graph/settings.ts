@@ -67,6 +67,7 @@ export const padding: Rule<{ same?: number; padding?: number[] }> = (value, name
 
 export const ZEROS: Initializer = { fill: 'constant', scale: 0 };
 export const ONES: Initializer = { fill: 'constant', scale: 1 };
+export const STANDARD_NORMAL: Initializer = { fill: 'normal', scale: 1 };
 /** PyTorch's default for dense and convolution layers. */
 export const FAN_IN: Initializer = { fill: 'uniformFanIn', scale: 1 };
 

@@ -11,5 +11,6 @@ export {
   globalMaxPool2d as globalMaxPooling2d,
   maxPool2d as maxPooling2d,
 } from './pooling.js';
+export * from './transformer.js';
 export * from './weighted.js';
 export { batchNorm as batchNormalization, layerNorm as layerNormalization } from './weighted.js';

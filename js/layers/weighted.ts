@@ -2,10 +2,21 @@
 
 import { boolean, count, oneOf, positive, ratio, type Options } from '../base/options.js';
 import { OPEN } from '../base/shape.js';
-import { activate, activation, FAN_IN, initializer, ONES, padding, pair, ZEROS } from '../graph/settings.js';
+import {
+  activate,
+  activation,
+  FAN_IN,
+  initializer,
+  ONES,
+  padding,
+  pair,
+  STANDARD_NORMAL,
+  ZEROS,
+} from '../graph/settings.js';
 import type { Activation, InitializerOption, Padding, Pair } from '../graph/settings.js';
 import type { Attributes } from '../graph/spec.js';
 import { LayerMaker, type Layer, type WeightedLayerOptions } from './layer.js';
+import { withTable } from './tables.js';
 
 interface ProductOptions extends WeightedLayerOptions {
   activation?: Activation;
@@ -122,6 +133,6 @@ export function embedding(options: EmbeddingOptions): Layer {
   const rules = { inputDim: count, outputDim: count, embeddingsInitializer: initializer };
   const maker = new LayerMaker('embedding', options, rules);
   const shape = [maker.required('inputDim'), maker.required('outputDim')];
-  const table = maker.weight('weight', shape, maker.options.embeddingsInitializer ?? { fill: 'normal', scale: 1 });
-  return maker.op('embedding', {}, [table]);
+  const table = maker.weight('weight', shape, maker.options.embeddingsInitializer ?? STANDARD_NORMAL);
+  return withTable(maker.op('embedding', {}, [table]), table);
 }
