@@ -14,14 +14,14 @@ export interface EngineFiles {
   wasmUrl?: string | URL;
 }
 
-export interface WorkerEvents {
-  message(message: FromWorker): void;
+export interface WorkerEvents<From = FromWorker> {
+  message(message: From): void;
   /** The worker threw, trapped or was killed. */
   death(reason: string): void;
 }
 
-export interface WorkerHandle {
-  post(message: ToWorker, transfer?: Transferable[]): void;
+export interface WorkerHandle<To = ToWorker> {
+  post(message: To, transfer?: Transferable[]): void;
   /** Whether the worker keeps a Node process from exiting. */
   keepAlive(alive: boolean): void;
   terminate(): Promise<void>;

@@ -40,7 +40,7 @@ export const webHost: Host = {
   cores: () => navigator.hardwareConcurrency || 1,
   canShareMemory: () => globalThis.crossOriginIsolated === true && typeof SharedArrayBuffer === 'function',
   readWasm,
-  startWorker: (events, { workerUrl }) => startWorker(workerUrl ?? urlOfSource(engineSource), events),
+  startWorker: (events, { workerUrl }) => startWorker(workerUrl ?? urlOfSource(engineSource), 'workerUrl', events),
   resolveFolder(folder) {
     if (folder !== undefined) throw invalid('A store can be a folder only in Node. Leave it out to use IndexedDB.');
     return undefined;

@@ -2,10 +2,7 @@ import { randomId } from '../js/base/bytes.js';
 import { ignore } from '../js/base/async.js';
 import { reasonOf, WasmTrainError } from '../js/base/errors.js';
 import type { WorkerEvents, WorkerHandle } from '../js/host.js';
-import type { FromWorker } from '../js/protocol.js';
 import { ALIVE, watchLifeline } from './lifeline.js';
-
-const CSP_ADVICE = 'If a Content Security Policy forbids blob: workers, pass workerUrl';
 
 const blobUrls = new Map<string, string>();
 
@@ -16,24 +13,26 @@ export function urlOfSource(source: string): string {
   return url;
 }
 
-export function startWorker(url: string | URL, events: WorkerEvents): WorkerHandle {
+/** `option` is the one by which a caller gives another `url`. */
+export function startWorker<To, From>(url: string | URL, option: string, events: WorkerEvents<From>): WorkerHandle<To> {
+  const advice = `If a Content Security Policy forbids blob: workers, pass ${option}`;
   const name = `wasmtrain:worker:${randomId()}`;
   let worker: Worker;
   try {
     worker = new Worker(url, { name });
   } catch (cause) {
-    throw new WasmTrainError('WORKER_FAILED', `No worker could be started: ${reasonOf(cause)}. ${CSP_ADVICE}.`, {
+    throw new WasmTrainError('WORKER_FAILED', `No worker could be started: ${reasonOf(cause)}. ${advice}.`, {
       cause,
     });
   }
-  worker.onmessage = ({ data }: MessageEvent<FromWorker | typeof ALIVE>) => {
+  worker.onmessage = ({ data }: MessageEvent<From | typeof ALIVE>) => {
     if (data === ALIVE) watchLifeline(name, () => events.death('it was ended from outside'));
     else events.message(data);
   };
   worker.onmessageerror = () => events.death('a message from it could not be read');
   worker.onerror = (event) => {
     event.preventDefault();
-    events.death(event.message || `its script could not be loaded. ${CSP_ADVICE}`);
+    events.death(event.message || `its script could not be loaded. ${advice}`);
   };
   return {
     post: (message, transfer = []) => worker.postMessage(message, transfer),

@@ -4,7 +4,7 @@ import { bytesOf } from '../base/bytes.js';
 import { WasmTrainError } from '../base/errors.js';
 import { volume, type TensorData } from '../base/shape.js';
 import type { Dtype } from '../core/exports.js';
-import { encodeModelHeader, type ModelHeader } from '../formats/model-file.js';
+import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../formats/model-file.js';
 import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
 import type { Call } from './call.js';
 import { PIECE_VALUES, type Parameter } from './parameter.js';
@@ -68,20 +68,25 @@ export function writeWeight({ engine }: Call, name: string, first: number, bytes
   engine.network.parameter(name).write(first, bytes, dtype);
 }
 
-/** Gives a model file that holds the weights `names`. */
+/** Gives a model file that holds the weights `names`, and `files`. */
 export function encodeWeights(
   call: Call,
   names: string[],
   header: Omit<ModelHeader, 'seed' | 'updates'>,
+  files: Files,
 ): Promise<Uint8Array<ArrayBuffer>> {
   const { network, turns } = call.engine;
   return turns.take(async () => {
     const parameters = names.map((name) => network.parameter(name));
     const { bytes, regions } = layOutSafetensors(
-      parameters.map(({ name, shape, dtype }) => ({ name, shape, dtype: SAFETENSORS_DTYPES[dtype] })),
+      [
+        ...parameters.map(({ name, shape, dtype }) => ({ name, shape, dtype: SAFETENSORS_DTYPES[dtype] })),
+        ...fileTensors(files),
+      ],
       encodeModelHeader({ ...header, seed: network.seed, updates: network.updates }),
     );
     for (const [index, parameter] of parameters.entries()) await parameter.copyTo(call, regions[index]);
+    [...files.values()].forEach((content, index) => regions[names.length + index].set(content));
     call.transfer.push(bytes.buffer);
     return bytes;
   }, call.signal);

@@ -8,6 +8,11 @@ import type { Safetensors } from './safetensors.js';
 const KEY = 'wasmtrain';
 const VERSION = 1;
 
+const FILE_PREFIX = '@files/';
+
+/** Files by name that travel with a model, such as its tokenizer's. */
+export type Files = Map<string, Uint8Array<ArrayBuffer>>;
+
 export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
 
 export interface ModelHeader {
@@ -22,6 +27,19 @@ export interface ModelHeader {
 export function encodeModelHeader(header: ModelHeader): Record<string, string> {
   // "pt" tells other readers that the layouts are PyTorch's.
   return { format: 'pt', [KEY]: JSON.stringify({ version: VERSION, ...header }) };
+}
+
+/** Each file is a tensor of bytes, since the header has no room for it. */
+export function fileTensors(files: Files): { name: string; dtype: string; shape: number[] }[] {
+  return [...files].map(([name, bytes]) => ({ name: FILE_PREFIX + name, dtype: 'U8', shape: [bytes.length] }));
+}
+
+export async function readFiles({ source, tensors }: Safetensors): Promise<Files> {
+  const files: Files = new Map();
+  for (const [name, { offset, byteLength }] of tensors) {
+    if (name.startsWith(FILE_PREFIX)) files.set(name.slice(FILE_PREFIX.length), await source.read(offset, byteLength));
+  }
+  return files;
 }
 
 export function decodeModelHeader({ source, metadata }: Safetensors): ModelHeader {

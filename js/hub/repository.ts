@@ -28,7 +28,7 @@ export function clearCache(): Promise<void> {
   return host().downloads.clear();
 }
 
-async function readJson(file: ByteSource): Promise<Record<string, unknown>> {
+export async function readJson(file: ByteSource): Promise<Record<string, unknown>> {
   const bytes = await file.read(0, Math.min(file.size, LARGEST_JSON));
   try {
     return record(JSON.parse(decodeText(bytes)), 'Its content');

@@ -5,7 +5,7 @@ import { Place, type LockOwner } from '../checkpoint/place.js';
 import { ENGINE_FILE_RULES } from '../client/builds.js';
 import { Connection } from '../client/connection.js';
 import type { NetworkInfo } from '../engine/network.js';
-import { seedOption, type ModelHeader } from '../formats/model-file.js';
+import { seedOption, type Files, type ModelHeader } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
 import { mapWeights, weightsOf, type GraphSpec, type WeightSpec } from '../graph/spec.js';
 import { CheckpointCallbacks } from './checkpoint-callbacks.js';
@@ -31,6 +31,7 @@ export class Session implements LockOwner {
   readonly #chosenSeed?: number;
   readonly #turns = new Turns();
   readonly #jobs = new Set<Job>();
+  readonly #cleanups: (() => Promise<void>)[] = [];
   #run?: { fit: Fit; ended: Promise<void> };
   #lastCheckpoint?: { place: Place; name: string };
   #onWarning: Training['onWarning'];
@@ -95,11 +96,16 @@ export class Session implements LockOwner {
   }
 
   /** A model file. It holds the weights `names`, by default all. The caller has the turn. */
-  encode(signal: AbortSignal, task?: ModelHeader['task'], names?: string[]): Promise<Uint8Array<ArrayBuffer>> {
+  encode(
+    signal: AbortSignal,
+    task?: ModelHeader['task'],
+    names?: string[],
+    files: Files = new Map(),
+  ): Promise<Uint8Array<ArrayBuffer>> {
     const graph = this.#settle(this.graph.spec, ({ name, follows }) =>
       this.rates.has(follows ?? name) ? {} : { frozen: true },
     );
-    return this.engine.call('encodeWeights', [names ?? [...this.info.weightShapes.keys()], { graph, task }], {
+    return this.engine.call('encodeWeights', [names ?? [...this.info.weightShapes.keys()], { graph, task }, files], {
       signal,
     });
   }
@@ -161,12 +167,17 @@ export class Session implements LockOwner {
     if (this.#disposal) throw disposed();
   }
 
+  /** For what a task keeps beside the engine, such as a tokenizer. */
+  onDispose(cleanup: () => Promise<void>): void {
+    this.#cleanups.push(cleanup);
+  }
+
   dispose(): Promise<void> {
     this.#disposal ??= (async () => {
       for (const job of this.#jobs) job.abort(disposed());
       await this.#run?.ended;
       await this.callbacks.settle();
-      await this.engine.close();
+      await Promise.all([this.engine.close(), ...this.#cleanups.map((cleanup) => cleanup())]);
     })();
     return this.#disposal;
   }
@@ -215,6 +226,6 @@ export class Session implements LockOwner {
   }
 }
 
-function disposed(): WasmTrainError {
+export function disposed(): WasmTrainError {
   return new WasmTrainError('DISPOSED', 'The model has been disposed of. Create or load it again.');
 }

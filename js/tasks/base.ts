@@ -1,8 +1,9 @@
 // The pretrained model under a task: loading it, and saving a task with or without it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { oneOf, readOptions, record, signal, text, type Options } from '../base/options.js';
+import { oneOf, readOptions, record, signal, text, type Options, type Rules } from '../base/options.js';
 import { urlOption } from '../client/builds.js';
+import { readFiles, type Files } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
 import { bfloat16Weights, weightsOf } from '../graph/spec.js';
 import { PretrainedWeights } from '../hub/pretrained-weights.js';
@@ -71,6 +72,7 @@ export async function saveTask(
   base: Base | undefined,
   settings: () => Record<string, unknown>,
   options: unknown,
+  files?: Files,
 ): Promise<Uint8Array<ArrayBuffer>> {
   const given = readOptions(options, { base: oneOf('include', 'reference'), signal }, 'save');
   return session.read(given.signal, async (job) => {
@@ -83,7 +85,7 @@ export async function saveTask(
       const hashes = await session.engine.call('hashWeights', [frozen.map(({ name }) => name)], { signal: job.signal });
       names = names.filter((name) => !hashes.has(name) || hashes.get(name) !== base.hashes[name]);
     }
-    return session.encode(job.signal, { ...settings(), base }, names);
+    return session.encode(job.signal, { ...settings(), base }, names, files);
   });
 }
 
@@ -101,8 +103,8 @@ function readBase(given: unknown): Base {
 
 const TASK_LOAD_RULES = { ...PRETRAINED_RULES, base: urlOption };
 
-/** Opens a file from `saveTask`. `make` checks the task's own settings, and builds the task. @internal */
-export async function loadTask<T>(
+/** Opens a file from `saveTask`. `make` checks the task's own settings, and builds it. `rules` adds options. @internal */
+export async function loadTask<T, R extends Rules>(
   type: string,
   source: unknown,
   given: unknown,
@@ -110,10 +112,15 @@ export async function loadTask<T>(
     session: Session,
     settings: Record<string, unknown>,
     base: Base | undefined,
-    options: Options<typeof LOAD_RULES>,
+    options: Options<typeof LOAD_RULES> & Options<R>,
+    files: Files,
   ) => T | Promise<T>,
+  rules?: R,
 ): Promise<T> {
-  const options = readOptions(given, TASK_LOAD_RULES, `${type}.load`);
+  const options = readOptions(given, { ...TASK_LOAD_RULES, ...rules }, `${type}.load`) as Options<
+    typeof TASK_LOAD_RULES
+  > &
+    Options<R>;
   const file = await openModelFile(source, options);
   const { task, graph, seed } = file.header;
   const { name } = file.source;
@@ -141,7 +148,8 @@ export async function loadTask<T>(
       const message = `"${repository.source}" is not the model that ${name} was tuned on: its "${changed}" differs. Pass the right "revision" or "base".`;
       throw new WasmTrainError('BAD_FILE', message);
     }
-    return blamingFile(name, () => make(session, task as Record<string, unknown>, base, options));
+    const files = await readFiles(file);
+    return blamingFile(name, () => make(session, task as Record<string, unknown>, base, options, files));
   }
   return Session.open(options, setUp, seed);
 }

@@ -1,0 +1,4 @@
+// The public API of `wasmtrain/text`.
+
+export { clearCache } from '../hub/repository.js';
+export type { Example, Prediction } from '../tasks/examples.js';
