@@ -36,8 +36,6 @@ export async function unpackArchive(
   for (const entry of manifest.chunks) {
     const key = manifest.id + entry.suffix;
     const tensor = tensors.get(key);
-    // Each is read once, so a manifest that repeats itself cannot multiply the memory taken.
-    tensors.delete(key);
     chunks.push(await verify(entry, tensor && (await source.read(tensor.offset, tensor.byteLength)), key, hash));
   }
   return { manifest, chunks };

@@ -2,6 +2,7 @@
 
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, integerFrom, isRecord, record, rule, text, type Rule } from '../base/options.js';
+import type { Fingerprint } from './fingerprint.js';
 
 const FORMAT = 'wasmtrain-checkpoint';
 const VERSION = 1;
@@ -35,7 +36,7 @@ export interface Manifest {
   finished: boolean;
   savedAt: number;
   seed: number;
-  fingerprint: Record<string, string>;
+  fingerprint: Fingerprint;
   files: SavedFile[];
   chunks: ChunkEntry[];
 }
@@ -96,6 +97,13 @@ function totalSize(entries: { size: number }[]): number {
   return entries.reduce((sum, { size }) => sum + size, 0);
 }
 
+function checkContents({ files, chunks }: Manifest): void {
+  // A manifest that repeated itself could multiply the memory that reading takes.
+  const names = [...files.map(({ extension }) => extension), ...chunks.map(({ suffix }) => suffix)];
+  if (new Set(names).size < names.length) throw new Error('it lists a file twice');
+  if (totalSize(files) !== totalSize(chunks.filter(isPart))) throw new Error('its sizes disagree');
+}
+
 export async function encodeManifest(manifest: Manifest, hash: Hasher): Promise<string> {
   const body = { format: FORMAT, version: VERSION, ...manifest };
   return JSON.stringify({ ...body, checksum: await hash(JSON.stringify(body)) });
@@ -116,7 +124,7 @@ export async function decodeManifest(json: string, hash?: Hasher): Promise<Manif
     }
     manifest = readFields(body);
     signed = { text: JSON.stringify(body), checksum };
-    if (totalSize(manifest.files) !== totalSize(manifest.chunks.filter(isPart))) throw new Error('its sizes disagree');
+    checkContents(manifest);
   } catch (error) {
     if (hasCode(error, 'UNSUPPORTED')) throw error;
     throw new WasmTrainError('BAD_FILE', `The manifest cannot be read: ${reasonOf(error)}.`);

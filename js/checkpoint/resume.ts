@@ -1,11 +1,11 @@
 // When a call of `fit` carries on a stored run.
 
 import { WasmTrainError } from '../base/errors.js';
+import type { Fingerprint } from './fingerprint.js';
 import type { Manifest } from './manifest.js';
 
 export interface RunIdentity {
-  /** A hash for each aspect of the run. */
-  fingerprint: Record<string, string>;
+  fingerprint: Fingerprint;
   /** Only if the caller chose it. */
   seed?: number;
   totalSteps: number;
@@ -13,20 +13,27 @@ export interface RunIdentity {
   canExtend: boolean;
 }
 
-const ASPECTS: Record<string, string | undefined> = {
-  graph: 'the layers or the loss',
-  trainable: 'which weights are trainable',
-  frozen: 'the frozen weights',
-  data: 'the data',
-};
+/** The aspects that are known by a hash, which would tell the reader nothing. */
+const HASHED_ASPECTS = new Map([
+  ['graph', 'the layers or the loss'],
+  ['trainable', 'which weights are trainable'],
+  ['frozen', 'the frozen weights'],
+  ['data', 'the data'],
+  ['validationData', 'the validation data'],
+  ['classWeight', 'classWeight'],
+]);
+
+function change(what: string, then: string | number = 'none', now: string | number = 'none'): string {
+  return `${what} (${then} then, ${now} now)`;
+}
 
 function differences(saved: Manifest, { fingerprint, seed, totalSteps, canExtend }: RunIdentity): string[] {
-  const found = Object.keys(fingerprint)
+  const found = Object.keys({ ...fingerprint, ...saved.fingerprint })
     .filter((aspect) => fingerprint[aspect] !== saved.fingerprint[aspect])
-    .map((aspect) => ASPECTS[aspect] ?? aspect);
-  if (seed !== undefined && seed !== saved.seed) found.push('the seed');
+    .map((aspect) => HASHED_ASPECTS.get(aspect) ?? change(aspect, saved.fingerprint[aspect], fingerprint[aspect]));
+  if (seed !== undefined && seed !== saved.seed) found.push(change('the seed', saved.seed, seed));
   if (totalSteps < saved.totalSteps || (totalSteps > saved.totalSteps && !canExtend)) {
-    found.push(`its length in steps (${saved.totalSteps} then, ${totalSteps} now)`);
+    found.push(change('its length in steps', saved.totalSteps, totalSteps));
   }
   return found;
 }

@@ -1,38 +1,33 @@
+import { describeSettings, hashGraph } from '../checkpoint/fingerprint.js';
 import type { RunIdentity } from '../checkpoint/resume.js';
 import { checksum } from '../core/scope.js';
+import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import type { FitRequest } from './run.js';
 
 /** Sums up all that makes two calls of `fit` the same run. Stored checkpoints depend on every detail of it. */
 export async function identify(call: Call, request: FitRequest): Promise<RunIdentity> {
   const { core, network } = call.engine;
-  const hash = (value: unknown): string => checksum(core, JSON.stringify(value ?? null));
-  const digest = async (id?: number) => (id === undefined ? undefined : call.engine.samples(id).digest(call));
+  const { graph, definition = graph, dataId, samples, validation, settings, seed, totalSteps } = request;
+  const hash = (value: unknown): string => checksum(core, JSON.stringify(value));
+  const digest = (id: number): Promise<string> => call.engine.samples(id).digest(call);
 
-  const trainable: [string, number][] = [];
-  const frozen: [string, string][] = [];
-  for (const parameter of network.parameters) {
-    if (parameter.rate > 0) trainable.push([parameter.name, parameter.rate]);
+  const trainable: unknown[] = [];
+  const frozen: unknown[] = [];
+  for (const parameter of network.parameters.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    if (parameter.rate > 0) trainable.push([parameter.name, parameter.shape, parameter.rate]);
     else frozen.push([parameter.name, await parameter.hash(call)]);
   }
-  const { dataId, settings, totalSteps } = request;
   return {
     fingerprint: {
-      graph: checksum(core, request.graph),
+      graph: hashGraph(JSON.parse(definition) as GraphSpec, hash),
       trainable: hash(trainable),
-      frozen: hash(frozen),
-      data: hash(dataId ?? (await digest(request.samples))),
-      validation: hash([settings.heldOut, dataId ? undefined : await digest(request.validation)]),
-      optimizer: hash(settings.optimizer),
-      batchSize: hash(settings.batchSize),
-      accumulate: hash(settings.accumulate),
-      shuffle: hash(settings.shuffle),
-      clipNorm: hash(settings.clipNorm),
-      schedule: hash(settings.schedule),
-      earlyStopping: hash(settings.earlyStopping),
-      classWeight: hash(settings.classWeight),
+      frozen: frozen.length > 0 ? hash(frozen) : undefined,
+      data: dataId === undefined ? await digest(samples) : hash(dataId),
+      validationData: dataId === undefined && validation !== undefined ? await digest(validation) : undefined,
+      ...describeSettings(settings, hash),
     },
-    seed: request.seed,
+    seed,
     totalSteps,
     canExtend: settings.schedule?.type !== 'cosine' && settings.schedule?.type !== 'linear',
   };

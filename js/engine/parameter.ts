@@ -1,13 +1,14 @@
 import { volume } from '../base/shape.js';
 import { showHash, type Core } from '../core/core.js';
 import { DTYPE_BYTES, DTYPES, FILLS, type Dtype, type Pointer } from '../core/exports.js';
-import { scoped } from '../core/scope.js';
+import { scoped, type Scope } from '../core/scope.js';
 import type { Initializer, WeightSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 
 /** How many values to fill or copy between breaths. */
 export const PIECE_VALUES = 1 << 18;
-const HASHED_PIECE_BYTES = 1 << 22;
+/** Stored checkpoints depend on this. */
+const HASHED_VALUES = 1 << 18;
 
 /** One weight in the core's memory. */
 export class Parameter {
@@ -87,14 +88,23 @@ export class Parameter {
     );
   }
 
-  /** What checkpoints and saved tasks know a weight by when they leave it out. */
+  /** What checkpoints and saved tasks know a weight by when they leave it out: its values, in whichever type. */
   async hash(call: Call): Promise<string> {
     if (this.#frozenHash !== undefined) return this.#frozenHash;
     let hash = 0n;
-    await call.inPieces(this.byteLength, HASHED_PIECE_BYTES, (first, count) => {
-      hash = this.#core.hash(this.#data + first, count, hash);
+    await call.inPieces(volume(this.shape), HASHED_VALUES, (first, count) => {
+      hash = scoped(this.#core, (scope) => this.#core.hash(this.#asFloats(scope, first, count), 4 * count, hash));
     });
     if (this.#rate === 0) this.#frozenHash = showHash(hash);
     return showHash(hash);
+  }
+
+  #asFloats(scope: Scope, first: number, count: number): Pointer {
+    if (this.dtype === 'float32') return this.#data + 4 * first;
+    const floats = scope.allocate(4 * count);
+    const halves = new Uint16Array(this.#core.memory.buffer, this.#data + 2 * first, count);
+    const bits = this.#core.ints(floats, count);
+    for (let index = 0; index < count; index++) bits[index] = halves[index] << 16;
+    return floats;
   }
 }

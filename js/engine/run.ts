@@ -1,8 +1,9 @@
 import { abortable } from '../base/async.js';
+import { WasmTrainError } from '../base/errors.js';
 import type { Outcome } from '../core/exports.js';
 import type { FitResult } from '../model/fit-types.js';
 import type { Problem } from '../protocol.js';
-import type { Call } from './call.js';
+import { Cancelled, type Call } from './call.js';
 import { Checkpointer, type CheckpointSettings } from './checkpointer.js';
 import { identify } from './identity.js';
 import { StepReporter } from './step-reporter.js';
@@ -10,6 +11,8 @@ import { createOptimizer, Trainer, type TrainRequest } from './trainer.js';
 
 export interface FitRequest extends TrainRequest {
   checkpoint?: CheckpointSettings;
+  /** Stands in for `graph` as what a checkpoint knows the layers and the loss by. */
+  definition?: string;
   /** The seed, if the caller chose it. A checkpoint must then have the same. */
   seed?: number;
   /** Stands in for the hash of the samples, for data that is known by its source bytes. */
@@ -55,6 +58,10 @@ export class Run {
     let failedSave: Problem | undefined;
     try {
       finished = await this.#train(trainer, reporter, wasFinished);
+    } catch (error) {
+      // After a trap the weights may be half updated, and must not replace a good checkpoint.
+      if (!(error instanceof Cancelled || error instanceof WasmTrainError)) this.#checkpointer = undefined;
+      throw error;
     } finally {
       reporter.flush();
       const checkpointer = this.#checkpointer;

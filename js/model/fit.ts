@@ -14,6 +14,8 @@ import type { Job } from './job.js';
 export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
   /** From `Session.program`. Its outputs are each sample's loss and, if there is one, its accuracy. */
   graph: string;
+  /** `Objective.definition`, from `Session.program`. Without it a checkpoint knows the run by `graph`. */
+  definition?: string;
   samples: SampleSet;
   /** A share of the samples, or a set of its own. */
   validation?: number | SampleSet;
@@ -50,7 +52,7 @@ export class Fit {
   }
 
   async train(prepared: Prepared, place: Place | undefined, seed: number | undefined): Promise<FitResult> {
-    const { graph, samples, validation, dataId, defaults } = prepared;
+    const { graph, definition, samples, validation, dataId, defaults } = prepared;
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
     const options = {
@@ -61,6 +63,7 @@ export class Fit {
     const request = {
       ...planRun(options, { ...prepared, count: samples.count, validation: isSet || validation }),
       graph,
+      definition,
       samples: samples.id,
       validation: isSet ? validation.id : undefined,
       checkpoint: place && this.#checkpointSettings(place),

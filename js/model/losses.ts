@@ -127,6 +127,8 @@ function* asProbabilities(batches: Iterable<Batch>, label: string): Iterable<Bat
 export class Objective {
   /** Its outputs are each sample's loss and, if there is one, its accuracy. */
   readonly graph: Graph;
+  /** The model and its loss as the caller gave them. It is never run, and does not change with how losses are built. */
+  readonly definition: Graph;
   readonly targets: Target[];
   readonly #terms: Term[];
 
@@ -139,10 +141,8 @@ export class Objective {
       const dtype = holds === 'labels' ? 'int32' : 'float32';
       return new Tensor({ kind: 'input', owner: { kind: 'input', name: column }, shape, dtype });
     });
-    const measures = terms.map(({ output, loss }, index) => {
-      const { tensor: predicted } = model.outputs.find(({ name }) => name === output) as Graph['outputs'][0];
-      return measure(model, loss, predicted, inputs[index]);
-    });
+    const predicted = terms.map(({ output }) => model.outputs.find(({ name }) => name === output)?.tensor as Tensor);
+    const measures = terms.map(({ loss }, index) => measure(model, loss, predicted[index], inputs[index]));
 
     const loss = measures.map((each, index) => scaled(ops.mean(each.loss), terms[index].weight)).reduce(ops.add);
     const accuracies = measures.flatMap(({ accuracy }) => (accuracy ? [ops.mean(accuracy)] : []));
@@ -151,6 +151,13 @@ export class Objective {
       outputs.push({ name: 'accuracy', tensor: scaled(accuracies.reduce(ops.add), 1 / accuracies.length) });
     }
     this.graph = model.derive([...model.inputs, ...inputs], outputs);
+
+    const named = terms.map(({ loss, weight }, index) =>
+      typeof loss === 'function'
+        ? node('loss:custom', [measures[index].loss], { weight })
+        : node(`loss:${loss}`, [predicted[index]], { weight }),
+    );
+    this.definition = model.derive([...model.inputs, ...inputs], [{ tensor: node('losses', named) }]);
   }
 
   get hasAccuracy(): boolean {

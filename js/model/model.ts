@@ -93,6 +93,7 @@ export class Model<Prediction = TensorData> {
       if (settings.loss) this.#lastLoss = { loss: settings.loss, lossWeights: settings.lossWeights };
       return {
         graph: session.program(objective.graph),
+        definition: session.program(objective.definition),
         hasAccuracy: objective.hasAccuracy,
         samples: await job.upload(columns),
         validation: checks ? await job.upload(checks) : heldOut,
