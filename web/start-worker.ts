@@ -15,7 +15,9 @@ export function urlOfSource(source: string): string {
 
 /** `option` is the one by which a caller gives another `url`. */
 export function startWorker<To, From>(url: string | URL, option: string, events: WorkerEvents<From>): WorkerHandle<To> {
-  const advice = `If a Content Security Policy forbids blob: workers, pass ${option}`;
+  const advice = String(url).startsWith('blob:')
+    ? `If a Content Security Policy forbids blob: workers, pass ${option}`
+    : `Check that ${option}, ${String(url)}, is served from the page's own origin`;
   const name = `wasmtrain:worker:${randomId()}`;
   let worker: Worker;
   try {

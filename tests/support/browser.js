@@ -6,6 +6,8 @@
 //   await browser.relaunch();                      // on the same profile
 //   await browser.close();                         // and delete the profile
 
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -20,6 +22,9 @@ const OFFLINE_FLAGS = [
   '--no-first-run',
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
 ];
+
+const newProfile = () => mkdtemp(join(tmpdir(), 'wasmtrain-profile-'));
+const removeProfile = (profile) => rm(profile, { recursive: true, force: true, maxRetries: 5 });
 
 class Browser {
   /** Playwright's BrowserContext, while the browser runs. */
@@ -66,13 +71,29 @@ class Browser {
 
   async close() {
     await this.context?.close();
-    await rm(this.#profile, { recursive: true, force: true, maxRetries: 5 });
+    await removeProfile(this.#profile);
   }
 }
 
 /** `options` are those of Playwright's `launchPersistentContext`. */
 export async function launchBrowser(options = {}) {
-  const browser = new Browser(await mkdtemp(join(tmpdir(), 'wasmtrain-profile-')), options);
+  const browser = new Browser(await newProfile(), options);
   await browser.relaunch();
   return browser;
+}
+
+/** Opens a page that drives itself. Under Playwright a tab is never hidden, and its timers are never slowed. */
+export async function launchUnattended(url) {
+  const profile = await newProfile();
+  const flags = ['--headless', '--no-sandbox', '--disable-gpu', '--disable-popup-blocking', ...OFFLINE_FLAGS];
+  const child = spawn(CHROMIUM, [...flags, `--user-data-dir=${profile}`, url], { detached: true, stdio: 'ignore' });
+  const exited = once(child, 'exit');
+  await once(child, 'spawn');
+  return {
+    async close() {
+      process.kill(-child.pid, 'SIGKILL');
+      await exited;
+      await removeProfile(profile);
+    },
+  };
 }

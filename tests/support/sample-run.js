@@ -2,24 +2,14 @@
 // It loads in Node and in a page.
 
 import { layers, sequential } from 'wasmtrain';
+import { seeded } from './numbers.js';
 
 const SHAPE = [8, 8, 1];
 const SAMPLES = 40;
 const CLASSES = 3;
 
-/** Numbers from 0 up to 1 that a seed fixes. */
-export function randomNumbers(seed) {
-  let state = Math.imul(seed + 1, 0x9e3779b9) || 1;
-  return () => {
-    state ^= state << 13;
-    state ^= state >>> 17;
-    state ^= state << 5;
-    return (state >>> 0) / 2 ** 32;
-  };
-}
-
 export function sampleData(seed = 1) {
-  const random = randomNumbers(seed);
+  const random = seeded(seed);
   const y = Int32Array.from({ length: SAMPLES }, (_, sample) => sample % CLASSES);
   const x = Uint8Array.from({ length: SAMPLES * SHAPE[0] * SHAPE[1] }, () => 256 * random());
   return { x, y };

@@ -1,0 +1,103 @@
+import { useSites } from '../support/sample-page.js';
+import { TOTAL_STEPS } from '../support/sample-run.js';
+
+const startSite = useSites();
+
+/** Opens a page on which `workers` lists every worker that has been started. */
+async function openWatched(options) {
+  const page = await (await startSite(options)).open();
+  await page.evaluate(() => {
+    globalThis.workers = [];
+    globalThis.Worker = class extends Worker {
+      constructor(...parameters) {
+        super(...parameters);
+        globalThis.workers.push(this);
+      }
+    };
+  });
+  return page;
+}
+
+/** In the page: trains without end from a checkpoint at step 5, with calls queued, and gives how each one fails. */
+async function trainUntilFailure({ workerUrl, killed }) {
+  const checkpoint = { name: 'run' };
+  await sample.runSample({ epochs: 1, checkpoint }, { units: sample.WIDE });
+  const first = globalThis.workers.length;
+  const model = await sample.sampleModel({ units: sample.WIDE, threads: 2, workerUrl });
+  const codeOf = (call) => call.catch(({ code }) => code);
+  const { x } = sample.sampleData();
+  const predictions = (async () => {
+    for (;;) await model.predict(x);
+  })();
+  const onStep = () => globalThis.workers[first + killed]?.terminate();
+  const fit = sample.fitSample(model, { epochs: 1e6, checkpoint: { ...checkpoint, everySeconds: 1e6 }, onStep });
+  const codes = await Promise.all([fit, predictions].map(codeOf));
+  codes.push(await codeOf(model.getWeights()));
+  await model.dispose();
+  return codes;
+}
+
+test.each([
+  ['a killed engine', { killed: 0 }, false],
+  ['a killed engine with a pool', { killed: 0 }, true],
+  ['a killed pool thread', { killed: 1 }, true],
+  ['a trap in the engine', { workerUrl: '/pages/faulty-worker.js?fault=engine-trap' }, true],
+  ['a trap in a pool thread', { workerUrl: '/pages/faulty-worker.js?fault=pool-trap' }, true],
+])('%s fails every call, saves nothing more, and lets a new model carry on', async (_, fault, isolated) => {
+  const page = await openWatched({ isolated });
+  expect(await page.evaluate(trainUntilFailure, fault)).toEqual(Array(3).fill('WORKER_FAILED'));
+
+  const [uninterrupted, resumed] = await page.evaluate(async () => [
+    await sample.runSample({ epochs: 2 }, { units: sample.WIDE }),
+    await sample.runSample({ epochs: 2, checkpoint: { name: 'run' } }, { units: sample.WIDE }),
+  ]);
+  expect(resumed).toEqual({ ...uninterrupted, resumedFrom: 5 });
+});
+
+test('dispose ends the engine and its pool, even in the middle of a run', async () => {
+  const page = await openWatched({ isolated: true });
+  const outcome = await page.evaluate(async () => {
+    const model = await sample.sampleModel({ units: sample.WIDE, threads: 2 });
+    const code = await sample
+      .fitSample(model, { epochs: 1e6, onStep: () => model.dispose() })
+      .catch(({ code }) => code);
+    await model.dispose();
+    // Each worker holds a lock under its name for as long as it lives.
+    for (const { name } of (await navigator.locks.query()).held) await navigator.locks.request(name, () => {});
+    return { code, workers: globalThis.workers.length };
+  });
+  expect(outcome).toEqual({ code: 'DISPOSED', workers: 2 });
+});
+
+describe('under a Content Security Policy that forbids blob: workers', () => {
+  const headers = { 'Content-Security-Policy': "worker-src 'self'" };
+  const files = { workerUrl: '/dist/web/workers/engine.js', wasmUrl: '/dist/wasm/' };
+  const failureOf = (page, options) =>
+    page.evaluate(
+      (options) => sample.sampleModel(options).catch(({ code, message }) => `${code}: ${message}`),
+      options,
+    );
+
+  test.each([
+    [false, 'simd'],
+    [true, 'relaxed-threads'],
+  ])('workerUrl and wasmUrl serve training and export (isolated: %s)', async (isolated, build) => {
+    const site = await startSite({ isolated, headers });
+    const page = await site.open();
+    const loadedBefore = site.requests.length;
+    const { steps, imported } = await page.evaluate(async (files) => {
+      const { checkpoints } = wasmtrain;
+      const { steps } = await sample.runSample({ checkpoint: { name: 'run' } }, { threads: 2, ...files });
+      return { steps, imported: await checkpoints.import(await checkpoints.export('run', files), files) };
+    }, files);
+    expect([steps, imported.step]).toEqual([TOTAL_STEPS, TOTAL_STEPS]);
+    expect(new Set(site.requests.slice(loadedBefore))).toEqual(new Set([files.workerUrl, `/dist/wasm/${build}.wasm`]));
+  });
+
+  test('a missing or wrong URL is named', async () => {
+    const page = await (await startSite({ headers })).open();
+    expect(await failureOf(page, {})).toMatch(/^WORKER_FAILED: .*pass workerUrl/);
+    expect(await failureOf(page, { workerUrl: '/absent.js' })).toMatch(/^WORKER_FAILED: .*\/absent\.js/);
+    expect(await failureOf(page, { ...files, wasmUrl: '/absent' })).toMatch(/^NOT_FOUND: \/absent\/simd\.wasm/);
+  });
+});

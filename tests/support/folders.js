@@ -1,0 +1,11 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+/** Gives a function that makes empty folders, which last as long as the test file. */
+export function useFolders() {
+  let root;
+  beforeAll(() => void (root = mkdtempSync(join(tmpdir(), 'wasmtrain-test-'))));
+  afterAll(() => rmSync(root, { recursive: true, force: true }));
+  return () => mkdtempSync(join(root, 'folder-'));
+}
