@@ -1,0 +1,17 @@
+// The public API of `wasmtrain/ui`. Importing it defines <training-panel>, and on a server does nothing.
+
+import { TrainingPanel } from './panel/training-panel.js';
+
+export type { TrainingPanelState } from './panel/status.js';
+export type { TrainingControls, TrainingPanel } from './panel/training-panel.js';
+
+declare global {
+  interface HTMLElementTagNameMap {
+    'training-panel': TrainingPanel;
+  }
+}
+
+// A page may hold two copies of the package.
+if (typeof customElements !== 'undefined' && !customElements.get('training-panel')) {
+  customElements.define('training-panel', TrainingPanel);
+}
