@@ -23,18 +23,13 @@ include scripts/make/tools.mk
 include scripts/make/wasm.mk
 include scripts/make/package.mk
 include scripts/make/test.mk
+include scripts/make/bench.mk
 include scripts/make/lint.mk
 
-.PHONY: demo bench accuracy clean
+.PHONY: demo clean
 
 demo: package
 	$(NPM_BIN)/vite demo $(ARGS)
-
-bench: package $(BROWSER)
-	node bench/run.js $(ARGS)
-
-accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
-	node bench/accuracy.js $(ARGS)
 
 clean:
 	rm -rf build dist

@@ -1,4 +1,4 @@
-import { WasmTrainError } from '../base/errors.js';
+import { hasCode, WasmTrainError } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import type { Transfer } from '../formats/sources.js';
@@ -26,8 +26,13 @@ export class PretrainedWeights {
 
     const index = await repository.optional(INDEX, (name) => repository.json(name));
     if (!index) {
-      const message = `"${repository.source}" has no ${WHOLE}. Other formats cannot be read: convert it to safetensors.`;
-      throw new WasmTrainError('NOT_FOUND', message);
+      // The cache may know only that the file was missing once, so this asks again.
+      const late = await open(WHOLE).catch((error: unknown) => {
+        if (!hasCode(error, 'NOT_FOUND')) throw error;
+        const advice = 'Other formats cannot be read: convert it to safetensors';
+        throw new WasmTrainError('NOT_FOUND', `"${repository.source}" has no ${WHOLE}. ${advice}.`);
+      });
+      return new PretrainedWeights(repository.source, [late]);
     }
     const names = [...new Set(isRecord(index.weight_map) ? Object.values(index.weight_map) : [undefined])];
     const allBytes = Number(isRecord(index.metadata) && index.metadata.total_size) || 0;

@@ -78,7 +78,6 @@ export class Repository {
     const { downloads } = host();
     const known = (await host().openLocal(url)) ?? (await downloads.get(url));
     if (known && (known.size > 0 || !this.#isOnHub)) return known;
-    if (known) throw this.#missing(name);
     return downloads.put(url, piecesOf(await this.#request(name), url, { ...this.#options, onProgress }), check);
   }
 
@@ -86,14 +85,16 @@ export class Repository {
     return readJson(await this.file(name, readJson));
   }
 
-  /** For a file that a model may lack. The hub's answer is cached too, so that the model then loads offline. */
+  /** For a file that a model may lack. Its absence from the hub is cached as an empty file, for loading offline. */
   async optional<T>(name: string, read: (name: string) => Promise<T>): Promise<T | undefined> {
+    const url = `${this.#folder}/${name}`;
+    const { downloads } = host();
+    if (this.#isOnHub && (await downloads.get(url))?.size === 0) return undefined;
     try {
       return await read(name);
     } catch (error) {
       if (!hasCode(error, 'NOT_FOUND')) throw error;
-      if (this.#isOnHub && error.cause === 404)
-        await host().downloads.put(`${this.#folder}/${name}`, nothing(), async () => {});
+      if (this.#isOnHub && error.cause === 404) await downloads.put(url, nothing(), async () => {});
       return undefined;
     }
   }

@@ -29,8 +29,8 @@ beforeAll(async () => {
   await page.evaluate(async () => {
     const vision = await import('wasmtrain/vision');
     const photos = await vision.ImageClassifier.fromPretrained('/tiny');
-    /** Upright stripes of the given colours. */
-    function stripes(width, height, colours = ['red', 'blue']) {
+    /** Upright stripes, by default without colour, whose edges JPEG and WebP would blur. */
+    function stripes(width, height, colours = ['black', 'white']) {
       const canvas = Object.assign(document.createElement('canvas'), { width, height });
       const context = canvas.getContext('2d');
       colours.forEach((colour, index) => {
@@ -69,7 +69,7 @@ test('takes files, URLs, images, bitmaps and pixels', async () => {
     return {
       exact: await toAll([image, png, image.src, await createImageBitmap(canvas), pixels]),
       lossy: await toAll([await encode(canvas, 'image/jpeg'), await encode(canvas, 'image/webp')]),
-      other: await distance(stripes(96, 64, ['blue', 'red']), canvas),
+      other: await distance(stripes(96, 64, ['white', 'black']), canvas),
     };
   });
   expect(exact).toEqual([0, 0, 0, 0, 0]);
@@ -80,7 +80,10 @@ test('takes files, URLs, images, bitmaps and pixels', async () => {
 test('reads grey and transparent photos, of any size', async () => {
   const distances = await page.evaluate(async () => ({
     grey: await distance('/tiny/grey.png', stripes(30, 20, ['rgb(70 70 70)'])),
-    transparent: await distance(await encode(stripes(64, 64, ['red', 'transparent']), 'image/png'), stripes(64, 64, ['red', 'white'])),
+    transparent: await distance(
+      await encode(stripes(64, 64, ['red', 'transparent']), 'image/png'),
+      stripes(64, 64, ['red', 'white']),
+    ),
     onePixel: await distance(stripes(1, 1, ['green']), stripes(64, 64, ['green'])),
     sliver: await distance(stripes(20000, 2, ['green']), stripes(64, 64, ['green'])),
     huge: await distance(await encode(stripes(6000, 4000), 'image/jpeg'), stripes(600, 400)),
@@ -140,7 +143,9 @@ test.each(['head', 'all'])("names a photo that tune: '%s' cannot decode, and los
     const classifier = await vision.ImageClassifier.fromPretrained('/tiny');
     const good = ['red', 'blue'].map((label) => ({ input: stripes(40, 40, [label]), label }));
     const before = await classifier.predict(good[0].input);
-    const failure = await failureOf(classifier.fit([...good, { input: new File(['words'], 'notes.jpg'), label: 'red' }], { tune }));
+    const failure = await failureOf(
+      classifier.fit([...good, { input: new File(['words'], 'notes.jpg'), label: 'red' }], { tune }),
+    );
     const after = await classifier.predict(good[0].input);
     return { failure, before, after, steps: (await classifier.fit(good, { tune, maxSteps: 2 })).steps };
   }, tune);

@@ -76,9 +76,16 @@ test('reads shards, and then needs no network', async () => {
 });
 
 test.each([
-  ['breaks off', 'NETWORK', /download of .* failed.*try again/, (bytes) => (response) => {
-    response.writeHead(200, { 'content-length': bytes.length }).write(bytes.subarray(0, 20000), () => response.destroy());
-  }],
+  [
+    'breaks off',
+    'NETWORK',
+    /download of .* failed.*try again/,
+    (bytes) => (response) => {
+      response
+        .writeHead(200, { 'content-length': bytes.length })
+        .write(bytes.subarray(0, 20000), () => response.destroy());
+    },
+  ],
   ['ends early without saying so', 'BAD_FILE', /truncated/, (bytes) => bytes.subarray(0, 20000)],
   ['meets a server error', 'NETWORK', /status 503/, () => (response) => response.writeHead(503).end()],
 ])('a download that %s stays out of the cache', async (_, code, message, spoil) => {
@@ -115,9 +122,19 @@ test.each([
   ["a site's page in place of a file", { 'config.json': page }, 'NOT_FOUND', /no config.json/],
   ['a config that is not JSON', { 'config.json': '{"a":' }, 'BAD_FILE', /config.json is not valid JSON/],
   ['an unknown architecture', { 'config.json': '{"architecture":"beit"}' }, 'UNSUPPORTED', /"beit".*resnet18/],
-  ['no preprocessing', { 'config.json': JSON.stringify({ ...TINY_CONFIG, pretrained_cfg: 1 }) }, 'BAD_FILE', /pretrained_cfg/],
+  [
+    'no preprocessing',
+    { 'config.json': JSON.stringify({ ...TINY_CONFIG, pretrained_cfg: 1 }) },
+    'BAD_FILE',
+    /pretrained_cfg/,
+  ],
   ['a missing tensor', changed(without('layer2.1.bn1.bias')), 'BAD_FILE', /lacks the tensor "layer2.1.bn1.bias"/],
-  ['a tensor of another shape', changed((all) => ({ ...all, 'bn1.bias': all['fc.bias'] })), 'BAD_FILE', /"bn1.bias" of shape \[3\]/],
+  [
+    'a tensor of another shape',
+    changed((all) => ({ ...all, 'bn1.bias': all['fc.bias'] })),
+    'BAD_FILE',
+    /"bn1.bias" of shape \[3\]/,
+  ],
 ])('explains %s', async (_, changes, code, message) => {
   Object.assign(files, changes);
   await expect(load()).rejects.toMatchObject(failure(code, message));

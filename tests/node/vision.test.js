@@ -13,7 +13,8 @@ beforeAll(async () => {
   root = await mkdtemp(join(tmpdir(), 'wasmtrain-vision-'));
   for (const seed of [1, 2]) {
     await mkdir(join(root, `base${seed}`));
-    for (const [name, content] of Object.entries(tinyResNetFiles(seed))) await writeFile(join(root, `base${seed}`, name), content);
+    for (const [name, content] of Object.entries(tinyResNetFiles(seed)))
+      await writeFile(join(root, `base${seed}`, name), content);
   }
 });
 afterEach(() => Promise.all(opened.splice(0).map((each) => each.dispose())));
@@ -38,7 +39,10 @@ test('predicts the pretrained labels until fit replaces them', async () => {
   const [best, other] = await photos.predict(fresh[1].input);
   expect(best.label).toBe('green');
   expect(best.score + other.score).toBeCloseTo(1, 5);
-  const all = await photos.predict(fresh.map(({ input }) => input), { topK: 1 });
+  const all = await photos.predict(
+    fresh.map(({ input }) => input),
+    { topK: 1 },
+  );
   expect(all.map((each) => each.map(({ label }) => label))).toEqual(fresh.map(({ label }) => [label]));
 });
 
@@ -57,7 +61,8 @@ test("tune: 'all' moves every weight, and the next features come from the new on
 });
 
 test('augment changes what a step sees', async () => {
-  const lossWith = async (augment) => (await (await pretrained()).fit(examples, { tune: 'all', maxSteps: 1, augment })).history[0].loss;
+  const lossWith = async (augment) =>
+    (await (await pretrained()).fit(examples, { tune: 'all', maxSteps: 1, augment })).history[0].loss;
   expect(await lossWith(true)).not.toBe(await lossWith(false));
   expect(await lossWith(undefined)).toBe(await lossWith(true));
 });
@@ -104,7 +109,12 @@ test.each(['head', 'all'])("tune: '%s' resumes in a new classifier to the same b
 
   const checkpoint = { name: tune, store: join(root, 'store') };
   const controller = new AbortController();
-  const first = (await pretrained()).fit(examples, { ...options, checkpoint, signal: controller.signal, onEpoch: () => controller.abort() });
+  const first = (await pretrained()).fit(examples, {
+    ...options,
+    checkpoint,
+    signal: controller.signal,
+    onEpoch: () => controller.abort(),
+  });
   await expect(first).rejects.toMatchObject({ name: 'AbortError' });
 
   const second = await pretrained();
@@ -133,9 +143,12 @@ test('a saved task stands alone, or refers to its base', async () => {
   const expected = await photos.predict(examples[0].input);
   const [whole, small] = [await photos.save(), await photos.save({ base: 'reference' })];
   expect(whole.length - small.length).toBeGreaterThan(tinyResNetFiles()['model.safetensors'].length * 0.9);
-  for (const file of [whole, small]) expect(await (await kept(ImageClassifier.load(file))).predict(examples[0].input)).toEqual(expected);
+  for (const file of [whole, small])
+    expect(await (await kept(ImageClassifier.load(file))).predict(examples[0].input)).toEqual(expected);
 
-  await expect(ImageClassifier.load(small, { base: join(root, 'base2') })).rejects.toThrow(/not the model that .* was tuned on/);
+  await expect(ImageClassifier.load(small, { base: join(root, 'base2') })).rejects.toThrow(
+    /not the model that .* was tuned on/,
+  );
   await expect(ImageClassifier.load(await photos.model.save())).rejects.toThrow(/plain model.*loadModel/);
   await expect(loadModel(small)).rejects.toMatchObject({ code: 'BAD_FILE' });
 });
@@ -167,7 +180,10 @@ test('refuses bad examples by name, and changes nothing', async () => {
     [examples, { classWeight: { blue: 2 } }, /classWeight has "blue"/],
     [examples, { tuning: 'all' }, /no option "tuning"/],
   ]) {
-    await expect(photos.fit(given, options)).rejects.toMatchObject({ name: 'WasmTrainError', message: expect.stringMatching(message) });
+    await expect(photos.fit(given, options)).rejects.toMatchObject({
+      name: 'WasmTrainError',
+      message: expect.stringMatching(message),
+    });
   }
   expect(photos.labels).toEqual(['cat', 'dog', 'fish']);
   expect(await photos.model.getWeights()).toEqual(tinyResNetTensors());

@@ -39,7 +39,12 @@ test.each(MODELS)("%s gives timm's logits, with its own preprocessing", async (i
   const predictions = await photos.predict({ data, height: shape[0], width: shape[1], channels: 3 });
   const logTotal = Math.log(logits.data.reduce((sum, logit) => sum + Math.exp(logit), 0));
   const ours = predictions.map(({ score }) => Math.log(score) + logTotal);
-  expect(largestGap(ours, predictions.map(({ label }) => logits.data[label]))).toBeLessThan(1e-4);
+  expect(
+    largestGap(
+      ours,
+      predictions.map(({ label }) => logits.data[label]),
+    ),
+  ).toBeLessThan(1e-4);
 });
 
 test("ResNet-18 has PyTorch's first gradients", async () => {

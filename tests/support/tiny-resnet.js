@@ -6,7 +6,13 @@ import { encodeTensors } from './safetensors.js';
 export const TINY_CONFIG = {
   architecture: 'resnet18',
   label_names: ['cat', 'dog', 'fish'],
-  pretrained_cfg: { input_size: [3, 32, 32], crop_pct: 0.9, interpolation: 'bicubic', mean: [0.5, 0.5, 0.5], std: [0.2, 0.2, 0.2] },
+  pretrained_cfg: {
+    input_size: [3, 32, 32],
+    crop_pct: 0.9,
+    interpolation: 'bicubic',
+    mean: [0.5, 0.5, 0.5],
+    std: [0.2, 0.2, 0.2],
+  },
 };
 
 export function tinyResNetTensors(seed = 1) {
@@ -15,8 +21,10 @@ export function tinyResNetTensors(seed = 1) {
   function addConv(conv, norm, filters, channels, size) {
     const limit = Math.sqrt(4 / (channels * size * size));
     tensors[`${conv}.weight`] = randomTensor(random, [filters, channels, size, size], -limit, limit);
-    for (const name of ['weight', 'running_var']) tensors[`${norm}.${name}`] = randomTensor(random, [filters], 0.8, 1.2);
-    for (const name of ['bias', 'running_mean']) tensors[`${norm}.${name}`] = randomTensor(random, [filters], -0.1, 0.1);
+    for (const name of ['weight', 'running_var'])
+      tensors[`${norm}.${name}`] = randomTensor(random, [filters], 0.8, 1.2);
+    for (const name of ['bias', 'running_mean'])
+      tensors[`${norm}.${name}`] = randomTensor(random, [filters], -0.1, 0.1);
   }
   const widths = [8, 12, 16, 24];
   addConv('conv1', 'bn1', widths[0], 3, 7);
@@ -43,7 +51,10 @@ export function colourExamples(count, labels = ['red', 'green'], seed = 1) {
   return Array.from({ length: count }, (_, index) => {
     const label = labels[index % labels.length];
     const [width, height] = [20 + Math.floor(40 * random()), 20 + Math.floor(40 * random())];
-    const data = Uint8Array.from({ length: width * height * 3 }, (_, at) => COLOURS[label][at % 3] + 60 * random() - 30);
+    const data = Uint8Array.from(
+      { length: width * height * 3 },
+      (_, at) => COLOURS[label][at % 3] + 60 * random() - 30,
+    );
     return { input: { data, width, height, channels: 3 }, label };
   });
 }
