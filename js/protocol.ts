@@ -10,9 +10,6 @@ export const CANCEL_FLAGS = 256;
 /** The id under which the worker answers `start`. */
 export const START = 0;
 
-/** How long an application's checkpoint callback may take. */
-export const DEFAULT_CALLBACK_SECONDS = 10;
-
 export interface Problem {
   code: ErrorCode;
   message: string;

@@ -1,5 +1,8 @@
 // Waiting, in ways that always end.
 
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+
 export function ignore(): void {}
 
 export function abortReason(signal: AbortSignal): unknown {
@@ -30,7 +33,8 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
 
 export function withTimeout<T>(work: Promise<T>, seconds: number): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`it gave no answer in ${seconds} s`)), seconds * 1000);
+    const giveUp = (): void => reject(new Error(`it gave no answer in ${seconds} s`));
+    const timer = setTimeout(giveUp, Math.min(seconds * 1000, LONGEST_TIMER));
     void work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

@@ -1,11 +1,10 @@
-import { Turns, withTimeout } from '../base/async.js';
+import { Turns } from '../base/async.js';
 import { reasonOf } from '../base/errors.js';
 import type { SavedFile } from '../checkpoint/manifest.js';
 import type { Chunk, Shelf } from '../checkpoint/shelf.js';
 import { showHash, type Core } from '../core/core.js';
 import { OUTCOMES, type Pointer } from '../core/exports.js';
 import { scoped } from '../core/scope.js';
-import { DEFAULT_CALLBACK_SECONDS } from '../protocol.js';
 import type { Page } from './page.js';
 
 /** What the callbacks of one save wrote. */
@@ -37,7 +36,6 @@ export class CallbackManager {
   readonly pointer: Pointer;
   /** Saves take turns, and hold back the next update while they last. */
   readonly storage = new Turns();
-  callbackSeconds = DEFAULT_CALLBACK_SECONDS;
 
   readonly #core: Core;
   readonly #page: Page;
@@ -138,7 +136,7 @@ export class CallbackManager {
     const core = this.#core;
     let bytes: Uint8Array;
     try {
-      bytes = await withTimeout(this.#page.ask('saveContent', [extension, id]), this.callbackSeconds);
+      bytes = await this.#page.ask('saveContent', [extension, id]);
     } catch (error) {
       return scoped(core, (scope) => core.wasm.wt_content_finish(content, scope.text(reasonOf(error))));
     }
@@ -155,7 +153,7 @@ export class CallbackManager {
         core.wasm.wt_js_read_file(file, into);
         return core.bytes(into, size).slice();
       });
-      await withTimeout(this.#page.ask('restoreContent', [extension, id, bytes]), this.callbackSeconds);
+      await this.#page.ask('restoreContent', [extension, id, bytes]);
     } catch (error) {
       this.warn(`The restore callback for "${extension}" failed: ${reasonOf(error)}.`);
     }

@@ -18,7 +18,6 @@ export interface CheckpointSettings {
   everySeconds?: number;
   keep: number;
   resume: boolean;
-  callbackSeconds: number;
   /** A custom store lives on the page. */
   store: { folder?: string; isCustom: boolean };
 }
@@ -74,7 +73,6 @@ export class Checkpointer {
     const { core, host, page, callbacks } = call.engine;
     const store = settings.store.isCustom ? storeOnPage(page) : host.openStore(settings.store.folder);
     this.#shelf = new Shelf(store, settings.name, (content) => Promise.resolve(checksum(core, content)));
-    callbacks.callbackSeconds = settings.callbackSeconds;
     core.check(core.wasm.wt_trainer_attach(trainer.pointer, callbacks.pointer, core.status));
   }
 

@@ -17,6 +17,8 @@ export interface FitRequest extends TrainRequest {
   seed?: number;
   /** Stands in for the hash of the samples, for data that is known by its source bytes. */
   dataId?: string;
+  /** Whether `stop` came before the engine had the run. */
+  isStopped: boolean;
   /** Whether to wait for the page after each epoch. */
   awaitsEpochs: boolean;
 }
@@ -31,11 +33,12 @@ export class Run {
   readonly #request: FitRequest;
   #checkpointer?: Checkpointer;
   #reporter?: StepReporter;
-  #isStopping = false;
+  #isStopping: boolean;
 
   constructor(call: Call, request: FitRequest) {
     this.#call = call;
     this.#request = request;
+    this.#isStopping = request.isStopped;
   }
 
   stop(): void {

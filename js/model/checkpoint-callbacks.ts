@@ -1,4 +1,4 @@
-import { ignore } from '../base/async.js';
+import { ignore, withTimeout } from '../base/async.js';
 import { bytesOf, encodeText } from '../base/bytes.js';
 import { describe, hasCode, invalid, WasmTrainError } from '../base/errors.js';
 import { callback } from '../base/options.js';
@@ -8,6 +8,8 @@ import type { Session } from './session.js';
 export type Content = string | ArrayBuffer | ArrayBufferView;
 export type SaveCallback = (id: string) => Content | Promise<Content>;
 export type RestoreCallback = (id: string, bytes: Uint8Array) => unknown;
+
+const DEFAULT_SECONDS = 10;
 
 function add<T>(callbacks: Map<string, T>, kind: string, extension: string, given: T): void {
   applicationExtension(extension, 'The extension');
@@ -27,6 +29,9 @@ function add<T>(callbacks: Map<string, T>, kind: string, extension: string, give
  * Registering takes effect at once. Its promise tells when a callback that came late has been dealt with.
  */
 export class CheckpointCallbacks {
+  /** How long a callback may take. @internal */
+  seconds?: number;
+
   readonly #session: Session;
   readonly #savers = new Map<string, SaveCallback>();
   readonly #restorers = new Map<string, RestoreCallback>();
@@ -38,7 +43,7 @@ export class CheckpointCallbacks {
     this.#session = session;
     session.engine.listeners.saveContent = (extension, id) => this.#contentOf(extension, id);
     session.engine.listeners.restoreContent = async (extension, id, bytes) => {
-      await this.#restorers.get(extension)?.(id, bytes);
+      await this.#inTime(this.#restorers.get(extension)?.(id, bytes));
     };
   }
 
@@ -93,10 +98,14 @@ export class CheckpointCallbacks {
     return registration;
   }
 
+  #inTime(answer: unknown): Promise<unknown> {
+    return withTimeout(Promise.resolve(answer), this.seconds ?? DEFAULT_SECONDS);
+  }
+
   async #contentOf(extension: string, id: string): Promise<Uint8Array> {
     this.#savesUnderWay++;
     try {
-      const content = await this.#savers.get(extension)?.(id);
+      const content = await this.#inTime(this.#savers.get(extension)?.(id));
       const bytes = typeof content === 'string' ? encodeText(content) : bytesOf(content)?.slice();
       if (!bytes) throw invalid(`It must give a string or bytes, but gave ${describe(content)}.`);
       return bytes;

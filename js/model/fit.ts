@@ -5,7 +5,7 @@ import type { Connection } from '../client/connection.js';
 import type { SampleSet } from '../client/sample-set.js';
 import type { CheckpointSettings } from '../engine/checkpointer.js';
 import { host } from '../host.js';
-import { DEFAULT_CALLBACK_SECONDS, type Listeners } from '../protocol.js';
+import type { Listeners } from '../protocol.js';
 import { planRun, type DataFacts, type Training } from './fit-options.js';
 import type { FitResult } from './fit-types.js';
 import type { Job } from './job.js';
@@ -69,12 +69,12 @@ export class Fit {
       checkpoint: place && this.#checkpointSettings(place),
       seed,
       dataId,
+      isStopped: this.#isStopped,
       awaitsEpochs: options.onEpoch !== undefined,
     };
 
     const running = this.#engine.call('fit', [request], { signal, listeners: this.#listeners() });
     this.#isTraining = true;
-    if (this.#isStopped) this.stop();
     const stopListening = host().onHidden(() => this.#engine.send('saveNow', []));
     try {
       const { failedSave, ...result } = await running;
@@ -91,16 +91,8 @@ export class Fit {
 
   #checkpointSettings(place: Place): CheckpointSettings {
     const options = this.#options.checkpoint as NonNullable<Training['checkpoint']>;
-    const { name, everySteps, everySeconds, keep = DEFAULT_KEEP, callbackSeconds = DEFAULT_CALLBACK_SECONDS } = options;
-    return {
-      name,
-      everySteps,
-      everySeconds,
-      keep,
-      callbackSeconds,
-      resume: options.resume !== false,
-      store: place.address,
-    };
+    const { name, everySteps, everySeconds, keep = DEFAULT_KEEP } = options;
+    return { name, everySteps, everySeconds, keep, resume: options.resume !== false, store: place.address };
   }
 
   #listeners(): Partial<Listeners> {

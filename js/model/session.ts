@@ -189,6 +189,7 @@ export class Session implements LockOwner {
     await this.inTurn(job, () => Promise.resolve());
     await abortable(this.callbacks.settle(), job.signal);
     this.#onWarning = options.onWarning;
+    this.callbacks.seconds = checkpoint?.callbackSeconds;
 
     const train = async (): Promise<FitResult> => fit.train(await prepare(job), place, this.#chosenSeed);
     if (!checkpoint || !place) return train();
