@@ -66,3 +66,14 @@ export async function runSample(options = {}, modelOptions = {}, data = undefine
     await model.dispose();
   }
 }
+
+/** Gives a test file a function that makes sample models, each of which lasts as long as its test. */
+export function useSampleModels() {
+  const models = [];
+  afterEach(() => Promise.all(models.splice(0).map((model) => model.dispose())));
+  return async (options) => {
+    const model = await sampleModel(options);
+    models.push(model);
+    return model;
+  };
+}
