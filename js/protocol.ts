@@ -19,6 +19,8 @@ export interface Problem {
 export interface Listeners {
   steps(reports: StepReport[]): void;
   epoch(report: EpochReport): Promise<void>;
+  /** Answers whether to go on. */
+  token(id: number): Promise<boolean>;
   warning(problem: Problem): void;
   saveContent(extension: string, id: string): Promise<Uint8Array>;
   restoreContent(extension: string, id: string, bytes: Uint8Array): Promise<void>;

@@ -119,6 +119,20 @@ export interface Exports {
   wt_evaluator_batch(evaluator: Pointer): Pointer;
   wt_evaluator_metrics(evaluator: Pointer): Pointer;
 
+  wt_js_decoder(
+    graph: Pointer, prompt: Pointer, promptLength: number, maxNewTokens: number, repetitionPenalty: number,
+    temperature: number, topK: number, topP: number, seed: number, executor: Pointer, status: Pointer,
+  ): Pointer;
+  wt_decoder_destroy(decoder: Pointer): void;
+  wt_decoder_advance(decoder: Pointer, deadline: number, status: Pointer): number;
+  wt_decoder_token(decoder: Pointer): number;
+
+  wt_merger_create(
+    weight: Pointer, a: Pointer, b: Pointer, scale: number, transposed: Flag, executor: Pointer, status: Pointer,
+  ): Pointer;
+  wt_merger_destroy(merger: Pointer): void;
+  wt_merger_advance(merger: Pointer, deadline: number): number;
+
   wt_optimizer_create(store: Pointer, type: number, status: Pointer): Pointer;
   wt_optimizer_destroy(optimizer: Pointer): void;
   wt_js_configure_optimizer(

@@ -3,7 +3,9 @@
 import { checksum } from '../core/scope.js';
 import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
+import { generate } from './generation.js';
 import { evaluate, predict } from './inference.js';
+import { exportWeights, mergeWeights } from './merging.js';
 import type { NetworkInfo } from './network.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { Run, type FitRequest } from './run.js';
@@ -43,6 +45,8 @@ export const commands = {
   setWeights,
   writeWeight,
   encodeWeights,
+  exportWeights,
+  mergeWeights,
 
   appendSamples({ engine }: Call, id: number, column: ColumnSpec, batch: Batch): void {
     engine.samples(id).append(column, batch);
@@ -58,6 +62,7 @@ export const commands = {
 
   predict,
   evaluate,
+  generate,
 
   trainStep(call: Call, request: TrainRequest) {
     return call.engine.turns.take(() => call.engine.stepper.step(call, request), call.signal);

@@ -81,6 +81,19 @@ export class Parameter {
     this.#frozenHash = undefined;
   }
 
+  /** Adds `scale * b a`, all at once or not at all. The weight becomes float32, so its programs must be compiled again. */
+  async merge(call: Call, a: Parameter, b: Parameter, scale: number, isTransposed: boolean): Promise<void> {
+    const { wasm, status } = this.#core;
+    const merger = call.scope.own(
+      wasm.wt_merger_create(this.pointer, a.pointer, b.pointer, scale, isTransposed, call.executor, status),
+      wasm.wt_merger_destroy,
+    );
+    const advance = (deadline: number): number => wasm.wt_merger_advance(merger, deadline);
+    await call.pump(advance);
+    call.attempt(advance);
+    this.#frozenHash = undefined;
+  }
+
   /** Copies the bytes as they are stored. */
   copyTo(call: Call, into: Uint8Array): Promise<void> {
     return call.inPieces(this.byteLength, 4 * PIECE_VALUES, (first, count) =>

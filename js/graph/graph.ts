@@ -104,9 +104,14 @@ export class Graph {
     this.outputs = outputs.map(({ tensor }, index) => ({ name: this.spec.outputs[index].name, tensor }));
   }
 
-  static from(spec: GraphSpec): Graph {
+  /** `rewrite` may put another tensor in the place of a value. `inputs` are those of a node. */
+  static from(spec: GraphSpec, rewrite?: (value: ValueSpec, tensor: Tensor, inputs: Tensor[]) => Tensor): Graph {
     const tensors: Tensor[] = [];
-    for (const value of spec.values) tensors.push(lift(value, tensors));
+    for (const value of spec.values) {
+      const tensor = lift(value, tensors);
+      const operands = tensor.definition.kind === 'node' ? tensor.definition.inputs : [];
+      tensors.push(rewrite?.(value, tensor, operands) ?? tensor);
+    }
     const inputs = tensors.filter(({ definition }) => definition.kind === 'input');
     const outputs = spec.outputs.map(({ name, value }) => ({ name, tensor: tensors[value] }));
     return new Graph(inputs, outputs);

@@ -8,6 +8,11 @@ import type { Repository } from './repository.js';
 const WHOLE = 'model.safetensors';
 const INDEX = 'model.safetensors.index.json';
 
+/** Transformers saves a model with or without a prefix such as `bert.`. */
+export function withoutPrefix(name: string): string {
+  return name.replace(/^(bert|distilbert|roberta|transformer|model|vit)\./, '');
+}
+
 /** The tensors of a pretrained model, in one file or in shards. */
 export class PretrainedWeights {
   readonly #source: string;
@@ -66,11 +71,10 @@ export class PretrainedWeights {
     return findWeight(file, key, shape ?? file.tensors.get(key)?.shape ?? []);
   }
 
-  /** Transformers saves a model with or without a prefix such as `bert.`, and older norms have `gamma` and `beta`. */
+  /** Older norms have `gamma` and `beta`. */
   #keyOf(name: string): string | undefined {
     const older = name.replace(/(LayerNorm\.)weight$/, '$1gamma').replace(/(LayerNorm\.)bias$/, '$1beta');
-    const prefix = /^(bert|distilbert|roberta|transformer|model|vit)\./;
-    const bare = [name, older].map((each) => each.replace(prefix, ''));
-    return this.#files.has(name) ? name : [...this.#files.keys()].find((key) => bare.includes(key.replace(prefix, '')));
+    const bare = [name, older].map(withoutPrefix);
+    return this.#files.has(name) ? name : [...this.#files.keys()].find((key) => bare.includes(withoutPrefix(key)));
   }
 }

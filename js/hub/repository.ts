@@ -40,6 +40,8 @@ export async function readJson(file: ByteSource): Promise<Record<string, unknown
 async function* nothing(): AsyncIterable<Uint8Array<ArrayBuffer>> {}
 
 export class Repository {
+  /** Each config that `json` has read, by the name of its file. */
+  readonly configs: Record<string, Record<string, unknown>> = {};
   readonly #folder: string;
   readonly #options: HubOptions & Transfer;
   readonly #isOnHub: boolean;
@@ -57,12 +59,12 @@ export class Repository {
     this.#options = options;
   }
 
-  /** In Node a folder that exists goes before a hub id of the same name. */
-  static async open(given: unknown, options: HubOptions & Transfer): Promise<Repository> {
+  /** In Node a folder that exists goes before a hub id of the same name. It is known by its file `mark`. */
+  static async open(given: unknown, options: HubOptions & Transfer, mark = 'config.json'): Promise<Repository> {
     const source = String(urlOption(given, 'The model, which is a hub id, a folder or'));
     const isOnDisk = () =>
       host()
-        .openLocal(`${source}/config.json`)
+        .openLocal(`${source}/${mark}`)
         .catch(() => undefined);
     return new Repository(source, HUB_ID.test(source) && !(await isOnDisk()), options);
   }
@@ -82,7 +84,9 @@ export class Repository {
   }
 
   async json(name: string): Promise<Record<string, unknown>> {
-    return readJson(await this.file(name, readJson));
+    const content = await readJson(await this.file(name, readJson));
+    if (name.endsWith('config.json')) this.configs[name] = content;
+    return content;
   }
 
   /** For a file that a model may lack. Its absence from the hub is cached as an empty file, for loading offline. */

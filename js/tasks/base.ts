@@ -1,7 +1,7 @@
 // The pretrained model under a task: loading it, and saving a task with or without it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { oneOf, readOptions, record, signal, text, type Options, type Rules } from '../base/options.js';
+import { oneOf, readOptions, record, rule, signal, text, type Options, type Rules } from '../base/options.js';
 import { urlOption } from '../client/builds.js';
 import { readFiles, type Files } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
@@ -33,6 +33,8 @@ export interface Base {
   source: string;
   revision?: string;
   hashes: Record<string, string>;
+  /** Its config.json and the like, for `exportPretrained`. */
+  configs: Repository['configs'];
 }
 
 /** Turns a complaint about a value into one about the file that it came from. @internal */
@@ -63,7 +65,8 @@ export async function loadBase(
   const stored = new Map([...session.info.weightShapes].map(([name, shape]) => [name, weights.find(name, shape)]));
   await writeWeights(session.engine, stored, signal);
   const hashes = await session.engine.call('hashWeights', [[...stored.keys()]], { signal });
-  return { source: repository.source, revision: repository.revision, hashes: Object.fromEntries(hashes) };
+  const { source, revision, configs } = repository;
+  return { source, revision, hashes: Object.fromEntries(hashes), configs };
 }
 
 /** `settings` gives what the task needs besides its model, with its `type`. @internal */
@@ -89,8 +92,11 @@ export async function saveTask(
   });
 }
 
+/** Callers write exported files under these names, so none may lead out of a folder. */
+const configName = rule<string>('that of a config file', (name) => /^(\w+\/)?\w*config\.json$/.test(name as string));
+
 function readBase(given: unknown): Base {
-  const { source, revision, hashes } = record(given, 'base');
+  const { source, revision, hashes, configs = {} } = record(given, 'base');
   const entries = Object.entries(record(hashes, 'base.hashes')).map(
     ([name, hash]) => [name, text(hash, name)] as const,
   );
@@ -98,6 +104,12 @@ function readBase(given: unknown): Base {
     source: text(source, 'base.source'),
     revision: revision === undefined ? undefined : text(revision, 'base.revision'),
     hashes: Object.fromEntries(entries),
+    configs: Object.fromEntries(
+      Object.entries(record(configs, 'base.configs')).map(([name, config]) => [
+        configName(name, 'A name in base.configs'),
+        record(config, name),
+      ]),
+    ),
   };
 }
 

@@ -1,7 +1,6 @@
 // What the classifiers of photos and of texts share: labels, a head, and the ways to tune.
 
-import { ignore } from '../base/async.js';
-import { hasCode, invalid, quoteAll } from '../base/errors.js';
+import { invalid, quoteAll } from '../base/errors.js';
 import {
   anything,
   arrayOf,
@@ -18,19 +17,25 @@ import type { Options, Rule } from '../base/options.js';
 import type { SampleSet } from '../client/sample-set.js';
 import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
 import type { FitResult, Progress, TrainingOptions } from '../model/fit-types.js';
-import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
+import { Adapters, type AdapterTraits } from './adapters.js';
 import { classWeights, label, LABEL_COLUMN, labelColumns, readExamples } from './examples.js';
 import type { Example, Prediction, ReadExample, Titled } from './examples.js';
 import { Head, type HeadSettings } from './head.js';
+import { loraOptions, type LoraOptions } from './lora.js';
 import { featuresColumn, Passes, type Reader, type Tally } from './passes.js';
+import { epochsFor, fitOrUndo, type Undo } from './tuning.js';
 
-export type Tune = 'head' | 'all';
+export type Tune = 'head' | 'lora' | 'all';
 
 export interface ClassifierFitOptions<Input> extends TrainingOptions {
-  /** `'head'` computes each input's features once and trains the last layer. `'all'` trains every layer. */
+  /**
+   * `'head'` computes each input's features once and trains the last layer. `'lora'` trains that layer and a small
+   * adapter, and `'all'` every layer.
+   */
   tune?: Tune;
+  lora?: LoraOptions;
   /** A share of the examples to hold out, or examples of its own. */
   validation?: number | readonly Example<Input>[];
   classWeight?: 'balanced' | Record<string, number>;
@@ -53,7 +58,8 @@ const validation: Rule<number | unknown[]> = (value, name) =>
 
 /** @internal */
 export const CLASSIFIER_FIT_RULES = {
-  tune: oneOf('head', 'all'),
+  tune: oneOf('head', 'lora', 'all'),
+  lora: loraOptions,
   ...TRAINING_RULES,
   validation,
   classWeight: anything,
@@ -84,11 +90,6 @@ export function readHeadSettings(given: unknown): HeadSettings {
   };
 }
 
-/** Enough passes that even a handful of examples gets `steps` updates. @internal */
-export function epochsFor(examples: number, batchSize: number, fewest: number, steps: number): number {
-  return Math.max(fewest, Math.ceil(steps / Math.ceil(examples / batchSize)));
-}
-
 /** An Adam step moves a logit by up to the learning rate times the sum of the features' sizes. This is that product. */
 const HEAD_LOGIT_STEP = 0.25;
 
@@ -116,14 +117,16 @@ interface Loaded {
 /** @internal */
 export class Classifier<Item> {
   readonly head: Head;
+  readonly adapters: Adapters;
   readonly #session: Session;
   readonly #passes: Passes<Item>;
   /** The features of the last `fit`, by input, and the weights that gave them. */
   #known = { weights: '', rows: new Map<string, Float32Array>() };
 
-  constructor(session: Session, head: HeadSettings, reader: Reader<Item>) {
+  constructor(session: Session, head: HeadSettings, reader: Reader<Item>, traits: AdapterTraits) {
     this.#session = session;
     this.head = new Head(session, head);
+    this.adapters = new Adapters(session, { ...traits, head: this.head });
     this.#passes = new Passes(session, reader);
   }
 
@@ -134,8 +137,7 @@ export class Classifier<Item> {
     if (Array.isArray(options.validation))
       groups.push(readExamples(options.validation, 'validation', this.head.featureWidth));
 
-    let undo: (() => Promise<void>) | undefined;
-    const prepare = async (job: Job): Promise<Prepared> => {
+    return fitOrUndo(session, options, async (job, undos) => {
       const labels = this.head.labelsWith(examples.map((example) => example.label));
       if (labels.length < 2) throw invalid(`A classifier needs two labels or more, but has only ${quoteAll(labels)}.`);
       const targets = groups.map((group) => labelColumns(group, labels));
@@ -151,7 +153,7 @@ export class Classifier<Item> {
       const data = JSON.stringify([labels, ids, marks, recipe.context, !isHeadOnly && recipe.augment]);
       const dataId = await session.engine.call('checksum', [data]);
 
-      undo = await session.inTurn(job, () => this.#adapt(labels, recipe, options));
+      await session.inTurn(job, () => this.#adapt(labels, recipe, options, undos));
       return {
         graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
         hasAccuracy: true,
@@ -161,19 +163,6 @@ export class Classifier<Item> {
         defaults: options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
         ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
       };
-    };
-
-    return session.fit(options, prepare).catch(async (error: unknown) => {
-      const wasRefused = hasCode(
-        error,
-        'INVALID_ARGUMENT',
-        'NON_FINITE',
-        'OUT_OF_MEMORY',
-        'CHECKPOINT_MISMATCH',
-        'UNSUPPORTED',
-      );
-      if (wasRefused && undo) await session.change('fit', undefined, undo).catch(ignore);
-      throw error;
     });
   }
 
@@ -249,25 +238,21 @@ export class Classifier<Item> {
     return loaded;
   }
 
-  /** Fits the head to the labels, and thaws what is to be tuned. Gives an undo that acts only if nothing was trained. */
-  async #adapt(labels: string[], recipe: Recipe, options: Training): Promise<() => Promise<void>> {
-    const session = this.#session;
-    const [updates, rates] = [await session.engine.call('updates', []), session.rates];
-    const restoreHead = await this.head.adopt(labels);
-    const undo = async (): Promise<void> => {
-      if ((await session.engine.call('updates', [])) !== updates) return;
-      await restoreHead();
-      await session.setRates(rates);
-    };
+  /** Fits the head to the labels, and thaws what is to be tuned. */
+  async #adapt(
+    labels: string[],
+    recipe: Recipe,
+    options: Options<typeof CLASSIFIER_FIT_RULES>,
+    undos: Undo[],
+  ): Promise<void> {
+    const [session, { head, adapters }, { tune }] = [this.#session, this, recipe];
+    undos.push(await head.adopt(labels));
+    if (tune === 'lora') await adapters.attach(options.lora, undos);
 
-    const headRate = recipe.tune === 'head' || options.optimizer?.learningRate !== undefined ? 1 : recipe.headRate;
-    const tuned = recipe.tune === 'head' ? this.head.weights : session.learnable;
-    try {
-      await session.setRates(new Map(tuned.map((name) => [name, this.head.weights.includes(name) ? headRate : 1])));
-    } catch (error) {
-      await undo();
-      throw error;
-    }
-    return undo;
+    const headRate = tune === 'head' || options.optimizer?.learningRate !== undefined ? 1 : recipe.headRate;
+    const body = { head: [], lora: adapters.weights, all: session.learnable }[tune];
+    const rates = new Map(body.map((name) => [name, 1]));
+    for (const name of head.weights) rates.set(name, headRate);
+    await session.setRates(rates);
   }
 }

@@ -92,8 +92,7 @@ export class Head {
     const old = before.labels.length > 0 ? await session.engine.call('getWeights', [this.weights]) : {};
     const oldValues = Object.entries(old).map(([name, { data }]) => [name, data] as const);
 
-    const logits = dense({ name: before.name, units: labels.length })(this.#features);
-    await this.#define(graph.derive(graph.inputs, [{ tensor: logits }]), { ...before, labels, isOwn: true });
+    await this.replace(labels);
     if (before.isOwn) {
       const grown = await session.engine.call('getWeights', [this.weights]);
       for (const [name, values] of oldValues) grown[name].data.set(values);
@@ -103,6 +102,13 @@ export class Head {
       await this.#define(graph, before);
       await session.engine.call('setWeights', [new Map(oldValues)]);
     };
+  }
+
+  /** Starts afresh, with a unit for each of `labels`. */
+  replace(labels: string[]): Promise<void> {
+    const [{ graph }, { name }] = [this.#session, this.#settings];
+    const logits = dense({ name, units: labels.length })(this.#features);
+    return this.#define(graph.derive(graph.inputs, [{ tensor: logits }]), { name, labels, isOwn: true });
   }
 
   get #output(): Tensor {

@@ -12,12 +12,15 @@ import type { ModelOptions } from '../model/create.js';
 import type { FitResult } from '../model/fit-types.js';
 import { Model, type CallOptions } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
+import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
+import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
-import { Classifier, CLASSIFIER_FIT_RULES, epochsFor, readHeadSettings } from '../tasks/classifier.js';
+import { Classifier, CLASSIFIER_FIT_RULES, readHeadSettings } from '../tasks/classifier.js';
 import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
-import { forEach, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
+import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
+import { chooseTune, epochsFor } from '../tasks/tuning.js';
 import { familyOf } from './families/index.js';
 import { IMAGE_INPUT, PhotoReader } from './photo-reader.js';
 import { readPreprocessing, type Preprocessing } from './preprocessing.js';
@@ -56,7 +59,10 @@ export class ImageClassifier {
   private constructor(session: Session, head: HeadSettings, preprocessing: Preprocessing, base?: Base) {
     this.model = new Model(session);
     this.#session = session;
-    this.#classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing));
+    this.#classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing), {
+      base,
+      targets: (config) => familyOf(config, String(base?.source)).loraTargets,
+    });
     this.#preprocessing = preprocessing;
     this.#base = base;
   }
@@ -134,16 +140,18 @@ export class ImageClassifier {
     refuseVideos(examples, 'examples');
     refuseVideos(settings.validation, 'validation');
     const isPretrained = this.#base !== undefined;
+    const tune = chooseTune(settings, isPretrained ? 'head' : 'all');
+    const isGentle = isPretrained && tune !== 'lora';
     return this.#classifier.fit(examples, settings, {
-      tune: settings.tune ?? (isPretrained ? 'head' : 'all'),
+      tune,
       augment,
       phase: 'decode',
       defaults: (count) => ({
         batchSize: BATCH_SIZE,
         epochs: isPretrained ? epochsFor(count, BATCH_SIZE, 4, 30) : epochsFor(count, BATCH_SIZE, 10, 300),
-        optimizer: { learningRate: isPretrained ? 2e-4 : 2e-3 },
+        optimizer: { learningRate: isGentle ? 2e-4 : 2e-3 },
       }),
-      headRate: isPretrained ? 10 : 1,
+      headRate: isGentle ? 10 : 1,
       context: this.#preprocessing,
     });
   }
@@ -167,6 +175,26 @@ export class ImageClassifier {
     options?: ClassifierEvaluateOptions,
   ): Promise<{ loss: number; accuracy: number }> {
     return this.#classifier.evaluate(examples, options);
+  }
+
+  /** The adapter and the head, as the two files that PEFT loads. */
+  exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#classifier.adapters.export(options);
+  }
+
+  /** Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. */
+  loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
+    return this.#classifier.adapters.load(source, options);
+  }
+
+  /** Folds the adapter into the weights under it, for good. */
+  mergeAdapter(options?: CallOptions): Promise<void> {
+    return this.#classifier.adapters.merge(options);
+  }
+
+  /** The files of a model folder, with any adapter merged, for timm, Transformers or `fromPretrained`. */
+  exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#classifier.adapters.exportPretrained(options, (config) => labelSettings(config, this.labels));
   }
 
   /** One file with the weights, labels and preprocessing. */

@@ -5,6 +5,7 @@ import type { ImageInput } from './image-classifier.js';
 
 export { clearCache } from '../hub/repository.js';
 export type { Example, Prediction } from '../tasks/examples.js';
+export type { LoraOptions } from '../tasks/lora.js';
 export { ImageClassifier, type ImageFitOptions, type ImageInput } from './image-classifier.js';
 
 /** Takes a still of what a video element shows now. */

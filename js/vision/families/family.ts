@@ -1,6 +1,7 @@
 import type { Tensor } from '../../graph/tensor.js';
 import type { PretrainedWeights } from '../../hub/pretrained-weights.js';
 import type { Repository } from '../../hub/repository.js';
+import type { Targets } from '../../tasks/lora.js';
 import type { Preprocessing } from '../preprocessing.js';
 
 export type Config = Record<string, unknown>;
@@ -13,5 +14,7 @@ export interface ImageFamily {
   preprocessing(config: Config, repository: Repository): Promise<Omit<Preprocessing, 'keepEdges'>>;
   /** The name of the dense layer after the features. */
   head: string;
+  /** The layers that LoRA adapts by default. */
+  loraTargets: Targets;
   features(image: Tensor, config: Config, weights: PretrainedWeights): Tensor;
 }

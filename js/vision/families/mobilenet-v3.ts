@@ -57,6 +57,7 @@ export const mobileNetV3: ImageFamily = {
   matches: ({ architecture }) => /^mobilenetv3_(small|large)_\d{3}$/.test(String(architecture)),
   preprocessing: timmPreprocessing,
   head: 'classifier',
+  loraTargets: ['conv_pw', 'conv_pwl'],
 
   features(image, { architecture }, weights) {
     const timm = new TimmLayers(weights);

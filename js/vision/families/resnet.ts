@@ -36,6 +36,7 @@ export const resnet: ImageFamily = {
   matches: ({ architecture }) => BLOCKS.has(architecture as string),
   preprocessing: timmPreprocessing,
   head: 'fc',
+  loraTargets: ['conv2'],
 
   features(image, { architecture }, weights) {
     const timm = new TimmLayers(weights);

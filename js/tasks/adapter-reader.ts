@@ -1,0 +1,127 @@
+// Reads a PEFT adapter, and checks all of it against a model before anything is changed.
+
+import { classOf, encodeText, sourceOf, type ByteSource } from '../base/bytes.js';
+import { invalid, WasmTrainError } from '../base/errors.js';
+import { arrayOf, isRecord, signal, type Options } from '../base/options.js';
+import { OPEN } from '../base/shape.js';
+import { PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS, readPeftConfig } from '../formats/peft.js';
+import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
+import type { FileContent } from '../formats/sources.js';
+import type { GraphSpec } from '../graph/spec.js';
+import { withoutPrefix } from '../hub/pretrained-weights.js';
+import { HUB_RULES, readJson, Repository, type HubOptions } from '../hub/repository.js';
+import { onProgress } from '../model/fit-options.js';
+import type { Progress } from '../model/fit-types.js';
+import { findWeight, type StoredWeight } from '../model/stored-weights.js';
+import { blamingFile } from './base.js';
+import { label, pretrainedLabels } from './examples.js';
+import type { Head } from './head.js';
+import { adapterShapes, adapterWeights, modulesOf, type Adapter } from './lora.js';
+
+/** An adapter's two files by name, or its hub id, the URL of its folder, or in Node a path. */
+export type AdapterSource = Record<string, FileContent> | string | URL;
+
+export interface AdapterLoadOptions extends HubOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => unknown;
+}
+
+/** @internal */
+export const ADAPTER_LOAD_RULES = { ...HUB_RULES, signal, onProgress };
+
+/** PEFT has no place for a head's labels, so they are in the metadata of its weights. @internal */
+export const LABELS_KEY = 'wasmtrain.labels';
+
+interface Receiver {
+  graph: GraphSpec;
+  shapes: Map<string, number[]>;
+  head?: Head;
+}
+
+interface ReadAdapter {
+  adapter: Adapter;
+  /** By the model's names for them. */
+  weights: Map<string, StoredWeight>;
+  /** Present if the adapter brings a head. */
+  labels?: string[];
+}
+
+async function openFiles(source: unknown, options: Options<typeof ADAPTER_LOAD_RULES>): Promise<ByteSource[]> {
+  if (typeof source === 'string' || classOf(source) === 'URL') {
+    const repository = await Repository.open(source, options, PEFT_CONFIG);
+    return [
+      await repository.file(PEFT_CONFIG, readJson),
+      await repository.file(PEFT_WEIGHTS, openSafetensors, options.onProgress),
+    ];
+  }
+  return [PEFT_CONFIG, PEFT_WEIGHTS].map((name) => {
+    const content = isRecord(source) ? source[name] : undefined;
+    const file = sourceOf(name === PEFT_CONFIG && typeof content === 'string' ? encodeText(content) : content, name);
+    if (file) return file;
+    throw invalid(`An adapter is a hub id, a folder, or files by name with "${name}" as bytes or a Blob among them.`);
+  });
+}
+
+function labelsOf({ metadata }: Safetensors, head: Head, units: number): string[] {
+  const json = metadata.get(LABELS_KEY);
+  const { labels: known } = head.settings;
+  if (json === undefined) return known.length === units ? known : pretrainedLabels({}, units);
+  let given: unknown;
+  try {
+    given = JSON.parse(json);
+  } catch {
+    given = json;
+  }
+  const labels = arrayOf(label)(given, LABELS_KEY);
+  if (new Set(labels).size !== units || labels.length !== units) {
+    throw invalid(`${LABELS_KEY} must have a label of its own for each of the head's ${units} units.`);
+  }
+  return labels;
+}
+
+function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, { graph, shapes, head }: Receiver): ReadAdapter {
+  const unused = new Map([...file.tensors.keys()].map((key) => [withoutPrefix(key.replace(PEFT_PREFIX, '')), key]));
+  const has = (name: string): boolean => unused.has(withoutPrefix(name));
+  const weights = new Map<string, StoredWeight>();
+  function take(name: string, shape: number[]): StoredWeight {
+    const weight = findWeight(file, unused.get(withoutPrefix(name)) ?? PEFT_PREFIX + name, shape);
+    unused.delete(withoutPrefix(name));
+    weights.set(name, weight);
+    return weight;
+  }
+
+  const modules = [...modulesOf(graph)].filter(
+    ([name]) => name !== head?.settings.name && adapterWeights(name).some(has),
+  );
+  for (const [name, module] of modules) {
+    const wanted = adapterShapes(module, shapes.get(`${name}.weight`) as number[], settings.rank);
+    adapterWeights(name).forEach((each, index) => take(each, wanted[index]));
+  }
+  let labels: string[] | undefined;
+  if (head?.weights.some(has)) {
+    const [units] = take(head.weights[0], [OPEN, head.featureWidth]).shape;
+    take(head.weights[1], [units]);
+    labels = labelsOf(file, head, units);
+  }
+
+  const [stray] = unused.values();
+  if (stray !== undefined || modules.length === 0) {
+    const fault = stray === undefined ? 'no LoRA weights' : `"${stray}", for which the model has no place`;
+    const message = `${file.source.name} has ${fault}. Check that the adapter was made for this model, and adapts only dense layers and convolutions.`;
+    throw new WasmTrainError('BAD_FILE', message);
+  }
+  return { adapter: { ...settings, modules: modules.map(([name]) => name) }, weights, labels };
+}
+
+/** @internal */
+export async function readAdapter(
+  source: unknown,
+  options: Options<typeof ADAPTER_LOAD_RULES>,
+  receiver: Receiver,
+): Promise<ReadAdapter> {
+  const [config, tensors] = await openFiles(source, options);
+  const settings = await blamingFile(config.name, async () => readPeftConfig(await readJson(config), config.name));
+  // Held in memory, so that nothing can fail to be read once the model has begun to change.
+  const file = await openSafetensors(sourceOf(await tensors.read(0, tensors.size), tensors.name));
+  return blamingFile(tensors.name, () => match(file, settings, receiver));
+}
