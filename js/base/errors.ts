@@ -48,6 +48,7 @@ export function describe(value: unknown): string {
     const isShort = value.length <= 8 && !value.some((item) => Array.isArray(item));
     return isShort ? `[${value.map(describe).join(', ')}]` : 'an array';
   }
+  if (ArrayBuffer.isView(value)) return 'a typed array';
   if (typeof value === 'object' && value !== null) return 'an object';
   return String(value);
 }

@@ -1,4 +1,4 @@
-import { WasmTrainError } from '../base/errors.js';
+import { invalid, WasmTrainError } from '../base/errors.js';
 import { OPEN } from '../base/shape.js';
 import type { Core } from '../core/core.js';
 import { DTYPES, type Pointer } from '../core/exports.js';
@@ -16,7 +16,7 @@ export interface NetworkInfo {
 type Parameters = ReadonlyMap<string, Parameter>;
 
 /** A dimension that differs between these two lengths depends on the length. */
-const PROBE_LENGTHS = [8, 4];
+const PROBE_LENGTHS = [256, 512];
 
 /** A model's weights, and the graphs that are built over them. */
 export class Network {
@@ -139,9 +139,11 @@ export class Network {
 
   #shapeOf(graph: Pointer, value: number): number[] {
     const core = this.#core;
-    const [first, second] = PROBE_LENGTHS.map(
-      (length) => core.shape(core.check(core.wasm.wt_graph_shape(graph, value, length, core.status))).dims,
-    );
+    const [first, second] = PROBE_LENGTHS.map((length) => {
+      const shape = core.wasm.wt_graph_shape(graph, value, length, core.status);
+      if (shape !== 0) return core.shape(shape).dims;
+      throw invalid(`${core.error().message} An input takes any length, so fix that length or pool over it first.`);
+    });
     return first.map((size, axis) => (size === second[axis] ? size : OPEN));
   }
 

@@ -1,5 +1,5 @@
 import { invalid } from '../base/errors.js';
-import { checkNames, type GraphSpec, type ValueSpec } from './spec.js';
+import { checkGraph, type GraphSpec, type ValueSpec } from './spec.js';
 import { Tensor, weight, type Owner } from './tensor.js';
 
 export interface Output {
@@ -83,7 +83,7 @@ function trace(inputs: Tensor[], outputs: Output[], names: Map<Owner, string>): 
       value: placeOf(tensor),
     });
   }
-  checkNames(spec);
+  checkGraph(spec);
   return spec;
 }
 

@@ -4,7 +4,7 @@ import { invalid } from '../base/errors.js';
 import { arrayOf, boolean, finite, identifier, integer, isRecord, readOptions, required } from '../base/options.js';
 import { activate, axes, axis, initializer, ZEROS, type Activation, type InitializerOption } from './settings.js';
 import { fixedShape } from './spec.js';
-import { node, Tensor, tensor, weight } from './tensor.js';
+import { concatenation, node, Tensor, tensor, weight } from './tensor.js';
 
 type Numbers = number | readonly Numbers[] | Float32Array;
 
@@ -91,7 +91,8 @@ export const ops = {
 
   concat(parts: readonly Tensor[], along = -1): Tensor {
     const inputs = arrayOf(tensor)(parts, 'The argument of ops.concat');
-    return node('concat', inputs, { axis: axis(along, 'The axis of ops.concat') });
+    if (inputs.length === 0) throw invalid('ops.concat needs at least one tensor.');
+    return concatenation(inputs, axis(along, 'The axis of ops.concat'));
   },
 
   /** A weight of a custom layer. */

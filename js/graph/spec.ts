@@ -5,7 +5,10 @@ import { arrayOf, boolean, finite, identifier, integerFrom, oneOf, record, rule,
 import { OPEN, volume } from '../base/shape.js';
 import { MAX_RANK, type FILLS } from '../core/exports.js';
 
-const MOST_VALUES = 1 << 16;
+/** Planning takes time in the square of this. */
+const MOST_VALUES = 1 << 14;
+/** The first of the inputs of a batch norm that are its running statistics. */
+const FIRST_STATISTIC = 3;
 
 export interface Initializer {
   fill: (typeof FILLS)[number];
@@ -92,6 +95,13 @@ export const inputShape: Rule<number[]> = (value, name) => {
   return isSequence ? [OPEN, ...fixedShape([1, ...sizes.slice(1)], name).slice(1)] : fixedShape(sizes, name);
 };
 
+/** The library's own columns, such as a loss's targets, start with "@". */
+export const inputName: Rule<string> = (value, name) =>
+  rule<string>('a name that does not start with "@"', (given) => !/^@/.test(given as string))(
+    identifier(value, name),
+    name,
+  );
+
 function readAttributes(given: unknown, name: string): Attributes {
   return Object.fromEntries(
     Object.entries(record(given, name)).map(([key, value]) => [
@@ -110,7 +120,7 @@ function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
     if (values.length !== volume(shape)) throw invalid(`values[${place}] does not fill its shape.`);
     return { kind, shape, values };
   }
-  const name = read('name', identifier);
+  const name = read('name', kind === 'input' ? inputName : identifier);
   switch (kind) {
     case 'input':
       return { kind, name, shape: read('shape', inputShape), dtype: read('dtype', oneOf('float32', 'int32')) };
@@ -125,28 +135,54 @@ function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
   }
 }
 
-export function checkNames(spec: GraphSpec): void {
+function checkNames(spec: GraphSpec): void {
   const groups = { inputs: inputsOf(spec), weights: weightsOf(spec), outputs: spec.outputs };
   for (const [group, members] of Object.entries(groups)) {
     const seen = new Set<string>();
     for (const { name } of members) {
+      identifier(name, `The name of one of the ${group}`);
       if (seen.has(name)) throw invalid(`Two ${group} are called "${name}". Give each a name of its own.`);
       seen.add(name);
     }
   }
 }
 
+/** An op writes to its state during a step, which is safe only where the core knows it for state. */
+function checkState(spec: GraphSpec): void {
+  const learnable = new Set(weightsOf(spec).flatMap(({ name, follows }) => (follows === undefined ? [name] : [])));
+  for (const node of spec.values.filter((value) => value.kind === 'node')) {
+    node.inputs.forEach((place, index) => {
+      const given = spec.values[place];
+      const takesState = node.op === 'batchNorm' && index >= FIRST_STATISTIC;
+      if (given.kind === 'weight' && given.follows !== undefined) {
+        if (!takesState) throw invalid(`Layer "${node.name}" cannot take "${given.name}", which is state.`);
+        if (!learnable.has(given.follows))
+          throw invalid(`"${given.name}" follows "${given.follows}", which is no weight.`);
+      } else if (takesState && given.kind !== 'constant') {
+        throw invalid(`The running statistics of layer "${node.name}" must be state, which follows a weight.`);
+      }
+    });
+  }
+}
+
+/** What holds for every graph, however it was made, so that whatever can be saved can be loaded. */
+export function checkGraph(spec: GraphSpec): void {
+  const { length } = spec.values;
+  if (length > MOST_VALUES) throw invalid(`A graph may have ${MOST_VALUES} weights, constants and ops, not ${length}.`);
+  checkNames(spec);
+  checkState(spec);
+}
+
 /** Checks the form of a graph from a file. Whether its ops and shapes make sense is for the core to say. */
 export function readGraphSpec(given: unknown): GraphSpec {
   const fields = record(given, 'graph');
   const values = arrayOf(record)(fields.values, 'values');
-  if (values.length > MOST_VALUES) throw invalid(`A graph may have ${MOST_VALUES} values, not ${values.length}.`);
   const outputs = arrayOf(record)(fields.outputs, 'outputs').map(({ name, value }) => ({
     name: identifier(name, "An output's name"),
     value: integerFrom(0, values.length - 1)(value, "An output's value"),
   }));
   if (outputs.length === 0) throw invalid('The graph has no output.');
   const spec = { values: values.map(readValue), outputs };
-  checkNames(spec);
+  checkGraph(spec);
   return spec;
 }

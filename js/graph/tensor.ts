@@ -1,8 +1,8 @@
 // Symbolic tensors: the values of a graph before they have names and places.
 
 import { describe, invalid } from '../base/errors.js';
-import { identifier, oneOf, readOptions, required } from '../base/options.js';
-import { inputShape, type Attributes, type ConstantSpec, type InputSpec, type WeightSpec } from './spec.js';
+import { oneOf, readOptions, required } from '../base/options.js';
+import { inputName, inputShape, type Attributes, type ConstantSpec, type InputSpec, type WeightSpec } from './spec.js';
 
 /** A layer, op or input. Without a name of its own it is numbered within its model, as in `dense_2`. */
 export interface Owner {
@@ -55,6 +55,15 @@ export function weight(owner: Owner, definition: WeightDefinition): Tensor {
   return new Tensor({ kind: 'weight', owner, ...definition });
 }
 
+const MOST_NODE_INPUTS = 8;
+
+/** @internal */
+export function concatenation(parts: Tensor[], axis: number | undefined, owner: Owner = { kind: 'concat' }): Tensor {
+  const rest = [...parts];
+  while (rest.length > 1) rest.unshift(node('concat', rest.splice(0, MOST_NODE_INPUTS), { axis }, owner));
+  return rest[0];
+}
+
 export interface InputOptions {
   name?: string;
   /** Of one sample. A first size of `null` takes sequences of any length. */
@@ -65,7 +74,7 @@ export interface InputOptions {
 
 /** Where data enters a model. */
 export function input(options: InputOptions): Tensor {
-  const rules = { name: identifier, shape: inputShape, dtype: oneOf('float32', 'int32') };
+  const rules = { name: inputName, shape: inputShape, dtype: oneOf('float32', 'int32') };
   const { name, shape, dtype = 'float32' } = readOptions(options, rules, 'input');
   return new Tensor({ kind: 'input', owner: { kind: 'input', name }, shape: required(shape, 'shape', 'input'), dtype });
 }

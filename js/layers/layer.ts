@@ -3,7 +3,7 @@
 import { invalid } from '../base/errors.js';
 import { arrayOf, boolean, identifier, readOptions, required, type Options, type Rules } from '../base/options.js';
 import type { Attributes, Initializer } from '../graph/spec.js';
-import { node, tensor, weight, type Owner, type Tensor } from '../graph/tensor.js';
+import { node, Tensor, tensor, weight, type Owner } from '../graph/tensor.js';
 
 /** A function on symbolic tensors. Applied twice, it shares its weights. */
 export type Layer = (x: Tensor) => Tensor;
@@ -27,6 +27,11 @@ export class LayerMaker<R extends Rules> {
 
   constructor(kind: string, given: unknown, rules: R) {
     this.#title = `layers.${kind}`;
+    if ([given].flat()[0] instanceof Tensor) {
+      throw invalid(
+        `${this.#title} was given a tensor, but it takes options and makes a layer. Write ${this.#title}().`,
+      );
+    }
     const options = readOptions(given, { ...rules, name: identifier, trainable: boolean }, this.#title);
     this.options = options;
     this.owner = { kind, name: options.name as string | undefined };

@@ -3,6 +3,7 @@
 import { arrayOf, finite, fraction, integer, type Rule } from '../base/options.js';
 import { OPEN } from '../base/shape.js';
 import { activate, activation as activationName, axes, axis, type Activation } from '../graph/settings.js';
+import { concatenation } from '../graph/tensor.js';
 import { LayerMaker, type Layer, type LayerOptions, type MergeLayer } from './layer.js';
 
 export function activation(options: LayerOptions & { activation: Activation }): Layer {
@@ -64,12 +65,7 @@ export function slice(options: LayerOptions & { axis?: number; start?: number; e
 /** Joins along one axis, by default the last. */
 export function concatenate(options?: LayerOptions & { axis?: number }): MergeLayer {
   const maker = new LayerMaker('concatenate', options, { axis });
-  const mostInOneOp = 8;
-  return maker.merge((inputs) => {
-    const join = () => maker.node('concat', inputs.splice(0, mostInOneOp), { axis: maker.options.axis });
-    while (inputs.length > 1) inputs.unshift(join());
-    return inputs[0];
-  });
+  return maker.merge((inputs) => concatenation(inputs, maker.options.axis, maker.owner));
 }
 
 function fold(kind: string, op: string, options: LayerOptions | undefined): MergeLayer {

@@ -30,6 +30,8 @@ export interface SampleArray {
   /** False if `shape` is only the number of values. */
   hasShape: boolean;
   dtype: ColumnSpec['dtype'];
+  /** The number of values in one sample. */
+  sizeOf(sample: number): number;
   /** Copies the samples, a few at a time. */
   batches(isSequence: boolean): Iterable<Batch>;
 }
@@ -42,6 +44,10 @@ const PLAIN_BATCH_VALUES = 1 << 17;
 
 function isList(value: unknown): value is List {
   return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
+}
+
+function isTyped(values: List): values is TypedArray {
+  return ArrayBuffer.isView(values) && !classOf(values).startsWith('Big');
 }
 
 function numberAt(value: unknown, place: () => string): number {
@@ -62,13 +68,20 @@ function dtypeOf(values: List): ColumnSpec['dtype'] {
   return /^(Int|Uint16)/.test(classOf(values)) ? 'int32' : 'float32';
 }
 
+/** A copy of a list of numbers. */
+export function floatsOf(values: List, label: string): Float32Array<ArrayBuffer> {
+  return isTyped(values) ? new Float32Array(values) : checkedFloats(values, 0, values.length, label);
+}
+
+function checkedFloats(values: List, first: number, end: number, label: string): Float32Array<ArrayBuffer> {
+  const copy = new Float32Array(end - first);
+  for (let at = first; at < end; at++) copy[at - first] = numberAt(values[at], () => `${label}[${at}]`);
+  return copy;
+}
+
 function copyRange(values: List, first: number, end: number, label: string): Values {
-  if (!ArrayBuffer.isView(values) || classOf(values).startsWith('Big')) {
-    const copy = new Float32Array(end - first);
-    for (let at = first; at < end; at++) copy[at - first] = numberAt(values[at], () => `${label}[${at}]`);
-    return copy;
-  }
-  const part = (values as TypedArray).subarray(first, end);
+  if (!isTyped(values)) return checkedFloats(values, first, end, label);
+  const part = values.subarray(first, end);
   const dtype = dtypeOf(values);
   return dtype === 'uint8' ? new Uint8Array(part) : dtype === 'int32' ? new Int32Array(part) : new Float32Array(part);
 }
@@ -83,7 +96,8 @@ function flatArray(values: List, count: number, shape: number[] | undefined, lab
       yield { values: copyRange(values, first * size, end, label), sizes: size };
     }
   }
-  return { label, count, shape: shape ?? [size], hasShape: shape !== undefined, dtype: dtypeOf(values), batches };
+  const hasShape = shape !== undefined;
+  return { label, count, shape: shape ?? [size], hasShape, dtype: dtypeOf(values), sizeOf: () => size, batches };
 }
 
 /** Returns the place after the last value that it wrote. */
@@ -124,7 +138,8 @@ function nestedArray(rows: List, label: string): SampleArray {
       first += shapes.length;
     }
   }
-  return { label, count: rows.length, shape, hasShape: true, dtype: 'float32', batches };
+  const sizeOf = (sample: number): number => volume(shapeOf(rows[sample]));
+  return { label, count: rows.length, shape, hasShape: Array.isArray(rows[0]), dtype: 'float32', sizeOf, batches };
 }
 
 export function isData(value: unknown): boolean {

@@ -2,6 +2,7 @@ import { invalid } from '../base/errors.js';
 import { anything, arrayOf, callback, identifier, isRecord, readOptions, required } from '../base/options.js';
 import type { TensorData } from '../base/shape.js';
 import { Graph, type Output } from '../graph/graph.js';
+import { inputName } from '../graph/spec.js';
 import { input, Tensor, tensor, type InputOptions, type Owner } from '../graph/tensor.js';
 import type { EngineFiles } from '../host.js';
 import type { Layer } from '../layers/layer.js';
@@ -18,6 +19,15 @@ export interface ModelOptions extends EngineFiles {
 
 type Tensors = Tensor | readonly Tensor[] | Record<string, Tensor>;
 
+/** `predict` gives an object only if there are several keys. */
+type Prediction<Key extends string, All extends string = Key> = string extends Key
+  ? Record<string, TensorData>
+  : Key extends unknown
+    ? [All] extends [Key]
+      ? TensorData
+      : Record<All, TensorData>
+    : never;
+
 function listOf(given: unknown, name: string): Output[] {
   if (Array.isArray(given)) return arrayOf(tensor)(given, name).map((each) => ({ tensor: each }));
   if (given instanceof Tensor || !isRecord(given)) return [{ tensor: tensor(given, name) }];
@@ -32,6 +42,10 @@ export function createModel(
   graph: { inputs: Tensors; outputs: Tensor | readonly [Tensor] },
   options?: ModelOptions,
 ): Promise<Model>;
+export function createModel<Key extends string>(
+  graph: { inputs: Tensors; outputs: Record<Key, Tensor> },
+  options?: ModelOptions,
+): Promise<Model<Prediction<Key>>>;
 export function createModel(
   graph: { inputs: Tensors; outputs: Tensors },
   options?: ModelOptions,
@@ -46,7 +60,10 @@ export async function createModel(graph: unknown, options?: ModelOptions): Promi
   const names = new Map<Owner, string>();
   for (const { name, tensor: each } of inputs) {
     if (each.definition.kind !== 'input') throw invalid('Each of the inputs of createModel must come from input().');
-    if (name !== undefined) names.set(each.definition.owner, name);
+    if (name === undefined) continue;
+    const other = names.get(each.definition.owner);
+    if (other !== undefined) throw invalid(`"${other}" and "${name}" are the same input. Call input() for each.`);
+    names.set(each.definition.owner, inputName(name, 'A key of inputs'));
   }
   const traced = new Graph([...new Set(inputs.map((each) => each.tensor))], outputs, names);
   return Session.open(settings, async (session) => {

@@ -21,10 +21,19 @@ export interface Dataset {
 /** The core weights each sample's loss by the column of this name. */
 export const WEIGHT_COLUMN = '@weight';
 
+export interface Sequences {
+  label: string;
+  lengthOf(sample: number): number;
+}
+
+export function sequencesOf(array: SampleArray, shape: number[]): Sequences {
+  return { label: array.label, lengthOf: (sample) => array.sizeOf(sample) / volume(shape.slice(1)) };
+}
+
 export interface Inputs {
   count: number;
-  /** Of the first sequence, if there are any. */
-  length: number;
+  /** The first input that holds sequences, if there is one. */
+  sequences?: Sequences;
   columns: ColumnSource[];
 }
 
@@ -47,7 +56,7 @@ export function columnOf(name: string, array: SampleArray, batches: Iterable<Bat
 /** Gives each name's data, and what errors call it. */
 function splitByName(value: unknown, label: string, names: string[]): [unknown, string][] {
   if (names.length === 1 && (isData(value) || !isRecord(value))) return [[value, label]];
-  if (!isRecord(value) || isData(value)) {
+  if (!isRecord(value) || (isData(value) && !names.includes('data'))) {
     throw invalid(`${label} must be an object with the keys ${quoteAll(names)}, but it is ${describe(value)}.`);
   }
   const unknown = Object.keys(value).find((key) => !names.includes(key));
@@ -67,13 +76,18 @@ export function readInputs(x: unknown, inputs: InputSpec[], label = 'x'): Inputs
 
   const isSequence = inputs.map(({ shape }) => shape[0] === OPEN);
   const columns = arrays.map((array, index) => columnOf(names[index], array, array.batches(isSequence[index])));
-  return { count, length: arrays[isSequence.indexOf(true)]?.shape[0] ?? 1, columns };
+  const leader = isSequence.indexOf(true);
+  return { count, columns, sequences: leader < 0 ? undefined : sequencesOf(arrays[leader], inputs[leader].shape) };
+}
+
+export function checkDataset(data: unknown, title = 'The data'): void {
+  if (!isRecord(data) || data.x === undefined || data.y === undefined) throw invalid(`${title} must be { x, y }.`);
 }
 
 /** The targets are not yet among the columns, since the loss decides their form. */
 export function readExamples(data: unknown, inputs: InputSpec[], outputs: string[], prefix = ''): Examples {
   const title = prefix ? prefix.slice(0, -1) : 'The data';
-  if (!isRecord(data) || data.x === undefined || data.y === undefined) throw invalid(`${title} must be { x, y }.`);
+  checkDataset(data, title);
   const { x, y, sampleWeight } = readOptions(data, { x: anything, y: anything, sampleWeight: anything }, title);
   const read = readInputs(x, inputs, `${prefix}x`);
   const targets = splitByName(y, `${prefix}y`, outputs).map((given) => readMatchingArray(...given, read.count));

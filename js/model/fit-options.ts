@@ -2,7 +2,7 @@
 
 import { invalid, type WasmTrainError } from '../base/errors.js';
 import { boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
-import { nonNegative, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
+import { nonNegative, numberThatIs, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
 import { runName } from '../checkpoint/manifest.js';
 import { storeOption } from '../checkpoint/place.js';
@@ -19,9 +19,12 @@ function typed<T extends string>(value: unknown, name: string, type: Rule<T>): [
   return [given === undefined ? undefined : type(given, `type of ${name}`), rest];
 }
 
-const SGD_RULES = { learningRate: nonNegative, weightDecay: nonNegative, momentum: fraction, nesterov: boolean };
+/** An update cannot be taken back, so its factor must be far from the end of float32. */
+const learningRate = numberThatIs('a number from 0 to 1e15', (value) => value >= 0 && value <= 1e15);
+
+const SGD_RULES = { learningRate, weightDecay: nonNegative, momentum: fraction, nesterov: boolean };
 const ADAM_RULES = {
-  learningRate: nonNegative,
+  learningRate,
   weightDecay: nonNegative,
   beta1: fraction,
   beta2: fraction,

@@ -2,14 +2,15 @@
 
 import { invalid, quoteAll } from '../base/errors.js';
 import { isRecord, oneOf, type Rule } from '../base/options.js';
-import { OPEN, showShape, volume } from '../base/shape.js';
+import { OPEN, sameShape, showShape, volume } from '../base/shape.js';
 import type { ColumnSource } from '../client/sample-set.js';
 import type { Batch } from '../engine/samples.js';
 import type { Graph } from '../graph/graph.js';
 import { ops } from '../graph/ops.js';
+import { weightsOf } from '../graph/spec.js';
 import { node, Tensor, tensor } from '../graph/tensor.js';
 import { suits, withLength, type SampleArray } from './arrays.js';
-import { columnOf, type Examples } from './dataset.js';
+import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
 
 const NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
 
@@ -61,7 +62,9 @@ export function termsOf(graph: Graph, shapes: number[][], given: Losses, weights
 }
 
 /** The form of the target follows from the loss and from the size of the data. */
-function targetOf({ output, loss, outputShape: shape }: Term, array: SampleArray, length: number): Target {
+function targetOf({ output, loss, outputShape: shape }: Term, examples: Examples): Target {
+  const array = examples.targets.get(output) as SampleArray;
+  const length = examples.sequences?.lengthOf(0) ?? 1;
   const column = `@target:${output}`;
   const fits = (wanted: number[]): boolean => suits(array, withLength(wanted, length));
   const has = `${array.label} has samples of shape ${showShape(array.shape)}, but the output "${output}" has ${showShape(shape)}`;
@@ -80,10 +83,15 @@ function targetOf({ output, loss, outputShape: shape }: Term, array: SampleArray
   throw invalid(`${has}. For ${loss} they must be the same.`);
 }
 
-/** A cross-entropy includes the softmax or sigmoid, so the model's own is left out. */
+/** A cross-entropy includes the softmax or sigmoid, so the model's own is left out, even from before a reshape. */
 function logitsOf(output: Tensor, loss: 'crossEntropy' | 'binaryCrossEntropy'): Tensor {
   const { definition } = output;
-  if (definition.kind !== 'node' || (definition.op !== 'softmax' && definition.op !== 'sigmoid')) return output;
+  if (definition.kind !== 'node') return output;
+  if (definition.op === 'reshape' || definition.op === 'permute') {
+    const logits = logitsOf(definition.inputs[0], loss);
+    return logits === definition.inputs[0] ? output : new Tensor({ ...definition, inputs: [logits] });
+  }
+  if (definition.op !== 'softmax' && definition.op !== 'sigmoid') return output;
   const suited = definition.op === 'softmax' ? 'crossEntropy' : 'binaryCrossEntropy';
   if (loss !== suited) throw invalid(`The model ends in a ${definition.op}, which goes with ${suited}, not ${loss}.`);
   return definition.inputs[0];
@@ -123,6 +131,27 @@ function* asProbabilities(batches: Iterable<Batch>, label: string): Iterable<Bat
   }
 }
 
+function checkLengths(inputs: Sequences, targets: Sequences, count: number): void {
+  for (let sample = 0; sample < count; sample++) {
+    const [wanted, length] = [inputs.lengthOf(sample), targets.lengthOf(sample)];
+    if (length !== wanted) {
+      throw invalid(
+        `${targets.label}[${sample}] has a length of ${length}, but ${inputs.label}[${sample}] has ${wanted}.`,
+      );
+    }
+  }
+}
+
+function checkWeights(model: Graph, withLoss: Graph): void {
+  const own = new Set(weightsOf(model.spec).map(({ name }) => name));
+  const foreign = weightsOf(withLoss.spec).find(({ name }) => !own.has(name));
+  if (foreign) {
+    throw invalid(
+      `The loss uses the weight "${foreign.name}", which is not one of the model's. Make its layer lead to an output.`,
+    );
+  }
+}
+
 /** A model's graph with a loss at its end, for targets in the form that `examples` have. */
 export class Objective {
   /** Its outputs are each sample's loss and, if there is one, its accuracy. */
@@ -134,9 +163,7 @@ export class Objective {
 
   constructor(model: Graph, terms: Term[], examples: Examples) {
     this.#terms = terms;
-    this.targets = terms.map((term) =>
-      targetOf(term, examples.targets.get(term.output) as SampleArray, examples.length),
-    );
+    this.targets = terms.map((term) => targetOf(term, examples));
     const inputs = this.targets.map(({ column, shape, holds }) => {
       const dtype = holds === 'labels' ? 'int32' : 'float32';
       return new Tensor({ kind: 'input', owner: { kind: 'input', name: column }, shape, dtype });
@@ -151,6 +178,7 @@ export class Objective {
       outputs.push({ name: 'accuracy', tensor: scaled(accuracies.reduce(ops.add), 1 / accuracies.length) });
     }
     this.graph = model.derive([...model.inputs, ...inputs], outputs);
+    checkWeights(model, this.graph);
 
     const named = terms.map(({ loss, weight }, index) =>
       typeof loss === 'function'
@@ -167,7 +195,13 @@ export class Objective {
   /** All the columns that the graph takes. */
   columns(examples: Examples): ColumnSource[] {
     const targets = this.targets.map(({ column, shape, holds }, index) => {
-      const array = examples.targets.get(this.#terms[index].output) as SampleArray;
+      const term = this.#terms[index];
+      const array = examples.targets.get(term.output) as SampleArray;
+      if (!sameShape(targetOf(term, examples).shape, shape)) {
+        throw invalid(`${array.label} has samples of shape ${showShape(array.shape)}, but must have the form of y.`);
+      }
+      if (shape[0] === OPEN && examples.sequences)
+        checkLengths(examples.sequences, sequencesOf(array, shape), array.count);
       const batches = array.batches(shape[0] === OPEN);
       return columnOf(column, array, holds === 'probabilities' ? asProbabilities(batches, array.label) : batches);
     });

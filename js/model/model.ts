@@ -1,11 +1,11 @@
-import { describe, invalid, quoteAll } from '../base/errors.js';
+import { describe, hasCode, invalid, quoteAll } from '../base/errors.js';
 import { anything, arrayOf, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
 import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
 import { sameShape, showShape, volume, type TensorData } from '../base/shape.js';
 import { inputsOf } from '../graph/spec.js';
-import type { TypedArray } from './arrays.js';
+import { floatsOf, type TypedArray } from './arrays.js';
 import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
-import { readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
+import { checkDataset, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES } from './fit-options.js';
 import type { FitResult, Metrics, TrainingOptions } from './fit-types.js';
 import { losses, Objective, termsOf, type Losses } from './losses.js';
@@ -20,7 +20,7 @@ export interface PredictOptions extends CallOptions {
 }
 
 export interface LossOptions {
-  /** By default the loss of the last `fit`. */
+  /** By default the loss of the last `fit` or `trainStep`. */
   loss?: Losses;
   /** With several outputs, a factor on each one's loss. */
   lossWeights?: Record<string, number>;
@@ -84,13 +84,15 @@ export class Model<Prediction = TensorData> {
   /** Trains from the current weights, with a fresh optimizer. */
   async fit(data: Dataset, options?: FitOptions): Promise<FitResult> {
     const session = this.#session;
+    checkDataset(data);
     const settings = readOptions(options, FIT_RULES, 'fit');
     const { objective, columns, columnsOf } = this.#read(data, settings, 'fit');
     const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
     const checks = isRecord(settings.validation) ? columnsOf(settings.validation, 'validation.') : undefined;
     const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
-    return session.fit(settings, async (job) => {
-      if (settings.loss) this.#lastLoss = { loss: settings.loss, lossWeights: settings.lossWeights };
+    const earlierLoss = this.#lastLoss;
+    const running = session.fit(settings, async (job) => {
+      this.#rememberLoss(settings);
       return {
         graph: session.program(objective.graph),
         definition: session.program(objective.definition),
@@ -99,6 +101,10 @@ export class Model<Prediction = TensorData> {
         validation: checks ? await job.upload(checks) : heldOut,
         ...weighing,
       };
+    });
+    return running.catch((error: unknown) => {
+      if (hasCode(error, 'INVALID_ARGUMENT')) this.#lastLoss = earlierLoss;
+      throw error;
     });
   }
 
@@ -110,12 +116,15 @@ export class Model<Prediction = TensorData> {
   /** One update on all of `data`. The optimizer's state lasts until its type or the trainable weights change. */
   async trainStep(data: Dataset, options?: TrainStepOptions): Promise<{ loss: number }> {
     const session = this.#session;
+    checkDataset(data);
     const settings = readOptions(options, STEP_RULES, 'trainStep');
     const { objective, columns, count } = this.#read(data, settings, 'trainStep');
     const plan = planRun({ ...settings, batchSize: count, shuffle: false }, { count, hasAccuracy: false });
     return session.change('trainStep', settings.signal, async (job) => {
       const request = { ...plan, graph: session.program(objective.graph), samples: (await job.upload(columns)).id };
-      return session.engine.call('trainStep', [request], { signal: job.signal });
+      const result = await session.engine.call('trainStep', [request], { signal: job.signal });
+      this.#rememberLoss(settings);
+      return result;
     });
   }
 
@@ -136,6 +145,7 @@ export class Model<Prediction = TensorData> {
 
   async evaluate(data: Dataset, options?: EvaluateOptions): Promise<Metrics> {
     const session = this.#session;
+    checkDataset(data);
     const settings = readOptions(options, { ...LOSS_RULES, ...PREDICT_RULES }, 'evaluate');
     const { objective, columns } = this.#read(data, settings, 'evaluate');
     return session.read(settings.signal, async (job) => {
@@ -207,6 +217,10 @@ export class Model<Prediction = TensorData> {
     return { objective, count: examples.count, columns: objective.columns(examples), columnsOf };
   }
 
+  #rememberLoss({ loss, lossWeights }: LossOptions): void {
+    if (loss) this.#lastLoss = { loss, lossWeights };
+  }
+
   #shapeOf(name: string): number[] {
     const shapes = this.#session.info.weightShapes;
     const shape = shapes.get(name);
@@ -228,6 +242,6 @@ export class Model<Prediction = TensorData> {
     if (!(Array.isArray(data) || ArrayBuffer.isView(data)) || (data as number[]).length !== volume(wanted)) {
       throw invalid(`${title} needs ${volume(wanted)} numbers as its data.`);
     }
-    return new Float32Array(data as number[]);
+    return floatsOf(data as number[], `${title}'s data`);
   }
 }

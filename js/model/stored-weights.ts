@@ -32,6 +32,16 @@ export function findWeight({ source, tensors }: Safetensors, name: string, shape
   return { ...tensor, source, dtype };
 }
 
+/** The exponent's bits within the upper 16 of a number. They are all set in NaN and infinity alone. */
+const EXPONENTS = { float32: 0x7f80, bfloat16: 0x7f80, float16: 0x7c00 };
+
+function isAllFinite({ buffer, byteOffset, length }: Uint8Array, dtype: StoredWeight['dtype']): boolean {
+  const halves = new Uint16Array(buffer, byteOffset, length / 2);
+  const [stride, exponent] = [DTYPE_BYTES[dtype] / 2, EXPONENTS[dtype]];
+  for (let at = stride - 1; at < halves.length; at += stride) if ((halves[at] & exponent) === exponent) return false;
+  return true;
+}
+
 /** No more than one piece is in memory beside the model. */
 export async function writeWeights(
   engine: Connection,
@@ -41,6 +51,12 @@ export async function writeWeights(
   for (const [name, { source, dtype, offset, byteLength }] of weights) {
     for (let done = 0; done < byteLength; done += PIECE_BYTES) {
       const bytes = await source.read(offset + done, Math.min(PIECE_BYTES, byteLength - done));
+      if (!isAllFinite(bytes, dtype)) {
+        throw new WasmTrainError(
+          'BAD_FILE',
+          `${source.name} is damaged: "${name}" holds NaN or infinity. Get a new copy.`,
+        );
+      }
       const first = done / DTYPE_BYTES[dtype];
       await engine.call('writeWeight', [name, first, bytes, dtype], { signal, transfer: [bytes.buffer] });
     }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Long enough for any slice that a sequence model takes.
+// Long enough for the slices, kernels and pools that a sequence model has.
 enum {
-  PROBE_LENGTH = 8
+  PROBE_LENGTH = 256
 };
 
 wt_graph *wt_graph_create(wt_status *status) {
