@@ -6,7 +6,7 @@ import { OPEN, volume } from '../base/shape.js';
 import { MAX_RANK, type FILLS } from '../core/exports.js';
 
 /** Planning takes time in the square of this. */
-const MOST_VALUES = 1 << 14;
+const MOST_VALUES = 1 << 13;
 /** The first of the inputs of a batch norm that are its running statistics. */
 const FIRST_STATISTIC = 3;
 
