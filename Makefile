@@ -1,7 +1,8 @@
 # Every target installs the tools it lacks into .cache/, or into $WASMTRAIN_CACHE.
 #
 #   make              build the package into dist/; PROFILE=1 keeps function names for profilers
-#   make demo         build the package and serve the demo
+#   make demo         build the package and serve the demo; ARGS='--mode plain' sends no isolation headers
+#   make demo-site    build the demo as a static site, into demo/dist/
 #   make test         test-c, test-threads, test-node and test-browser, each also a target of its own
 #   make test-real    compare with PyTorch, and train real models on real data
 #   make bench        print speed figures
@@ -26,10 +27,13 @@ include scripts/make/test.mk
 include scripts/make/bench.mk
 include scripts/make/lint.mk
 
-.PHONY: demo clean
+.PHONY: demo demo-site clean
 
 demo: package
 	$(NPM_BIN)/vite demo $(ARGS)
+
+demo-site: package
+	$(NPM_BIN)/vite build demo $(ARGS)
 
 clean:
 	rm -rf build dist

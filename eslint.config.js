@@ -27,7 +27,7 @@ export default defineConfig(
 
   { files: ['**/*.ts'], extends: [ts.configs.recommended] },
   {
-    files: ['{js,web,scripts}/**/*.ts'],
+    files: ['{js,web,scripts,demo}/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {

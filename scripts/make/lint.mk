@@ -21,9 +21,10 @@ lint: lint-c lint-js lint-python
 lint-c: $(TIDY_STAMPS) $(LINTERS)
 	@$(CACHE)/bin/clang-format --dry-run --Werror $(C_FILES) </dev/null
 
-lint-js: $(NODE_MODULES)
+lint-js: $(NODE_MODULES) $(DECLARATIONS)
 	$(NPM_BIN)/tsc -p tsconfig.json
 	$(NPM_BIN)/tsc -p tsconfig.portable.json
+	$(NPM_BIN)/tsc -p demo/tsconfig.json
 	$(NPM_BIN)/eslint --max-warnings 0 .
 	$(NPM_BIN)/prettier --check --log-level warn .
 
