@@ -10,7 +10,7 @@ export type { Activation } from './graph/settings.js';
 export { input, type InputOptions, type Tensor } from './graph/tensor.js';
 export { clearCache } from './hub/repository.js';
 export * as layers from './layers/index.js';
-export type { Layer } from './layers/layer.js';
+export type { Layer, MergeLayer } from './layers/layer.js';
 export type { Data } from './model/arrays.js';
 export type { CheckpointCallbacks } from './model/checkpoint-callbacks.js';
 export { createModel, sequential, type ModelOptions } from './model/create.js';

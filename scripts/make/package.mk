@@ -18,6 +18,7 @@ build/bundle.js: $(wildcard scripts/bundle/*.ts) $(NODE_MODULES)
 $(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM)
 	node build/bundle.js $(if $(PROFILE),--readable)
 
-$(DECLARATIONS): $(TS_INPUTS)
-	@rm -rf dist/types
+$(DECLARATIONS): $(TS_INPUTS) scripts/declarations.config.js
+	@rm -rf build/types dist/types
 	$(NPM_BIN)/tsc -p tsconfig.types.json
+	$(NPM_BIN)/rollup --config scripts/declarations.config.js --silent
