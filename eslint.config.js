@@ -23,7 +23,7 @@ export default defineConfig(
 
   // Tests and benchmarks run in Node, and hold functions that run in a page.
   { files: ['**/*.{js,mjs}'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
-  { files: ['tests/**'], languageOptions: { globals: globals.jest } },
+  { files: ['tests/**'], languageOptions: { globals: { ...globals.jest, sample: 'readonly', wasmtrain: 'readonly' } } },
 
   { files: ['**/*.ts'], extends: [ts.configs.recommended] },
   {

@@ -1,6 +1,6 @@
 // The file that makes a checkpoint real. docs/formats.md describes it.
 
-import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
+import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, integerFrom, isRecord, record, rule, text, type Rule } from '../base/options.js';
 import type { Fingerprint } from './fingerprint.js';
 
@@ -119,7 +119,8 @@ export async function decodeManifest(json: string, hash?: Hasher): Promise<Manif
     const { checksum, ...body } = fields;
     const version = integerFrom(1)(body.version, 'version');
     if (version > VERSION) {
-      const message = `The checkpoint has format version ${version}, and this wasmtrain reads up to ${VERSION}. Update it.`;
+      const title = typeof body.name === 'string' ? `The checkpoint ${describe(body.name)}` : 'The checkpoint';
+      const message = `${title} has format version ${version}, and this wasmtrain reads up to ${VERSION}. Update it.`;
       throw new WasmTrainError('UNSUPPORTED', message);
     }
     manifest = readFields(body);
