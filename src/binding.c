@@ -90,9 +90,10 @@ wt_executor *wt_js_executor(const wt_js_call *call) {
 }
 
 wt_column *wt_js_add_images(wt_samples *samples, const char *name, int size, int resize_to, bool keep_edges,
-                            bool bicubic, bool augment, const float *mean, const float *std, wt_status *status) {
+                            bool stretch, bool bicubic, bool augment, const float *mean, const float *std,
+                            wt_status *status) {
   const wt_image_options options = {
-      size, resize_to, keep_edges, bicubic, augment, {mean[0], mean[1], mean[2]}, {std[0], std[1], std[2]},
+      size, resize_to, keep_edges, stretch, bicubic, augment, {mean[0], mean[1], mean[2]}, {std[0], std[1], std[2]},
   };
   return wt_samples_add_images(samples, name, &options, status);
 }

@@ -185,6 +185,7 @@ typedef struct {
   int size;        // the side of the square that the model takes
   int resize_to;   // the shorter side before cropping to that square
   bool keep_edges; // fit the whole photo into the square and pad it, instead of cropping
+  bool stretch;    // unless edges are kept, resize both sides to `resize_to`, whatever their ratio
   bool bicubic;    // otherwise bilinear
   bool augment;    // in training, flip and crop at random
   float mean[3];

@@ -100,8 +100,8 @@ export interface Exports {
   ): Pointer;
   wt_column_append(column: Pointer, count: number, size: number, status: Pointer): Pointer;
   wt_js_add_images(
-    samples: Pointer, name: Pointer, size: number, resizeTo: number, keepEdges: Flag, bicubic: Flag, augment: Flag,
-    mean: Pointer, std: Pointer, status: Pointer,
+    samples: Pointer, name: Pointer, size: number, resizeTo: number, keepEdges: Flag, stretch: Flag, bicubic: Flag,
+    augment: Flag, mean: Pointer, std: Pointer, status: Pointer,
   ): Pointer;
   wt_resizer_create(
     images: Pointer, pixels: Pointer, width: number, height: number, channels: number, executor: Pointer,

@@ -28,6 +28,7 @@ export interface ImageColumnSpec {
   size: number;
   resizeTo: number;
   keepEdges: boolean;
+  stretch?: boolean;
   bicubic: boolean;
   augment: boolean;
   mean: number[];
@@ -75,13 +76,26 @@ export class Samples {
   }
 
   /** The set's one column of photos. They are known by their source bytes, so `digest` leaves them out. */
-  images({ name, size, resizeTo, keepEdges, bicubic, augment, mean, std }: ImageColumnSpec): Pointer {
+  images(spec: ImageColumnSpec): Pointer {
+    const { name, size, resizeTo, keepEdges, stretch = false, bicubic, augment, mean, std } = spec;
     const { wasm, status } = this.#core;
     this.#images ??= scoped(this.#core, (scope) => {
       const [centre, spread] = [mean, std].map((values) => scope.copy(Float32Array.from(values)));
       const title = scope.text(name);
       return this.#core.check(
-        wasm.wt_js_add_images(this.pointer, title, size, resizeTo, keepEdges, bicubic, augment, centre, spread, status),
+        wasm.wt_js_add_images(
+          this.pointer,
+          title,
+          size,
+          resizeTo,
+          keepEdges,
+          stretch,
+          bicubic,
+          augment,
+          centre,
+          spread,
+          status,
+        ),
       );
     });
     return this.#images;

@@ -3,7 +3,7 @@
 import { throwIfAborted } from '../base/async.js';
 import { decodeText, type ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { record, text } from '../base/options.js';
+import { anything, record, text, type Rule } from '../base/options.js';
 import { urlOption } from '../client/builds.js';
 import { overNetwork, piecesOf, type Transfer } from '../formats/sources.js';
 import { host, type FileCheck } from '../host.js';
@@ -28,13 +28,17 @@ export function clearCache(): Promise<void> {
   return host().downloads.clear();
 }
 
-export async function readJson(file: ByteSource): Promise<Record<string, unknown>> {
+export async function parseJson(file: ByteSource, check: Rule<unknown> = anything): Promise<unknown> {
   const bytes = await file.read(0, Math.min(file.size, LARGEST_JSON));
   try {
-    return record(JSON.parse(decodeText(bytes)), 'Its content');
+    return check(JSON.parse(decodeText(bytes)), 'Its content');
   } catch (error) {
     throw new WasmTrainError('BAD_FILE', `${file.name} is not valid JSON: ${reasonOf(error)}.`);
   }
+}
+
+export function readJson(file: ByteSource): Promise<Record<string, unknown>> {
+  return parseJson(file, record) as Promise<Record<string, unknown>>;
 }
 
 async function* nothing(): AsyncIterable<Uint8Array<ArrayBuffer>> {}

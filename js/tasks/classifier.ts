@@ -76,6 +76,8 @@ export interface Recipe {
   defaults(examples: number): Training;
   /** How many times as fast a head learns as the layers under it, unless the caller chose the learning rate. */
   headRate: number;
+  /** The same if they did. 1 by default. */
+  leastHeadRate?: number;
   /** Whatever else changes the data, such as its preprocessing. */
   context: unknown;
 }
@@ -249,7 +251,8 @@ export class Classifier<Item> {
     undos.push(await head.adopt(labels));
     if (tune === 'lora') await adapters.attach(options.lora, undos);
 
-    const headRate = tune === 'head' || options.optimizer?.learningRate !== undefined ? 1 : recipe.headRate;
+    const boost = options.optimizer?.learningRate === undefined ? recipe.headRate : (recipe.leastHeadRate ?? 1);
+    const headRate = tune === 'head' ? 1 : boost;
     const body = { head: [], lora: adapters.weights, all: session.learnable }[tune];
     const rates = new Map(body.map((name) => [name, 1]));
     for (const name of head.weights) rates.set(name, headRate);

@@ -46,6 +46,18 @@ export interface TokenizerRequest {
 
 export type TokenizerAnswer = { value: unknown } | { problem: Problem };
 
+/** The library's own declarations have imports without extensions, which Node's rules cannot resolve. */
+interface LibraryTokenizer {
+  post_processor: { post_process(tokens: string[], pair: null, addSpecial: boolean): { tokens: string[] } } | null;
+  encode(text: string, options: { add_special_tokens: boolean }): { ids: number[] };
+  decode(ids: number[], options: { skip_special_tokens: boolean; clean_up_tokenization_spaces: boolean }): string;
+  token_to_id(token: string): number | undefined;
+  id_to_token(id: number): string | undefined;
+  get_vocab(): Map<string, number>;
+}
+
+const Library = Tokenizer as unknown as new (description: object, config: object) => LibraryTokenizer;
+
 const SPECIAL_TOKENS = ['bos', 'eos', 'pad', 'unk'] as const;
 
 /** Cutting a text changes the tokens of its last word, and no word is taken to have more than these. */
@@ -73,7 +85,7 @@ function namedTokens(config: Record<string, unknown>): Record<string, string> {
 }
 
 export class TokenizerCommands {
-  #tokenizer!: Tokenizer;
+  #tokenizer!: LibraryTokenizer;
   #namedTokens: Record<string, string> = {};
   #templateSource?: string;
   #template?: Template;
@@ -89,7 +101,7 @@ export class TokenizerCommands {
       const description = words
         ? wordPieceTokenizer(decodeText(words), { ...config, ...this.#namedTokens })
         : parse(files, 'tokenizer.json');
-      this.#tokenizer = new Tokenizer(description, config);
+      this.#tokenizer = new Library(description, config);
       this.#frame = this.#findFrame();
     } catch (error) {
       throw new WasmTrainError('BAD_FILE', `The tokenizer of ${title} cannot be used: ${reasonOf(error)}.`);
@@ -146,7 +158,7 @@ export class TokenizerCommands {
 
   #findFrame(): [number[], number[]] {
     const marker = '\0text';
-    const tokens: string[] = this.#tokenizer.post_processor?.post_process([marker], null, true).tokens ?? [marker];
+    const tokens = this.#tokenizer.post_processor?.post_process([marker], null, true).tokens ?? [marker];
     const ids = tokens.map((token) => this.#tokenizer.token_to_id(token) as number);
     const place = tokens.indexOf(marker);
     return [ids.slice(0, place), ids.slice(place + 1)];

@@ -16,6 +16,7 @@ export function readPreprocessing(given: unknown): Preprocessing {
     size,
     resizeTo: integerFrom(size, 4096)(fields.resizeTo, 'The size before cropping'),
     keepEdges: boolean(fields.keepEdges, 'keepEdges'),
+    stretch: boolean(fields.stretch ?? false, 'stretch'),
     bicubic: boolean(fields.bicubic, 'bicubic'),
     mean,
     std,

@@ -124,6 +124,9 @@ static int resized_side(int side, const wt_resizer *resizer, const wt_image_opti
   if (options->keep_edges) {
     return wt_max(1, (int)round((double)options->size * side / wt_max(resizer->width, resizer->height)));
   }
+  if (options->stretch) {
+    return options->resize_to;
+  }
   return (int)((double)options->resize_to * side / wt_min(resizer->width, resizer->height));
 }
 

@@ -1,0 +1,54 @@
+// The parts that pretrained encoders of texts and of photos share. Their layers have the names of the hub's tensors.
+
+import type { Activation } from '../graph/settings.js';
+import { node, type Tensor } from '../graph/tensor.js';
+import { ops } from '../graph/ops.js';
+import { dropout } from './plain.js';
+import { attention } from './transformer.js';
+import { dense, layerNorm } from './weighted.js';
+
+export interface EncoderSizes {
+  width: number;
+  innerWidth: number;
+  heads: number;
+  activation: Activation;
+  epsilon: number;
+  attentionDropout: number;
+}
+
+export class EncoderLayers {
+  constructor(readonly sizes: EncoderSizes) {}
+
+  /** `names` are those of the layers for queries, keys, values and the output. */
+  selfAttention(x: Tensor, prefix: string, names: string[], mask?: Tensor, useBias = true): Tensor {
+    const { width: units, heads: numHeads, attentionDropout } = this.sizes;
+    const [query, key, value] = names
+      .slice(0, 3)
+      .map((name) => dense({ name: `${prefix}.${name}`, units, useBias })(x));
+    const mixed = attention({ numHeads, dropout: attentionDropout })(query, key, value, mask);
+    return dense({ name: `${prefix}.${names[3]}`, units })(mixed);
+  }
+
+  feedForward(x: Tensor, inner: string, outer: string): Tensor {
+    const { width, innerWidth, activation } = this.sizes;
+    return dense({ name: outer, units: width })(dense({ name: inner, units: innerWidth, activation })(x));
+  }
+
+  norm(x: Tensor, name: string): Tensor {
+    return layerNorm({ name, epsilon: this.sizes.epsilon })(x);
+  }
+}
+
+export function dropSome(x: Tensor, rate: number): Tensor {
+  return rate > 0 ? dropout({ rate })(x) : x;
+}
+
+/** From [length, width] to [1, width]. */
+export function firstRow(x: Tensor): Tensor {
+  return node('slice', [x], { axis: 0, start: 0, end: 1 });
+}
+
+/** From [length, width] to [width]. */
+export function firstToken(x: Tensor): Tensor {
+  return ops.reshape(firstRow(x), [-1]);
+}

@@ -1,0 +1,236 @@
+import { invalid } from '../base/errors.js';
+import { boolean, count, readOptions, record } from '../base/options.js';
+import type { FileSource } from '../formats/sources.js';
+import { Graph } from '../graph/graph.js';
+import { input } from '../graph/tensor.js';
+import { ModelConfig } from '../hub/config.js';
+import { PretrainedWeights } from '../hub/pretrained-weights.js';
+import { Repository } from '../hub/repository.js';
+import { dense } from '../layers/weighted.js';
+import type { Training } from '../model/fit-options.js';
+import type { FitResult } from '../model/fit-types.js';
+import { Model, type CallOptions } from '../model/model.js';
+import { Session } from '../model/session.js';
+import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
+import type { ExportedFiles } from '../tasks/adapters.js';
+import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
+import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
+import { Classifier, CLASSIFIER_FIT_RULES, readHeadSettings } from '../tasks/classifier.js';
+import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
+import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
+import type { HeadSettings } from '../tasks/head.js';
+import { chooseTune, epochsFor } from '../tasks/tuning.js';
+import { encoderOf } from './encoders/index.js';
+import { pool, readPooling } from './pooling.js';
+import { IDS_INPUT, MASK_INPUT, TextReader } from './text-reader.js';
+import { readTokenizerFiles, Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
+
+export interface TextClassifierOptions extends PretrainedOptions, TokenizerOptions {
+  /** How many tokens of a text are read, special ones included: 128 by default. */
+  maxLength?: number;
+}
+
+export type TextFitOptions = ClassifierFitOptions<string>;
+
+interface TextSettings {
+  maxLength: number;
+  /** Whether features have a length of 1. */
+  isNormalized: boolean;
+}
+
+const TYPE = 'TextClassifier';
+const HEAD = 'classifier';
+/** Marks an exported config.json whose head reads pooled features, for which Transformers has no class. */
+const POOLED_HEAD = 'wasmtrain_pooled_head';
+const DEFAULT_MAX_LENGTH = 128;
+const TEXTS_PER_STEP = 32;
+const ACTIVATION_BUDGET = 2 ** 30;
+
+/** Sorts texts into labels. */
+export class TextClassifier {
+  /** Takes `input_ids` and `attention_mask`, and gives a logit for each label, or features while there are none. */
+  readonly model: Model;
+  readonly #session: Session;
+  readonly #reader: TextReader;
+  readonly #classifier: Classifier<Int32Array>;
+  readonly #settings: TextSettings;
+  readonly #base?: Base;
+
+  private constructor(session: Session, tokenizer: Tokenizer, head: HeadSettings, settings: TextSettings, base?: Base) {
+    const { addedLength } = tokenizer.info;
+    if (settings.maxLength <= addedLength) {
+      throw invalid(`maxLength is ${settings.maxLength}, but the special tokens alone take ${addedLength}. Raise it.`);
+    }
+    this.model = new Model(session);
+    this.#session = session;
+    this.#reader = new TextReader(session, tokenizer, settings.maxLength);
+    this.#classifier = new Classifier(session, head, this.#reader, {
+      base,
+      targets: (config) => encoderOf(config, String(base?.source)).loraTargets,
+      files: tokenizer.files,
+    });
+    this.#settings = settings;
+    this.#base = base;
+  }
+
+  /** Loads a model by its hub id, the URL of its folder, or in Node a path. */
+  static async fromPretrained(source: string | URL, options?: TextClassifierOptions): Promise<TextClassifier> {
+    const rules = { ...PRETRAINED_RULES, ...TOKENIZER_RULES, maxLength: count };
+    const settings = readOptions(options, rules, 'fromPretrained');
+    const repository = await Repository.open(source, settings);
+    const title = `"${repository.source}"`;
+    const config = new ModelConfig(await repository.json('config.json'));
+    const family = encoderOf(config.fields, repository.source);
+
+    const positions = await blamingFile(title, () => config.size('max_position_embeddings', 512));
+    const { maxLength = Math.min(DEFAULT_MAX_LENGTH, positions) } = settings;
+    if (maxLength > positions)
+      throw invalid(`maxLength is ${maxLength}, but ${title} reads ${positions} tokens at most.`);
+
+    const files = await readTokenizerFiles(repository);
+    const pooling = isClassifier(config.fields)
+      ? undefined
+      : await blamingFile(title, () => readPooling(repository, files));
+    const weights = await PretrainedWeights.open(repository, settings.onProgress);
+    const units = pooling && !config.fields[POOLED_HEAD] ? 0 : weights.find(`${HEAD}.weight`).shape[0];
+    const graph = await blamingFile(title, () => {
+      const ids = input({ name: IDS_INPUT, shape: [null], dtype: 'int32' });
+      const mask = input({ name: MASK_INPUT, shape: [null] });
+      const rows = family.encode(ids, mask, config);
+      const features = pooling ? pool(rows, mask, pooling) : family.summarize(rows, config);
+      return new Graph([ids, mask], [{ tensor: units > 0 ? dense({ name: HEAD, units })(features) : features }]);
+    });
+
+    return Session.open(settings, async (session) => {
+      const tokenizer = await Tokenizer.open(session, files, title, settings);
+      const base = await loadBase(session, graph, repository, weights, settings.signal);
+      const head = { name: HEAD, labels: pretrainedLabels(config.fields, units), isOwn: false };
+      return new TextClassifier(session, tokenizer, head, { maxLength, isNormalized: !!pooling?.normalize }, base);
+    });
+  }
+
+  /** Opens what `save` gave. */
+  static load(source: FileSource, options?: TaskLoadOptions & TokenizerOptions): Promise<TextClassifier> {
+    return loadTask(
+      TYPE,
+      source,
+      options,
+      async (session, { head, text }, base, settings, files) => {
+        const tokenizer = await Tokenizer.open(session, files, 'the saved task', settings);
+        return new TextClassifier(session, tokenizer, readHeadSettings(head), readTextSettings(text), base);
+      },
+      TOKENIZER_RULES,
+    );
+  }
+
+  /** In the order of the model's logits. Until the first `fit` they are the pretrained model's, if it has any. */
+  get labels(): string[] {
+    return [...this.#classifier.head.settings.labels];
+  }
+
+  /** `tune` is `'head'` by default. */
+  async fit(examples: readonly Example<string>[], options?: TextFitOptions): Promise<FitResult> {
+    const settings = readOptions(options, CLASSIFIER_FIT_RULES, 'fit');
+    const tune = chooseTune(settings, 'head');
+    const speedUp = tune === 'lora' ? 10 : 1;
+    const width = this.#classifier.head.featureWidth;
+    // Features of length 1 are this many times smaller than those from a norm layer, so their head has further to go.
+    const leastHeadRate = this.#settings.isNormalized ? Math.sqrt(width) : 1;
+    this.#reader.reportsTruncation = true;
+    return this.#classifier.fit(examples, settings, {
+      tune,
+      augment: false,
+      phase: 'tokenize',
+      defaults: (count) => ({
+        ...(settings.batchSize === undefined && this.#batching()),
+        epochs: Math.min(20, epochsFor(count, TEXTS_PER_STEP, 2, 100)),
+        optimizer: { learningRate: speedUp * (width > 512 ? 5e-5 : 1e-4) },
+        schedule: { type: 'linear', warmupRatio: 0.1 },
+      }),
+      headRate: (20 / speedUp) * leastHeadRate,
+      leastHeadRate,
+      context: this.#settings,
+    });
+  }
+
+  /** The labels with their probabilities, best first. */
+  predict(text: string, options?: ClassifierPredictOptions): Promise<Prediction[]>;
+  predict(texts: readonly string[], options?: ClassifierPredictOptions): Promise<Prediction[][]>;
+  predict(texts: unknown, options?: unknown): Promise<unknown> {
+    return forEach(texts, 'The text', (inputs) => this.#classifier.predict(inputs, options));
+  }
+
+  /** The features that the head sees. `fit` takes them too, as `{ features, label }`. */
+  embed(text: string, options?: CallOptions): Promise<Float32Array>;
+  embed(texts: readonly string[], options?: CallOptions): Promise<Float32Array[]>;
+  embed(texts: unknown, options?: unknown): Promise<unknown> {
+    return forEach(texts, 'The text', (inputs) => this.#classifier.embed(inputs, options));
+  }
+
+  evaluate(
+    examples: readonly Example<string>[],
+    options?: ClassifierEvaluateOptions,
+  ): Promise<{ loss: number; accuracy: number }> {
+    return this.#classifier.evaluate(examples, options);
+  }
+
+  /** The adapter and the head, as the two files that PEFT loads. */
+  exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#classifier.adapters.export(options);
+  }
+
+  /** Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. */
+  loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
+    return this.#classifier.adapters.load(source, options);
+  }
+
+  /** Folds the adapter into the weights under it, for good. */
+  mergeAdapter(options?: CallOptions): Promise<void> {
+    return this.#classifier.adapters.merge(options);
+  }
+
+  /** The files of a model folder, with any adapter merged, for Transformers or `fromPretrained`. */
+  exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#classifier.adapters.exportPretrained(options, (config) => {
+      const { labels } = this;
+      const pooled = { architectures: undefined, problem_type: undefined, [POOLED_HEAD]: labels.length > 0 };
+      return { ...(labels.length > 0 && labelSettings(config, labels)), ...(!isClassifier(config) && pooled) };
+    });
+  }
+
+  /** One file with the weights, labels and tokenizer. */
+  save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
+    const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, text: this.#settings });
+    return saveTask(this.#session, this.#base, settings, options, this.#reader.tokenizer.files);
+  }
+
+  dispose(): Promise<void> {
+    return this.#session.dispose();
+  }
+
+  /** Splits a step into as few batches as keep the activations of the longest texts within the budget. */
+  #batching(): Training {
+    const biases = [...this.#session.info.weightShapes].filter(
+      ([name]) => name.endsWith('.bias') && !name.startsWith(HEAD),
+    );
+    // Backpropagation keeps about two float32 values a token for each unit with a bias.
+    const bytesPerText = 8 * this.#settings.maxLength * biases.reduce((sum, [, [units]]) => sum + units, 0);
+    let batchSize = TEXTS_PER_STEP;
+    while (batchSize > 1 && batchSize * bytesPerText > ACTIVATION_BUDGET) batchSize /= 2;
+    return { batchSize, accumulate: TEXTS_PER_STEP / batchSize };
+  }
+}
+
+/** Whether the model has a head that chooses one of several labels for a text. Any other head is left out. */
+function isClassifier({ architectures, id2label, problem_type: problem }: Record<string, unknown>): boolean {
+  return (
+    String(architectures).endsWith('ForSequenceClassification') &&
+    Object.keys(Object(id2label) as object).length !== 1 &&
+    (problem ?? 'single_label_classification') === 'single_label_classification'
+  );
+}
+
+function readTextSettings(given: unknown): TextSettings {
+  const { maxLength, isNormalized } = record(given, 'text');
+  return { maxLength: count(maxLength, 'maxLength'), isNormalized: boolean(isNormalized, 'isNormalized') };
+}
