@@ -78,3 +78,8 @@ export function input(options: InputOptions): Tensor {
   const { name, shape, dtype = 'float32' } = readOptions(options, rules, 'input');
   return new Tensor({ kind: 'input', owner: { kind: 'input', name }, shape: required(shape, 'shape', 'input'), dtype });
 }
+
+/** An input of the library's own, such as a loss's labels. Its name starts with "@", which no user's can. @internal */
+export function ownInput(name: string, shape: number[], dtype: InputSpec['dtype'] = 'float32'): Tensor {
+  return new Tensor({ kind: 'input', owner: { kind: 'input', name }, shape, dtype });
+}

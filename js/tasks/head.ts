@@ -2,7 +2,7 @@
 
 import { invalid } from '../base/errors.js';
 import type { Graph } from '../graph/graph.js';
-import { input, node, type Tensor } from '../graph/tensor.js';
+import { node, ownInput, type Tensor } from '../graph/tensor.js';
 import { dense } from '../layers/weighted.js';
 import type { Session } from '../model/session.js';
 import { LABEL_COLUMN } from './examples.js';
@@ -71,10 +71,10 @@ export class Head {
     const { graph } = this.#session;
     let [inputs, logits] = [graph.inputs, this.#output];
     if (from === 'features') {
-      inputs = [input({ name: FEATURES_COLUMN, shape: [this.featureWidth] })];
+      inputs = [ownInput(FEATURES_COLUMN, [this.featureWidth])];
       logits = node('dense', [inputs[0], ...this.#operands.slice(1)]);
     }
-    const labels = input({ name: LABEL_COLUMN, shape: [], dtype: 'int32' });
+    const labels = ownInput(LABEL_COLUMN, [], 'int32');
     return graph.derive(
       [...inputs, labels],
       [
