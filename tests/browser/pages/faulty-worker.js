@@ -16,12 +16,14 @@ self.postMessage = (message, options) => {
 };
 
 // The core asks for its cancel flag before each tile, so that is where a read out of bounds can be slipped in.
+// It comes only once, which leaves the engine able to save if it wrongly tries to.
+let traps = 0;
 const { Instance } = WebAssembly;
 WebAssembly.Instance = function (module, imports) {
   const { isFlagged } = imports.host;
   imports.host.isFlagged = (call) => {
     const isDue = isPoolThread ? fault === 'pool-trap' : fault === 'engine-trap' && hasTrained;
-    if (isDue) instance.exports.wt_hash(-64, 32, 0n);
+    if (isDue && traps++ === 0) instance.exports.wt_hash(-64, 32, 0n);
     return isFlagged(call);
   };
   const instance = new Instance(module, imports);
