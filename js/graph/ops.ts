@@ -80,7 +80,7 @@ export const ops = {
 
   /** Scales to a length of 1 along an axis, by default the last. */
   l2Normalize(x: Tensor, along: Axes | { axis?: Axes } = -1): Tensor {
-    const squares = ops.sum(ops.square(x), isRecord(along) ? ((along.axis as Axes | undefined) ?? -1) : along, true);
+    const squares = ops.sum(ops.square(x), isRecord(along) ? (along.axis ?? -1) : along, true);
     return ops.div(x, ops.sqrt(ops.maximum(squares, LEAST_SQUARED_NORM)));
   },
 

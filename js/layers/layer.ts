@@ -34,7 +34,7 @@ export class LayerMaker<R extends Rules> {
     }
     const options = readOptions(given, { ...rules, name: identifier, trainable: boolean }, this.#title);
     this.options = options;
-    this.owner = { kind, name: options.name as string | undefined };
+    this.owner = { kind, name: options.name };
     this.#isFrozen = options.trainable === false;
   }
 
