@@ -4,10 +4,11 @@ import { checkpoints, type CheckpointInfo } from 'wasmtrain';
 import type { TrainingControls, TrainingPanel } from 'wasmtrain/ui';
 import type { ImageClassifier } from 'wasmtrain/vision';
 import { element, find } from '../shell/dom.js';
+import { savedRunRow } from '../shell/saved-runs.js';
 import { loadPhotos } from './library.js';
 import { byLabel, split, type Picture } from './picture.js';
 import { PicturesCard } from './pictures-card.js';
-import { FOR_OWN_PHOTOS, SAMPLE, type Recipe } from './recipes.js';
+import { FOR_OWN_PHOTOS, SAMPLE, savedRuns, titleOf, type Recipe } from './recipes.js';
 import { hideResults, showResults } from './results-card.js';
 import { drawShapes } from './shapes.js';
 import { TrialCard } from './trial-card.js';
@@ -23,6 +24,7 @@ class PhotosTab {
   readonly #picturesCard: PicturesCard;
   readonly #trialCard: TrialCard;
   #photos: Picture[] = [];
+  #recipe?: Recipe;
   #classifier?: ImageClassifier;
   /** True while photos or checkpoints are being read or changed. */
   #isBusy = false;
@@ -33,37 +35,44 @@ class PhotosTab {
     this.#panel = find(root, 'training-panel#panel');
     this.#picturesCard = new PicturesCard(root, webcam, (change) => this.#editPhotos(change));
     this.#trialCard = new TrialCard(root, webcam);
-    this.#clear();
 
     const models = find(root, 'select#model');
-    models.append(...FOR_OWN_PHOTOS.map(({ name, title }) => element('option', { value: name }, title)));
+    for (const { name, model, megabytes } of FOR_OWN_PHOTOS) {
+      models.append(element('option', { value: name }, megabytes ? `${model}, ${megabytes} MB` : model));
+    }
     find(root, 'button#sample').addEventListener('click', () => void this.#start(SAMPLE));
     find(root, 'button#train').addEventListener('click', () => void this.#start(FOR_OWN_PHOTOS[models.selectedIndex]));
-    this.#panel.addEventListener('statechange', () => this.#enableControls());
+    this.#panel.addEventListener('statechange', () => {
+      this.#enableControls();
+      void this.#showSavedRuns();
+    });
   }
 
   /** Brings back the photos, and offers to resume the latest run. */
   restore(): Promise<void> {
     return this.#whileBusy(async () => {
-      this.#photos = await loadPhotos();
-      for (const saved of await checkpoints.list()) {
-        const recipe = [SAMPLE, ...FOR_OWN_PHOTOS].find(({ name }) => name === saved.name);
-        if (!recipe) continue;
-        if (recipe !== SAMPLE) find(this.#root, 'select#model').value = recipe.name;
-        void this.#train(recipe, await this.#showPicturesOf(recipe), saved);
-        return;
-      }
-      this.#picturesCard.show(this.#photos, { canRemove: true });
+      await this.#showOwnPhotos();
+      const latest = (await savedRuns()).at(0);
+      if (latest) await this.#open(latest.recipe, latest.saved);
     });
   }
 
-  #start(recipe: Recipe): Promise<void> {
-    return this.#whileBusy(async () => {
-      this.#clear();
-      await checkpoints.delete(recipe.name);
-      void this.#train(recipe, await this.#showPicturesOf(recipe));
-      this.#panel.scrollIntoView({ block: 'nearest' });
-    });
+  /** Starts afresh, unless it is given a checkpoint. */
+  async #start(recipe: Recipe, saved?: CheckpointInfo): Promise<void> {
+    await this.#whileBusy(() => this.#open(recipe, saved));
+    find(this.#root, 'section#training').focus();
+  }
+
+  async #open(recipe: Recipe, saved?: CheckpointInfo): Promise<void> {
+    this.#clear();
+    if (!saved) await checkpoints.delete(recipe.name);
+    const isSample = recipe === SAMPLE;
+    const pictures = isSample ? await drawShapes() : this.#photos;
+    this.#recipe = recipe;
+    this.#picturesCard.show(pictures, { canRemove: !isSample });
+    find(this.#root, 'span#run-title').textContent = titleOf(recipe);
+    if (!isSample) find(this.#root, 'select#model').value = recipe.name;
+    void this.#train(recipe, pictures, saved);
   }
 
   async #train(recipe: Recipe, pictures: Picture[], saved?: CheckpointInfo): Promise<void> {
@@ -95,26 +104,43 @@ class PhotosTab {
   #editPhotos(change: () => Promise<boolean>): Promise<void> {
     return this.#whileBusy(async () => {
       if (!(await change())) return;
-      this.#clear();
-      this.#photos = await loadPhotos();
-      this.#picturesCard.show(this.#photos, { canRemove: true });
+      await this.#showOwnPhotos();
       // A run cannot resume on other photos than it began with.
       for (const { name } of FOR_OWN_PHOTOS) await checkpoints.delete(name);
     });
   }
 
-  async #showPicturesOf(recipe: Recipe): Promise<Picture[]> {
-    const pictures = recipe === SAMPLE ? await drawShapes() : this.#photos;
-    this.#picturesCard.show(pictures, { canRemove: recipe !== SAMPLE });
-    return pictures;
+  #deleteRun(recipe: Recipe): Promise<void> {
+    return this.#whileBusy(async () => {
+      await checkpoints.delete(recipe.name);
+      if (recipe === this.#recipe) await this.#showOwnPhotos();
+    });
+  }
+
+  async #showOwnPhotos(): Promise<void> {
+    this.#clear();
+    this.#photos = await loadPhotos();
+    this.#picturesCard.show(this.#photos, { canRemove: true });
+  }
+
+  async #showSavedRuns(): Promise<void> {
+    const rows = (await savedRuns()).map(({ recipe, saved }) =>
+      savedRunRow(titleOf(recipe), saved, {
+        Open: () => this.#start(recipe, saved),
+        Delete: () => this.#deleteRun(recipe),
+      }),
+    );
+    find(this.#root, 'ul#runs').replaceChildren(...rows);
+    find(this.#root, 'fieldset#saved').hidden = rows.length === 0;
   }
 
   #clear(): void {
+    find(this.#root, 'span#run-title').textContent = '';
     this.#panel.reset();
     this.#trialCard.clear();
     hideResults(this.#root);
     void this.#classifier?.dispose();
-    this.#classifier = undefined;
+    this.#classifier = this.#recipe = undefined;
   }
 
   async #whileBusy(work: () => Promise<void>): Promise<void> {
@@ -122,6 +148,7 @@ class PhotosTab {
     this.#enableControls();
     try {
       await work();
+      await this.#showSavedRuns();
     } finally {
       this.#isBusy = false;
       this.#enableControls();
@@ -134,6 +161,7 @@ class PhotosTab {
     const labels = byLabel(this.#photos).size;
     this.#picturesCard.isLocked = isLocked;
     find(this.#root, 'button#sample').disabled = isLocked;
+    find(this.#root, 'fieldset#saved').disabled = isLocked;
     find(this.#root, 'select#model').disabled = isLocked;
     find(this.#root, 'button#train').disabled = isLocked || labels < 2;
     find(this.#root, 'button#train').classList.toggle('primary', labels >= 2 && state === 'idle');

@@ -27,7 +27,7 @@ export function confusionMatrix(labels: string[], outcomes: { label: string; ans
   return element(
     'table',
     { className: 'matrix' },
-    element('caption', { className: 'hint' }, 'Rows are true labels, and columns the model’s answers.'),
+    element('caption', { className: 'hint' }, 'Rows are true labels, and columns answers.'),
     element('thead', {}, element('tr', {}, element('td'), ...labels.map((label) => heading('col', label)))),
     element('tbody', {}, ...rows),
   );

@@ -142,7 +142,7 @@ test('a million steps cost one drawing of a few hundred points', async () => {
     };
     for (let number = 1; number <= 1e6; number++) step(number, 1e6, 2 + Math.sin(number));
     const changesAtOnce = observer.takeRecords().length;
-    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+    while (lines === 0) await new Promise(requestAnimationFrame);
     return { changesAtOnce, lines };
   });
   await see('Step 1000000 of 1000000');

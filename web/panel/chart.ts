@@ -16,6 +16,7 @@ export class Chart {
 
   constructor(box: HTMLElement) {
     const style = getComputedStyle(box);
+    const [first, second] = [() => style.borderTopColor, () => style.borderBottomColor];
     const axis: uPlot.Axis = {
       stroke: () => style.color,
       font: `11px ${style.fontFamily || 'sans-serif'}`,
@@ -38,8 +39,8 @@ export class Chart {
       ],
       series: [
         {},
-        { stroke: () => style.borderTopColor, width: 1.75, points: { show: false } },
-        { stroke: () => style.borderBottomColor, width: 1.75, dash: [5, 4], spanGaps: true, points: { show: true } },
+        { stroke: first, width: 1.75, points: { show: false } },
+        { stroke: second, width: 1.75, dash: [5, 4], spanGaps: true, points: { show: true, size: 4, fill: second } },
       ],
     };
     this.#plot = new uPlot(options, [[], [], []], box);

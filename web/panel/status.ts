@@ -10,7 +10,7 @@ function messageOf(thrown: unknown): string {
   return (thrown as Error | undefined)?.message || String(thrown);
 }
 
-/** All that is known of a run. Reports only change this, which is cheap, and the page catches up once a frame. */
+/** All that is known of a run. Reports only change this, which is cheap, and the page catches up later. */
 export class Status {
   state: TrainingPanelState = 'idle';
   /** What the run is doing now, if that is not taking steps. */

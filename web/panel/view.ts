@@ -4,6 +4,9 @@ import styles from './panel.css';
 import { Status } from './status.js';
 import { figures, headline, position } from './wording.js';
 
+/** Nobody reads figures faster than this, and drawing every frame would take a core from training. */
+const REST_MILLISECONDS = 80;
+
 function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   attributes: Record<string, string> = {},
@@ -56,14 +59,15 @@ export class View {
     this.#button.addEventListener('click', ({ detail }) => detail > 1 || onPress());
   }
 
-  /** Shows the same status again in the next frame, however often it is asked. */
+  /** Shows the same status again in one coming frame, however often it is asked. */
   showSoon(): void {
     if (this.#isFrameRequested) return;
     this.#isFrameRequested = true;
-    requestAnimationFrame(() => {
+    const showNow = () => {
       this.#isFrameRequested = false;
       this.show(this.#status);
-    });
+    };
+    setTimeout(() => requestAnimationFrame(showNow), REST_MILLISECONDS);
   }
 
   show(status: Status): void {
