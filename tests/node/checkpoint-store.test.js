@@ -51,7 +51,7 @@ describe('saves', () => {
 
   test('keep the last good step of a run that diverges', async () => {
     const store = new MemoryStore();
-    const options = { optimizer: { type: 'sgd', learningRate: 1e30 }, checkpoint: { name: 'run', store } };
+    const options = { optimizer: { type: 'sgd', learningRate: 1e15 }, checkpoint: { name: 'run', store } };
     const failed = await runSample(options);
     expect(failed.error).toMatch(/^NON_FINITE/);
     expect(await checkpoints.list({ store })).toMatchObject([{ finished: false }]);
