@@ -5,6 +5,7 @@ export type { TensorData } from './base/shape.js';
 export { checkpoints, type CheckpointInfo } from './checkpoint/checkpoints.js';
 export type { CheckpointStore } from './checkpoint/store.js';
 export { engineInfo, type EngineInfo } from './client/builds.js';
+export type { SourceFile } from './formats/source-file.js';
 export { ops } from './graph/ops.js';
 export type { Activation } from './graph/settings.js';
 export { input, type InputOptions, type Tensor } from './graph/tensor.js';
@@ -16,6 +17,7 @@ export type { CheckpointCallbacks } from './model/checkpoint-callbacks.js';
 export { createModel, sequential, type ModelOptions } from './model/create.js';
 export type { Dataset } from './model/dataset.js';
 export type * from './model/fit-types.js';
+export { registerModelFormat, type ImportedModel, type ModelFormat } from './model/formats.js';
 export { loadModel, type LoadOptions } from './model/load.js';
 export type { Loss } from './model/losses.js';
 export type {

@@ -17,7 +17,7 @@ export interface ModelOptions extends EngineFiles {
   signal?: AbortSignal;
 }
 
-type Tensors = Tensor | readonly Tensor[] | Record<string, Tensor>;
+export type Tensors = Tensor | readonly Tensor[] | Record<string, Tensor>;
 
 /** `predict` gives an object only if there are several keys. */
 type Prediction<Key extends string, All extends string = Key> = string extends Key
@@ -37,6 +37,24 @@ function listOf(given: unknown, name: string): Output[] {
   }));
 }
 
+/** @internal */
+export function traceModel(graph: unknown): Graph {
+  const ends = readOptions(graph, { inputs: anything, outputs: anything }, 'the graph of createModel');
+  const inputs = listOf(required(ends.inputs, 'inputs', 'createModel'), 'inputs');
+  const outputs = listOf(required(ends.outputs, 'outputs', 'createModel'), 'outputs');
+  if (inputs.length === 0 || outputs.length === 0) throw invalid('A model needs at least one input and one output.');
+
+  const names = new Map<Owner, string>();
+  for (const { name, tensor: each } of inputs) {
+    if (each.definition.kind !== 'input') throw invalid('Each of the inputs of createModel must come from input().');
+    if (name === undefined) continue;
+    const other = names.get(each.definition.owner);
+    if (other !== undefined) throw invalid(`"${other}" and "${name}" are the same input. Call input() for each.`);
+    names.set(each.definition.owner, inputName(name, 'A key of inputs'));
+  }
+  return new Graph([...new Set(inputs.map((each) => each.tensor))], outputs, names);
+}
+
 /** Makes a model of any graph. Several inputs or outputs go by their keys here, or else by their layers' names. */
 export function createModel(
   graph: { inputs: Tensors; outputs: Tensor | readonly [Tensor] },
@@ -52,20 +70,7 @@ export function createModel(
 ): Promise<Model<Record<string, TensorData>>>;
 export async function createModel(graph: unknown, options?: ModelOptions): Promise<Model<unknown>> {
   const settings = readOptions(options, MODEL_RULES, 'the model');
-  const ends = readOptions(graph, { inputs: anything, outputs: anything }, 'the graph of createModel');
-  const inputs = listOf(required(ends.inputs, 'inputs', 'createModel'), 'inputs');
-  const outputs = listOf(required(ends.outputs, 'outputs', 'createModel'), 'outputs');
-  if (inputs.length === 0 || outputs.length === 0) throw invalid('A model needs at least one input and one output.');
-
-  const names = new Map<Owner, string>();
-  for (const { name, tensor: each } of inputs) {
-    if (each.definition.kind !== 'input') throw invalid('Each of the inputs of createModel must come from input().');
-    if (name === undefined) continue;
-    const other = names.get(each.definition.owner);
-    if (other !== undefined) throw invalid(`"${other}" and "${name}" are the same input. Call input() for each.`);
-    names.set(each.definition.owner, inputName(name, 'A key of inputs'));
-  }
-  const traced = new Graph([...new Set(inputs.map((each) => each.tensor))], outputs, names);
+  const traced = traceModel(graph);
   return Session.open(settings, async (session) => {
     await session.define(traced, settings.signal);
     return new Model(session);

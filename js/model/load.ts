@@ -1,15 +1,18 @@
 import { throwIfAborted } from '../base/async.js';
+import type { ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { readOptions } from '../base/options.js';
+import { readOptions, record } from '../base/options.js';
 import type { TensorData } from '../base/shape.js';
 import { decodeModelHeader, type ModelHeader } from '../formats/model-file.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
+import { openSourceFiles } from '../formats/source-file.js';
 import { openFile, type FileSource, type Transfer } from '../formats/sources.js';
 import { Graph } from '../graph/graph.js';
 import { bfloat16Weights, weightsOf, type WeightSpec } from '../graph/spec.js';
-import type { ModelOptions } from './create.js';
+import { traceModel, type ModelOptions } from './create.js';
 import { onProgress } from './fit-options.js';
 import type { Progress } from './fit-types.js';
+import { importModel, type ImportedModel } from './formats.js';
 import { Model } from './model.js';
 import { MODEL_RULES, Session } from './session.js';
 import { findWeight, writeWeights, type StoredWeight } from './stored-weights.js';
@@ -26,11 +29,15 @@ export interface ModelFile extends Safetensors {
   header: ModelHeader;
 }
 
+async function readModelFile(source: ByteSource): Promise<ModelFile> {
+  const file = await openSafetensors(source);
+  return { ...file, header: decodeModelHeader(file) };
+}
+
 /** @internal */
 export async function openModelFile(source: unknown, transfer: Transfer): Promise<ModelFile> {
   throwIfAborted(transfer.signal);
-  const file = await openSafetensors(await openFile(source, transfer, 'The model file'));
-  return { ...file, header: decodeModelHeader(file) };
+  return readModelFile(await openFile(source, transfer, 'The model file'));
 }
 
 /**
@@ -63,13 +70,33 @@ export async function restoreModel(
   await session.engine.call('setUpdates', [file.header.updates]);
 }
 
-/** Opens what `model.save()` gave. For a model with several outputs, `Prediction` is an object of tensors. */
+function createImported<Prediction>(imported: ImportedModel, settings: ModelOptions): Promise<Model<Prediction>> {
+  record(imported, 'What a model format reads');
+  const graph = traceModel({ inputs: imported.inputs, outputs: imported.outputs });
+  return Session.open(settings, async (session) => {
+    await session.define(graph, settings.signal);
+    const model = new Model<Prediction>(session, imported);
+    await model.setWeights(imported.weights ?? {});
+    return model;
+  });
+}
+
+/**
+ * Opens what `model.save()` gave, or a file of a format that has been registered. For a model with several outputs,
+ * `Prediction` is an object of tensors.
+ */
 export async function loadModel<Prediction = TensorData>(
   source: FileSource,
   options?: LoadOptions,
 ): Promise<Model<Prediction>> {
   const settings = readOptions(options, LOAD_RULES, 'loadModel');
-  const file = await openModelFile(source, settings);
+  throwIfAborted(settings.signal);
+  const opened = await openSourceFiles(source, settings);
+  const imported = await importModel(opened);
+  if (imported) return createImported(imported, settings);
+
+  const { files } = opened;
+  const file = await (files.length === 1 ? readModelFile(files[0].source) : openModelFile(source, settings));
   const setUp = async (session: Session): Promise<Model<Prediction>> => {
     await restoreModel(session, file, settings.signal);
     return new Model(session);

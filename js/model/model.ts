@@ -6,8 +6,10 @@ import { inputsOf } from '../graph/spec.js';
 import { floatsOf, type TypedArray } from './arrays.js';
 import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
 import { checkDataset, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
-import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES } from './fit-options.js';
+import { withDefaults } from './file-defaults.js';
+import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
 import type { FitResult, Metrics, TrainingOptions } from './fit-types.js';
+import type { ImportedModel } from './formats.js';
 import { losses, Objective, termsOf, type Losses } from './losses.js';
 import type { Session } from './session.js';
 
@@ -69,12 +71,19 @@ const STEP_RULES = { ...LOSS_RULES, optimizer: TRAINING_RULES.optimizer, clipNor
 
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
 export class Model<Prediction = TensorData> {
+  /** What a format made of the model's file, if it came from one. @internal */
+  readonly imported?: ImportedModel;
   readonly #session: Session;
+  readonly #defaults: Training;
   #lastLoss: LossOptions = {};
 
   /** @internal */
-  constructor(session: Session) {
+  constructor(session: Session, imported?: ImportedModel) {
+    const defaults = readOptions(imported?.training, { ...LOSS_RULES, ...TRAINING_RULES }, "a model file's training");
+    this.imported = imported;
     this.#session = session;
+    this.#defaults = defaults;
+    this.#rememberLoss(defaults);
   }
 
   get checkpointCallbacks(): CheckpointCallbacks {
@@ -85,7 +94,7 @@ export class Model<Prediction = TensorData> {
   async fit(data: Dataset, options?: FitOptions): Promise<FitResult> {
     const session = this.#session;
     checkDataset(data);
-    const settings = readOptions(options, FIT_RULES, 'fit');
+    const settings = withDefaults(this.#defaults, readOptions(options, FIT_RULES, 'fit'));
     const { objective, columns, columnsOf } = this.#read(data, settings, 'fit');
     const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
     const checks = isRecord(settings.validation) ? columnsOf(settings.validation, 'validation.') : undefined;
@@ -117,7 +126,8 @@ export class Model<Prediction = TensorData> {
   async trainStep(data: Dataset, options?: TrainStepOptions): Promise<{ loss: number }> {
     const session = this.#session;
     checkDataset(data);
-    const settings = readOptions(options, STEP_RULES, 'trainStep');
+    const { optimizer, clipNorm } = this.#defaults;
+    const settings = withDefaults({ optimizer, clipNorm }, readOptions(options, STEP_RULES, 'trainStep'));
     const { objective, columns, count } = this.#read(data, settings, 'trainStep');
     const plan = planRun({ ...settings, batchSize: count, shuffle: false }, { count, hasAccuracy: false });
     return session.change('trainStep', settings.signal, async (job) => {
@@ -132,7 +142,7 @@ export class Model<Prediction = TensorData> {
   async predict(x: NamedData, options?: PredictOptions): Promise<Prediction> {
     const session = this.#session;
     session.throwIfDisposed();
-    const { batchSize = DEFAULT_BATCH_SIZE, signal } = readOptions(options, PREDICT_RULES, 'predict');
+    const { batchSize = this.#batchSize, signal } = readOptions(options, PREDICT_RULES, 'predict');
     const { columns } = readInputs(x, inputsOf(session.graph.spec));
     return session.read(signal, async (job) => {
       const { outputs } = session.graph;
@@ -153,7 +163,7 @@ export class Model<Prediction = TensorData> {
       const request = {
         graph: session.program(objective.graph),
         samples,
-        batchSize: settings.batchSize ?? DEFAULT_BATCH_SIZE,
+        batchSize: settings.batchSize ?? this.#batchSize,
       };
       return session.engine.call('evaluate', [request], { signal: job.signal });
     });
@@ -202,6 +212,10 @@ export class Model<Prediction = TensorData> {
   /** Ends the workers and frees their memory. A running `fit` saves its checkpoint, and rejects with `DISPOSED`. */
   dispose(): Promise<void> {
     return this.#session.dispose();
+  }
+
+  get #batchSize(): number {
+    return this.#defaults.batchSize ?? DEFAULT_BATCH_SIZE;
   }
 
   #read(data: unknown, options: LossOptions, caller: string) {
