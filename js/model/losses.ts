@@ -11,6 +11,7 @@ import { weightsOf } from '../graph/spec.js';
 import { node, Tensor, tensor } from '../graph/tensor.js';
 import { suits, withLength, type SampleArray } from './arrays.js';
 import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
+import { TokenMask, withLabelsInRange } from './token-targets.js';
 
 const NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
 
@@ -97,12 +98,38 @@ function logitsOf(output: Tensor, loss: 'crossEntropy' | 'binaryCrossEntropy'): 
   return definition.inputs[0];
 }
 
-function measure(graph: Graph, loss: Loss, output: Tensor, target: Tensor): { loss: Tensor; accuracy?: Tensor } {
+/** From this many classes on, a sequence's logits are computed in chunks and never all held, so none is matched. */
+const LARGE_VOCABULARY = 4096;
+
+/** The hidden states and the table whose product `logits` is, if it is no more than that. */
+function factorsOf({ definition }: Tensor): Tensor[] | undefined {
+  if (definition.kind !== 'node' || definition.op !== 'dense' || definition.attributes.transposed) return undefined;
+  return definition.inputs.length === 2 ? definition.inputs : undefined;
+}
+
+function isPerToken({ loss }: Term, { shape, holds }: Target): boolean {
+  return typeof loss !== 'function' && (shape[0] === OPEN || (holds === 'labels' && shape.length > 0));
+}
+
+interface Measure {
+  loss: Tensor;
+  accuracy?: Tensor;
+}
+
+function measure(
+  graph: Graph,
+  { loss, outputShape }: Term,
+  output: Tensor,
+  target: Tensor,
+  hasTokenLabels: boolean,
+): Measure {
   if (typeof loss === 'function') return { loss: tensor(loss(output, target), 'The result of the loss function') };
   if (loss === 'crossEntropy' || loss === 'binaryCrossEntropy') {
     const logits = logitsOf(output, loss);
     // An error about a label then names the layer whose units it counts.
     const owner = { kind: loss, name: graph.layerOf(logits) };
+    const factors = hasTokenLabels && outputShape[outputShape.length - 1] >= LARGE_VOCABULARY && factorsOf(logits);
+    if (factors) return { loss: node('vocabularyCrossEntropy', [...factors, target], {}, owner) };
     const match = loss === 'crossEntropy' ? 'classMatch' : 'binaryMatch';
     return { loss: node(loss, [logits, target], {}, owner), accuracy: node(match, [logits, target], {}, owner) };
   }
@@ -160,6 +187,8 @@ export class Objective {
   readonly definition: Graph;
   readonly targets: Target[];
   readonly #terms: Term[];
+  /** For each target that has a value for each token. */
+  readonly #masks: (TokenMask | undefined)[];
 
   constructor(model: Graph, terms: Term[], examples: Examples) {
     this.#terms = terms;
@@ -169,15 +198,25 @@ export class Objective {
       return new Tensor({ kind: 'input', owner: { kind: 'input', name: column }, shape, dtype });
     });
     const predicted = terms.map(({ output }) => model.outputs.find(({ name }) => name === output)?.tensor as Tensor);
-    const measures = terms.map(({ loss }, index) => measure(model, loss, predicted[index], inputs[index]));
+    const masks = (this.#masks = this.targets.map((target, index) =>
+      isPerToken(terms[index], target) ? new TokenMask(target, terms.length === 1) : undefined,
+    ));
+    const measures = terms.map((term, index) =>
+      measure(model, term, predicted[index], inputs[index], !!masks[index] && this.targets[index].holds === 'labels'),
+    );
+    const meanOf = (values: Tensor, index: number): Tensor => {
+      const { loss, outputShape } = terms[index];
+      return masks[index]?.mean(values, outputShape.length - Number(loss === 'crossEntropy')) ?? ops.mean(values);
+    };
 
-    const loss = measures.map((each, index) => scaled(ops.mean(each.loss), terms[index].weight)).reduce(ops.add);
-    const accuracies = measures.flatMap(({ accuracy }) => (accuracy ? [ops.mean(accuracy)] : []));
+    const sum = measures.map((each, index) => scaled(meanOf(each.loss, index), terms[index].weight)).reduce(ops.add);
+    const loss = masks[0]?.weigh(sum) ?? sum;
+    const accuracies = measures.flatMap(({ accuracy }, index) => (accuracy ? [meanOf(accuracy, index)] : []));
     const outputs = [{ name: 'loss', tensor: loss }];
     if (accuracies.length > 0) {
       outputs.push({ name: 'accuracy', tensor: scaled(accuracies.reduce(ops.add), 1 / accuracies.length) });
     }
-    this.graph = model.derive([...model.inputs, ...inputs], outputs);
+    this.graph = model.derive([...model.inputs, ...inputs, ...masks.flatMap((mask) => mask?.inputs ?? [])], outputs);
     checkWeights(model, this.graph);
 
     const named = terms.map(({ loss, weight }, index) =>
@@ -192,6 +231,11 @@ export class Objective {
     return this.graph.outputs.length > 1;
   }
 
+  /** Whether a batch's loss is divided by the sum of its samples' weights, which are then their numbers of tokens. */
+  get perWeight(): boolean {
+    return this.#masks[0]?.weighsSamples ?? false;
+  }
+
   /** All the columns that the graph takes. */
   columns(examples: Examples): ColumnSource[] {
     const targets = this.targets.map(({ column, shape, holds }, index) => {
@@ -203,9 +247,14 @@ export class Objective {
       if (shape[0] === OPEN && examples.sequences)
         checkLengths(examples.sequences, sequencesOf(array, shape), array.count);
       const batches = array.batches(shape[0] === OPEN);
+      if (holds === 'labels' && this.#masks[index]) return columnOf(column, array, withLabelsInRange(batches));
       return columnOf(column, array, holds === 'probabilities' ? asProbabilities(batches, array.label) : batches);
     });
-    return [...examples.columns, ...targets];
+    return this.#masks.reduce(
+      (columns, mask, index) =>
+        mask?.addColumns(columns, examples.targets.get(this.#terms[index].output) as SampleArray) ?? columns,
+      [...examples.columns, ...targets],
+    );
   }
 
   /** `given` is keyed by class index. As in PyTorch, a batch's cross-entropy with labels is then a weighted mean. */

@@ -106,6 +106,7 @@ export class Model<Prediction = TensorData> {
         graph: session.program(objective.graph),
         definition: session.program(objective.definition),
         hasAccuracy: objective.hasAccuracy,
+        perWeight: objective.perWeight,
         samples: await job.upload(columns),
         validation: checks ? await job.upload(checks) : heldOut,
         ...weighing,
@@ -129,7 +130,8 @@ export class Model<Prediction = TensorData> {
     const { optimizer, clipNorm } = this.#defaults;
     const settings = withDefaults({ optimizer, clipNorm }, readOptions(options, STEP_RULES, 'trainStep'));
     const { objective, columns, count } = this.#read(data, settings, 'trainStep');
-    const plan = planRun({ ...settings, batchSize: count, shuffle: false }, { count, hasAccuracy: false });
+    const facts = { count, hasAccuracy: false, perWeight: objective.perWeight };
+    const plan = planRun({ ...settings, batchSize: count, shuffle: false }, facts);
     return session.change('trainStep', settings.signal, async (job) => {
       const request = { ...plan, graph: session.program(objective.graph), samples: (await job.upload(columns)).id };
       const result = await session.engine.call('trainStep', [request], { signal: job.signal });
@@ -164,6 +166,7 @@ export class Model<Prediction = TensorData> {
         graph: session.program(objective.graph),
         samples,
         batchSize: settings.batchSize ?? this.#batchSize,
+        perWeight: objective.perWeight,
       };
       return session.engine.call('evaluate', [request], { signal: job.signal });
     });

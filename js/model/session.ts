@@ -158,9 +158,10 @@ export class Session implements LockOwner {
     return last ? last.place.withLock(last.name, this, work) : work();
   }
 
-  warn(warning: WasmTrainError): void {
+  /** By default it goes to the listener of the last `fit`. */
+  warn(warning: WasmTrainError, listener = this.#onWarning): void {
     const log = (): void => console.warn(`wasmtrain: ${warning.message}`);
-    new Promise((resolve) => resolve((this.#onWarning ?? log)(warning))).catch(log);
+    new Promise((resolve) => resolve((listener ?? log)(warning))).catch(log);
   }
 
   throwIfDisposed(): void {

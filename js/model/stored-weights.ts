@@ -42,12 +42,7 @@ function isAllFinite({ buffer, byteOffset, length }: Uint8Array, dtype: StoredWe
   return true;
 }
 
-/** No more than one piece is in memory beside the model. */
-export async function writeWeights(
-  engine: Connection,
-  weights: Map<string, StoredWeight>,
-  signal?: AbortSignal,
-): Promise<void> {
+async function* piecesOf(weights: Map<string, StoredWeight>) {
   for (const [name, { source, dtype, offset, byteLength }] of weights) {
     for (let done = 0; done < byteLength; done += PIECE_BYTES) {
       const bytes = await source.read(offset + done, Math.min(PIECE_BYTES, byteLength - done));
@@ -57,8 +52,24 @@ export async function writeWeights(
           `${source.name} is damaged: "${name}" holds NaN or infinity. Get a new copy.`,
         );
       }
-      const first = done / DTYPE_BYTES[dtype];
-      await engine.call('writeWeight', [name, first, bytes, dtype], { signal, transfer: [bytes.buffer] });
+      yield { name, first: done / DTYPE_BYTES[dtype], bytes, dtype };
     }
+  }
+}
+
+/** Throws whatever `writeWeights` would, for a model that must not be left half written. */
+export async function checkWeights(weights: Map<string, StoredWeight>): Promise<void> {
+  const pieces = piecesOf(weights);
+  while (!(await pieces.next()).done);
+}
+
+/** No more than one piece is in memory beside the model. */
+export async function writeWeights(
+  engine: Connection,
+  weights: Map<string, StoredWeight>,
+  signal?: AbortSignal,
+): Promise<void> {
+  for await (const { name, first, bytes, dtype } of piecesOf(weights)) {
+    await engine.call('writeWeight', [name, first, bytes, dtype], { signal, transfer: [bytes.buffer] });
   }
 }

@@ -12,7 +12,7 @@ import { withoutPrefix } from '../hub/pretrained-weights.js';
 import { HUB_RULES, readJson, Repository, type HubOptions } from '../hub/repository.js';
 import { onProgress } from '../model/fit-options.js';
 import type { Progress } from '../model/fit-types.js';
-import { findWeight, type StoredWeight } from '../model/stored-weights.js';
+import { checkWeights, findWeight, type StoredWeight } from '../model/stored-weights.js';
 import { blamingFile } from './base.js';
 import { label, pretrainedLabels } from './examples.js';
 import type { Head } from './head.js';
@@ -123,5 +123,7 @@ export async function readAdapter(
   const settings = await blamingFile(config.name, async () => readPeftConfig(await readJson(config), config.name));
   // Held in memory, so that nothing can fail to be read once the model has begun to change.
   const file = await openSafetensors(sourceOf(await tensors.read(0, tensors.size), tensors.name));
-  return blamingFile(tensors.name, () => match(file, settings, receiver));
+  const read = await blamingFile(tensors.name, () => match(file, settings, receiver));
+  await checkWeights(read.weights);
+  return read;
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -8,4 +8,10 @@ export function useFolders() {
   beforeAll(() => void (root = mkdtempSync(join(tmpdir(), 'wasmtrain-test-'))));
   afterAll(() => rmSync(root, { recursive: true, force: true }));
   return () => mkdtempSync(join(root, 'folder-'));
+}
+
+/** Gives the folder, for the next call to read. */
+export function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return folder;
 }

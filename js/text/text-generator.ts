@@ -1,0 +1,271 @@
+import { invalid } from '../base/errors.js';
+import { arrayOf, count, fraction, integerFrom, oneOf, readOptions, record, signal } from '../base/options.js';
+import type { Options, Rule } from '../base/options.js';
+import type { FileSource } from '../formats/sources.js';
+import { Graph } from '../graph/graph.js';
+import { inputsOf } from '../graph/spec.js';
+import { input } from '../graph/tensor.js';
+import { PretrainedWeights } from '../hub/pretrained-weights.js';
+import { Repository } from '../hub/repository.js';
+import { readExamples } from '../model/dataset.js';
+import { onProgress, TRAINING_RULES } from '../model/fit-options.js';
+import type { FitResult, TrainingOptions } from '../model/fit-types.js';
+import type { Job } from '../model/job.js';
+import { Objective, termsOf } from '../model/losses.js';
+import { Model, type CallOptions } from '../model/model.js';
+import { Session } from '../model/session.js';
+import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
+import { Adapters, type ExportedFiles } from '../tasks/adapters.js';
+import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
+import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
+import { loraOptions, type LoraOptions } from '../tasks/lora.js';
+import { chooseTune, epochsFor, fitOrUndo } from '../tasks/tuning.js';
+import { Completer, GENERATE_RULES, readPrompt, type GenerateOptions, type LanguageSettings } from './completion.js';
+import { readCorpus, windowsOf, type Corpus, type Message, type Passage, type Windows } from './corpus.js';
+import { familyOf } from './generator-families/index.js';
+import { readTokenizerFiles, Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
+
+interface WindowOptions {
+  /** The most tokens in a sample: by default 128 for text, and 512 for a conversation. */
+  sequenceLength?: number;
+}
+
+export interface GeneratorFitOptions extends TrainingOptions, WindowOptions {
+  /** `'lora'`, the default, trains a small adapter. `'all'` trains every weight, in four times the memory. */
+  tune?: 'lora' | 'all';
+  lora?: LoraOptions;
+  /** A share of the samples to hold out, or text of its own. */
+  validation?: number | Corpus;
+}
+
+export type GeneratorEvaluateOptions = WindowOptions &
+  Pick<TrainingOptions, 'batchSize' | 'signal' | 'onProgress' | 'onWarning'>;
+
+const TYPE = 'TextGenerator';
+const TEXT_LENGTH = 128;
+const CHAT_LENGTH = 512;
+const BATCH_SIZE = 2;
+const LEARNING_RATES = { lora: 5e-4, all: 5e-5 };
+
+const validation: Rule<number | Passage[]> = (value, name) =>
+  typeof value === 'number' ? fraction(value, name) : readCorpus(value, 'validation');
+
+const { onWarning } = TRAINING_RULES;
+const EVALUATE_RULES = { sequenceLength: count, batchSize: count, signal, onProgress, onWarning };
+const FIT_RULES = {
+  tune: oneOf('lora', 'all'),
+  lora: loraOptions,
+  sequenceLength: count,
+  ...TRAINING_RULES,
+  validation,
+  loss: oneOf('crossEntropy'),
+};
+
+function readLanguageSettings(given: unknown): LanguageSettings {
+  const { contextLength, startId, endIds } = record(given, 'language');
+  return {
+    contextLength: count(contextLength, 'The context length'),
+    startId: startId === undefined ? undefined : integerFrom(0)(startId, 'bos_token_id'),
+    endIds: [...new Set(arrayOf(integerFrom(0))(endIds, 'eos_token_id'))],
+  };
+}
+
+/** A language model that continues text, answers messages, and learns from yours. */
+export class TextGenerator {
+  /** Takes token ids, and gives the logits of the token after each. */
+  readonly model: Model;
+  readonly #session: Session;
+  readonly #tokenizer: Tokenizer;
+  readonly #settings: LanguageSettings;
+  readonly #completer: Completer;
+  readonly #adapters: Adapters;
+  readonly #base?: Base;
+
+  private constructor(session: Session, tokenizer: Tokenizer, settings: LanguageSettings, base?: Base) {
+    this.model = new Model(session);
+    this.#session = session;
+    this.#tokenizer = tokenizer;
+    this.#settings = settings;
+    this.#completer = new Completer(session, tokenizer, settings);
+    this.#adapters = new Adapters(session, {
+      base,
+      targets: (config) => familyOf(config, String(base?.source)).loraTargets,
+      taskType: 'CAUSAL_LM',
+      files: tokenizer.files,
+    });
+    this.#base = base;
+  }
+
+  /** Loads a model by its hub id, the URL of its folder, or in Node a path. */
+  static async fromPretrained(
+    source: string | URL,
+    options?: PretrainedOptions & TokenizerOptions,
+  ): Promise<TextGenerator> {
+    const settings = readOptions(options, { ...PRETRAINED_RULES, ...TOKENIZER_RULES }, 'fromPretrained');
+    const repository = await Repository.open(source, settings);
+    const config = await repository.json('config.json');
+    const family = familyOf(config, repository.source);
+    const title = `"${repository.source}"`;
+    const graph = await blamingFile(title, () => {
+      const ids = input({ name: 'input_ids', shape: [null] });
+      return new Graph([ids], [{ name: 'logits', tensor: family.logits(ids, config) }]);
+    });
+    const generation = await repository.optional('generation_config.json', (name) => repository.json(name));
+    const files = await readTokenizerFiles(repository);
+    const weights = await PretrainedWeights.open(repository, settings.onProgress);
+
+    return Session.open(settings, async (session) => {
+      const tokenizer = await Tokenizer.open(session, files, title, settings);
+      const { bos, eos } = tokenizer.info.specialIds;
+      const language = await blamingFile(title, () =>
+        readLanguageSettings({
+          contextLength: family.contextLength(config),
+          startId: config.bos_token_id ?? bos ?? eos,
+          endIds: [eos ?? [], generation?.eos_token_id ?? config.eos_token_id ?? []].flat(),
+        }),
+      );
+      const base = await loadBase(session, graph, repository, weights, settings.signal);
+      return new TextGenerator(session, tokenizer, language, base);
+    });
+  }
+
+  /** Opens what `save` gave. */
+  static load(source: FileSource, options?: TaskLoadOptions & TokenizerOptions): Promise<TextGenerator> {
+    return loadTask(
+      TYPE,
+      source,
+      options,
+      async (session, { language }, base, settings, files) => {
+        const tokenizer = await Tokenizer.open(session, files, 'the saved model', settings);
+        return new TextGenerator(session, tokenizer, readLanguageSettings(language), base);
+      },
+      TOKENIZER_RULES,
+    );
+  }
+
+  /** Of a conversation it learns only the assistant's replies. */
+  async fit(data: Corpus, options?: GeneratorFitOptions): Promise<FitResult> {
+    const session = this.#session;
+    const passages = readCorpus(data, 'data');
+    const settings = readOptions(options, FIT_RULES, 'fit');
+    const tune = chooseTune<'lora' | 'all'>(settings, 'lora');
+    const { validation: heldOut, batchSize = BATCH_SIZE, maxSteps } = settings;
+    const corpora = { data: passages, ...(Array.isArray(heldOut) && { validation: heldOut }) };
+
+    return fitOrUndo(session, settings, async (job, undos) => {
+      const [windows, checks] = await this.#read(corpora, settings, job);
+      await session.inTurn(job, async () => {
+        if (tune === 'lora') await this.#adapters.attach(settings.lora, undos);
+        const tuned = tune === 'lora' ? this.#adapters.weights : session.learnable;
+        await session.setRates(new Map(tuned.map((name) => [name, 1])));
+      });
+      const { objective, upload } = this.#objective(windows, job);
+      return {
+        graph: session.program(objective.graph),
+        definition: session.program(objective.definition),
+        hasAccuracy: objective.hasAccuracy,
+        perWeight: objective.perWeight,
+        samples: await upload(windows),
+        validation: Array.isArray(heldOut) ? await upload(checks) : heldOut,
+        defaults: {
+          batchSize,
+          epochs: maxSteps === undefined ? epochsFor(windows.x.length, batchSize, 1, 30) : undefined,
+          optimizer: { learningRate: LEARNING_RATES[tune] },
+          clipNorm: 1,
+        },
+      };
+    });
+  }
+
+  /** The mean loss of a token, and its exponential. The windows do not depend on those of any `fit`. */
+  async evaluate(data: Corpus, options?: GeneratorEvaluateOptions): Promise<{ loss: number; perplexity: number }> {
+    const session = this.#session;
+    const passages = readCorpus(data, 'data');
+    const settings = readOptions(options, EVALUATE_RULES, 'evaluate');
+    return session.read(settings.signal, async (job) => {
+      const [windows] = await this.#read({ data: passages }, settings, job);
+      const { objective, upload } = this.#objective(windows, job);
+      const request = {
+        graph: session.program(objective.graph),
+        samples: (await upload(windows)).id,
+        batchSize: settings.batchSize ?? BATCH_SIZE,
+        perWeight: objective.perWeight,
+      };
+      const { loss } = await session.engine.call('evaluate', [request], { signal: job.signal });
+      return { loss, perplexity: Math.exp(loss) };
+    });
+  }
+
+  /** Continues a text or answers a conversation, and gives only what is new. */
+  async generate(prompt: string | readonly Message[], options?: GenerateOptions): Promise<string> {
+    const [given, settings] = [readPrompt(prompt), readOptions(options, GENERATE_RULES, 'generate')];
+    return this.#session.read(settings.signal, (job) => this.#completer.complete(given, settings, job));
+  }
+
+  /** The adapter, as the two files that PEFT loads. */
+  exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#adapters.export(options);
+  }
+
+  /** Swaps in an adapter. `null` removes the one that is there. */
+  loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
+    return this.#adapters.load(source, options);
+  }
+
+  /** Folds the adapter into the weights under it, for good. */
+  mergeAdapter(options?: CallOptions): Promise<void> {
+    return this.#adapters.merge(options);
+  }
+
+  /** The files of a model folder, with any adapter merged, for Transformers or `fromPretrained`. */
+  exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
+    return this.#adapters.exportPretrained(options);
+  }
+
+  /** One file with the weights, the adapter and the tokenizer. */
+  save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
+    const settings = () => ({ type: TYPE, language: this.#settings });
+    return saveTask(this.#session, this.#base, settings, options, this.#tokenizer.files);
+  }
+
+  dispose(): Promise<void> {
+    return this.#session.dispose();
+  }
+
+  /** `corpora` are keyed by what errors call them. One warning covers all that is truncated. */
+  async #read(
+    corpora: Record<string, Passage[]>,
+    options: Options<typeof EVALUATE_RULES>,
+    job: Job,
+  ): Promise<Windows[]> {
+    const { contextLength, endIds } = this.#settings;
+    const { sequenceLength } = options;
+    if (sequenceLength !== undefined && sequenceLength > contextLength) {
+      throw invalid(`sequenceLength is ${sequenceLength}, but the model sees at most ${contextLength} tokens.`);
+    }
+    const [textLength, chatLength] = [TEXT_LENGTH, CHAT_LENGTH].map(
+      (usual) => sequenceLength ?? Math.min(usual, contextLength),
+    );
+    const windowing = { textLength, chatLength, endId: endIds[0], signal: job.signal, onProgress: options.onProgress };
+    const all: Windows[] = [];
+    for (const [name, passages] of Object.entries(corpora))
+      all.push(await windowsOf(passages, name, this.#tokenizer, windowing));
+
+    const truncated = all.flatMap((windows) => windows.truncated);
+    if (truncated.length > 0) {
+      const which =
+        truncated.length > 1 ? `${truncated[0]} and ${truncated.length - 1} more were` : `${truncated[0]} was`;
+      const message = `${which} truncated to ${chatLength} tokens. Raise sequenceLength, or split long conversations.`;
+      this.#session.warn(invalid(message), options.onWarning);
+    }
+    return all;
+  }
+
+  #objective(first: Windows, job: Job) {
+    const { graph, info } = this.#session;
+    const terms = termsOf(graph, info.outputShapes, 'crossEntropy');
+    const examplesOf = ({ x, y }: Windows) => readExamples({ x, y }, inputsOf(graph.spec), [terms[0].output]);
+    const objective = new Objective(graph, terms, examplesOf(first));
+    return { objective, upload: (windows: Windows) => job.upload(objective.columns(examplesOf(windows))) };
+  }
+}
