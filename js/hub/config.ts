@@ -1,7 +1,7 @@
 // Reads the config.json of a Transformers model.
 
 import { describe, WasmTrainError } from '../base/errors.js';
-import { count, fraction, integerFrom, positive } from '../base/options.js';
+import { boolean, count, fraction, integerFrom, positive } from '../base/options.js';
 import type { Activation } from '../graph/settings.js';
 
 const ACTIVATIONS = new Map<unknown, Activation>([
@@ -19,6 +19,10 @@ const MOST_LAYERS = 256;
 /** A config may leave out what has Transformers' default value, which each method takes as `usual`. */
 export class ModelConfig {
   constructor(readonly fields: Record<string, unknown>) {}
+
+  flag(key: string, usual: boolean): boolean {
+    return boolean(this.fields[key] ?? usual, key);
+  }
 
   size(key: string, usual: number): number {
     return count(this.fields[key] ?? usual, key);

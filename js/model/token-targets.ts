@@ -5,15 +5,11 @@ import { OPEN, volume } from '../base/shape.js';
 import type { ColumnSource } from '../client/sample-set.js';
 import type { Batch } from '../engine/samples.js';
 import { ops } from '../graph/ops.js';
-import { Tensor } from '../graph/tensor.js';
+import { ownInput, type Tensor } from '../graph/tensor.js';
 import type { SampleArray } from './arrays.js';
 import { columnOf, WEIGHT_COLUMN } from './dataset.js';
 
 const FACTOR_COLUMN = '@factor';
-
-function inputOf(name: string, shape: number[]): Tensor {
-  return new Tensor({ kind: 'input', owner: { kind: 'input', name }, shape, dtype: 'float32' });
-}
 
 const isLeftOut = (label: number): boolean => label < 0 && Number.isInteger(label);
 
@@ -52,8 +48,8 @@ export class TokenMask {
     this.#name = `${column}:mask`;
     this.#shape = shape;
     this.#holdsLabels = holds === 'labels';
-    this.inputs = [inputOf(this.#name, this.#holdsLabels ? shape : [OPEN])];
-    if (weighsSamples) this.inputs.push(inputOf(FACTOR_COLUMN, []));
+    this.inputs = [ownInput(this.#name, this.#holdsLabels ? shape : [OPEN])];
+    if (weighsSamples) this.inputs.push(ownInput(FACTOR_COLUMN, []));
   }
 
   /** The mean over the tokens that count, of a tensor with `rank` axes that has values for each token. */

@@ -5,6 +5,7 @@ import type { FileSource } from '../formats/sources.js';
 import { Graph } from '../graph/graph.js';
 import { inputsOf } from '../graph/spec.js';
 import { input } from '../graph/tensor.js';
+import { ModelConfig } from '../hub/config.js';
 import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { Repository } from '../hub/repository.js';
 import { readExamples } from '../model/dataset.js';
@@ -108,7 +109,7 @@ export class TextGenerator {
     const title = `"${repository.source}"`;
     const graph = await blamingFile(title, () => {
       const ids = input({ name: 'input_ids', shape: [null] });
-      return new Graph([ids], [{ name: 'logits', tensor: family.logits(ids, config) }]);
+      return new Graph([ids], [{ name: 'logits', tensor: family.logits(ids, new ModelConfig(config)) }]);
     });
     const generation = await repository.optional('generation_config.json', (name) => repository.json(name));
     const files = await readTokenizerFiles(repository);
@@ -119,7 +120,7 @@ export class TextGenerator {
       const { bos, eos } = tokenizer.info.specialIds;
       const language = await blamingFile(title, () =>
         readLanguageSettings({
-          contextLength: family.contextLength(config),
+          contextLength: family.contextLength(new ModelConfig(config)),
           startId: config.bos_token_id ?? bos ?? eos,
           endIds: [eos ?? [], generation?.eos_token_id ?? config.eos_token_id ?? []].flat(),
         }),

@@ -9,7 +9,7 @@ import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
 
 const [CONFIG, WEIGHTS] = ['adapter_config.json', 'adapter_model.safetensors'];
 const TEXT = 'the quick brown fox jumps over the lazy dog. '.repeat(4);
-const FAST = { tune: 'lora', maxSteps: 5, optimizer: { learningRate: 1e-2 } };
+const FAST = { tune: 'lora', maxSteps: 5, optimizer: { learningRate: 2e-3 } };
 
 const generator = (family) => ({
   Task: TextGenerator,

@@ -207,8 +207,8 @@ test.each(FAMILIES)('a saved %s stands alone, or refers to its base', async (fam
 describe('says what to do about', () => {
   test.each([
     ['gpt2', { model_type: 'mamba' }, 'UNSUPPORTED', /"mamba".*Choose one of these: GPT-2; Llama/],
-    ['gpt2', { activation_function: 'mish' }, 'UNSUPPORTED', /"activation_function" to "mish"/],
-    ['llama', { rope_scaling: { rope_type: 'yarn' } }, 'UNSUPPORTED', /"rope_type" to "yarn"/],
+    ['gpt2', { activation_function: 'mish' }, 'UNSUPPORTED', /activation_function is "mish"/],
+    ['llama', { rope_scaling: { rope_type: 'yarn' } }, 'UNSUPPORTED', /rope_type is "yarn"/],
     ['gpt2', { n_embd: 'wide' }, 'BAD_FILE', /n_embd must be/],
     ['gpt2', { n_head: 5 }, 'BAD_FILE', /attn/],
     ['llama', { vocab_size: 300 }, 'BAD_FILE', /embed_tokens.weight" of shape/],
