@@ -24,7 +24,8 @@ afterEach(async () => {
 afterAll(() => rm(root, { recursive: true }));
 
 const kept = async (opening) => opened[opened.push(await opening) - 1];
-const folderWith = async (files) => writeFolder(await mkdtemp(join(root, 'model-')), { ...tinyEncoderFiles(), ...files });
+const folderWith = async (files) =>
+  writeFolder(await mkdtemp(join(root, 'model-')), { ...tinyEncoderFiles(), ...files });
 const pretrained = async (files, options) =>
   kept(TextClassifier.fromPretrained(await folderWith(files), { seed: 1, threads: 1, ...options }));
 const asTensor = (rows) => ({ rows: { data: rows.flatMap((row) => [...row]), shape: [rows.length] } });
@@ -73,12 +74,19 @@ describe('tuning', () => {
     const checkpoint = { name: tune, store: join(root, 'checkpoints') };
     const controller = new AbortController();
     const onEpoch = ({ epoch }) => epoch === 2 && controller.abort(new Error('Enough.'));
-    const cancelled = (await pretrained()).fit(examples, { ...options, checkpoint, onEpoch, signal: controller.signal });
+    const cancelled = (await pretrained()).fit(examples, {
+      ...options,
+      checkpoint,
+      onEpoch,
+      signal: controller.signal,
+    });
     await expect(cancelled).rejects.toThrow('Enough.');
 
     const resumed = await pretrained({}, { threads: 2 });
     const others = [{ input: 'a plum', label: 'fruit' }, ...examples.slice(1)];
-    await expect(resumed.fit(others, { ...options, checkpoint })).rejects.toMatchObject({ code: 'CHECKPOINT_MISMATCH' });
+    await expect(resumed.fit(others, { ...options, checkpoint })).rejects.toMatchObject({
+      code: 'CHECKPOINT_MISMATCH',
+    });
     expect(await resumed.fit(examples, { ...options, checkpoint })).toMatchObject({ resumedFrom: 10, steps: 20 });
     expect(await resumed.model.getWeights()).toEqual(await whole.model.getWeights());
   });
@@ -113,7 +121,10 @@ describe('texts', () => {
     expect(warn.mock.calls).toEqual([[expect.stringMatching(/truncated to 6 tokens.*maxLength/)]]);
 
     const warnings = [];
-    const many = [{ input: 'cat', label: 'pet' }, ...topicExamples(1200).map((each) => ({ ...each, input: long[0].slice(0, 99) }))];
+    const many = [
+      { input: 'cat', label: 'pet' },
+      ...topicExamples(1200).map((each) => ({ ...each, input: long[0].slice(0, 99) })),
+    ];
     await topics.fit(many, { maxSteps: 1, onWarning: ({ message }) => warnings.push(message) });
     await topics.predict(long);
     expect(warnings).toEqual([expect.stringContaining('examples[1].input was truncated')]);
@@ -149,11 +160,16 @@ describe('loading', () => {
     const mapValues = (tensors, change) =>
       Object.fromEntries(Object.entries(tensors).map(([name, each]) => [name, { ...each, ...change(each.data) }]));
     // Both types hold multiples of 1/128 below 2 exactly.
-    const exact = mapValues(tinyEncoderTensors(), (data) => ({ data: data.map((each) => Math.round(each * 128) / 128 + 0) }));
+    const exact = mapValues(tinyEncoderTensors(), (data) => ({
+      data: data.map((each) => Math.round(each * 128) / 128 + 0),
+    }));
     const halves = Object.entries(mapValues(exact, (data) => ({ dtype, data: Uint16Array.from(data, HALVES[dtype]) })));
     const shardOf = (index) => `model-0000${1 + (index % 2)}-of-00002.safetensors`;
     const places = Object.fromEntries(halves.map(([name], index) => [name, shardOf(index)]));
-    const files = { 'model.safetensors': undefined, 'model.safetensors.index.json': JSON.stringify({ weight_map: places }) };
+    const files = {
+      'model.safetensors': undefined,
+      'model.safetensors.index.json': JSON.stringify({ weight_map: places }),
+    };
     for (const shard of [shardOf(0), shardOf(1)]) {
       files[shard] = encodeTensors(Object.fromEntries(halves.filter(([name]) => places[name] === shard)));
     }
@@ -176,7 +192,12 @@ describe('loading', () => {
     ['a size that is no number', withConfig({ hidden_size: 'big' }), 'BAD_FILE', /hidden_size must be a whole/],
     ['a size unlike the tensors', withConfig({ intermediate_size: 32 }), 'BAD_FILE', /intermediate\.dense\.weight/],
     ['heads that do not divide', withConfig({ num_attention_heads: 3 }), 'BAD_FILE', /heads/],
-    ['a missing tensor', { 'model.safetensors': encodeTensors(incomplete) }, 'BAD_FILE', /lacks.*1\.output\.dense\.bias/],
+    [
+      'a missing tensor',
+      { 'model.safetensors': encodeTensors(incomplete) },
+      'BAD_FILE',
+      /lacks.*1\.output\.dense\.bias/,
+    ],
     ['no tokenizer', { 'vocab.txt': undefined }, 'NOT_FOUND', /no tokenizer\.json/],
     ['a damaged tokenizer', { 'tokenizer.json': '{"model": 1}' }, 'BAD_FILE', /The tokenizer of .* cannot be used/],
     ['an empty vocabulary', { 'vocab.txt': '\n' }, 'BAD_FILE', /vocab\.txt lacks \[UNK\]/],
@@ -197,7 +218,11 @@ describe('saving', () => {
     const folder = await folderWith(NORMALIZED);
     const topics = await kept(TextClassifier.fromPretrained(folder, { maxLength: 30 }));
     await topics.fit(examples, { maxSteps: 5 });
-    const [whole, small, expected] = [await topics.save(), await topics.save({ base: 'reference' }), await topics.predict(texts)];
+    const [whole, small, expected] = [
+      await topics.save(),
+      await topics.save({ base: 'reference' }),
+      await topics.predict(texts),
+    ];
     expect(small.length).toBeLessThan(whole.length - 16_000);
     expect(await (await kept(TextClassifier.load(small))).predict(texts)).toEqual(expected);
 

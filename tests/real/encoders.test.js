@@ -3,6 +3,7 @@
 import { mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { jest } from '@jest/globals';
 import { TextClassifier } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
 import { fetchMiniLm } from '../support/banking77.js';
@@ -86,6 +87,7 @@ async function requestFor({ kind, width, fetch }, index) {
 }
 
 beforeAll(async () => {
+  jest.spyOn(console, 'warn').mockImplementation(() => {}); // the long text is truncated
   root = await mkdtemp(join(tmpdir(), 'wasmtrain-encoders-'));
   requests = await Promise.all(CASES.map(requestFor));
   references = await runPython(new URL('encoders_reference.py', import.meta.url), requests);
@@ -112,8 +114,6 @@ function logSoftmax(logits) {
 describe.each(CASES.map((each, index) => ({ ...each, index })))('$title', ({ kind, headRate = 1, index }) => {
   const inputs = kind === 'photos' ? PHOTOS : TEXTS;
   const examples = inputs.map((input, place) => ({ input, label: String(place % 2) }));
-  const warnings = [];
-  const options = { maxSteps: 1, onWarning: (warning) => warnings.push(warning) };
 
   beforeAll(async () => {
     const { folder } = requests[index];
@@ -139,11 +139,11 @@ describe.each(CASES.map((each, index) => ({ ...each, index })))('$title', ({ kin
   });
 
   test("has PyTorch's first gradients", async () => {
-    await task.fit(examples, options);
+    await task.fit(examples, { maxSteps: 1 });
     await task.model.setWeights(requests[index].head);
     const before = new Map(await sampleWeights());
     await task.fit(examples, {
-      ...options,
+      maxSteps: 1,
       ...(kind === 'photos' && { augment: false }),
       tune: 'all',
       schedule: 'constant',
