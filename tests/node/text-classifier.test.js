@@ -182,7 +182,8 @@ describe('loading', () => {
     expect(await narrow.model.getWeights()).toEqual(await wide.model.getWeights());
   });
 
-  const { 'bert.encoder.layer.1.output.dense.bias': dropped, ...incomplete } = tinyEncoderTensors();
+  const incomplete = tinyEncoderTensors();
+  delete incomplete['bert.encoder.layer.1.output.dense.bias'];
   const withConfig = (config) => tinyEncoderFiles({ config });
 
   test.each([
