@@ -133,10 +133,13 @@ function measure(
     const match = loss === 'crossEntropy' ? 'classMatch' : 'binaryMatch';
     return { loss: node(loss, [logits, target], {}, owner), accuracy: node(match, [logits, target], {}, owner) };
   }
+  return { loss: distance(loss, output, target) };
+}
+
+/** @internal */
+export function distance(loss: 'mse' | 'mae' | 'huber', output: Tensor, target: Tensor): Tensor {
   const error = ops.sub(output, target);
-  return {
-    loss: loss === 'huber' ? node('huber', [error], { alpha: 1 }) : loss === 'mse' ? ops.square(error) : ops.abs(error),
-  };
+  return loss === 'huber' ? node('huber', [error], { alpha: 1 }) : loss === 'mse' ? ops.square(error) : ops.abs(error);
 }
 
 function scaled(x: Tensor, factor: number): Tensor {

@@ -20,7 +20,7 @@ import type { FitResult, Progress, TrainingOptions } from '../model/fit-types.js
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
 import { Adapters, type AdapterTraits } from './adapters.js';
-import { classWeights, label, LABEL_COLUMN, labelColumns, readExamples } from './examples.js';
+import { classWeights, label, LABEL_COLUMN, labelColumns, rank, readExamples } from './examples.js';
 import type { Example, Prediction, ReadExample, Titled } from './examples.js';
 import { Head, type HeadSettings } from './head.js';
 import { loraOptions, type LoraOptions } from './lora.js';
@@ -53,7 +53,8 @@ export interface ClassifierEvaluateOptions {
   onProgress?: (progress: Progress) => unknown;
 }
 
-const validation: Rule<number | unknown[]> = (value, name) =>
+/** A share to hold out, or data of its own. @internal */
+export const validation: Rule<number | unknown[]> = (value, name) =>
   Array.isArray(value) ? (value as unknown[]) : fraction(value, name);
 
 /** @internal */
@@ -176,9 +177,7 @@ export class Classifier<Item> {
       return this.head.scoresGraph();
     };
     const rows = await this.#passes.map(graphOf, inputs, given);
-    const rank = (row: Float32Array) =>
-      labels.map((each, place) => ({ label: each, score: row[place] })).sort((a, b) => b.score - a.score);
-    return rows.map((row) => rank(row).slice(0, topK));
+    return rows.map((row) => rank(labels, row, topK));
   }
 
   async embed(inputs: Titled[], options: unknown): Promise<Float32Array[]> {

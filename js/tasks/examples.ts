@@ -83,7 +83,7 @@ export function labelColumns(examples: ReadExample[], labels: readonly string[])
 }
 
 /** A factor for each label. `'balanced'` makes every label count alike, however many examples it has. */
-export function classWeights(given: unknown, examples: ReadExample[], labels: readonly string[]): number[] {
+export function classWeights(given: unknown, examples: { label: string }[], labels: readonly string[]): number[] {
   if (given === 'balanced') {
     const counts = new Map<string, number>();
     for (const { label } of examples) counts.set(label, (counts.get(label) ?? 0) + 1);
@@ -96,6 +96,12 @@ export function classWeights(given: unknown, examples: ReadExample[], labels: re
   const unknown = [...factors.keys()].find((key) => !names.includes(key));
   if (unknown !== undefined) throw invalid(`classWeight has "${unknown}", but the labels are ${quoteAll(labels)}.`);
   return names.map((name) => nonNegative(factors.get(name) ?? 1, `classWeight for "${name}"`));
+}
+
+/** The best `most` of the labels, by default all, with their scores. */
+export function rank(labels: readonly string[], scores: Float32Array, most?: number): Prediction[] {
+  const predictions = labels.map((each, place) => ({ label: each, score: scores[place] }));
+  return predictions.sort((a, b) => b.score - a.score).slice(0, most);
 }
 
 /** Serves a method that takes one input or an array of them, and answers in kind. */
