@@ -106,8 +106,10 @@ wt_decoder *wt_js_decoder(const wt_graph *graph, const int32_t *prompt, int prom
 }
 
 bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, double weight_decay, double momentum,
-                               bool nesterov, double beta1, double beta2, double epsilon, wt_status *status) {
-  const wt_optimizer_options options = {learning_rate, weight_decay, momentum, nesterov, beta1, beta2, epsilon};
+                               bool nesterov, double beta1, double beta2, double epsilon, bool epsilon_hat,
+                               wt_status *status) {
+  const wt_optimizer_options options = {learning_rate, weight_decay, momentum, nesterov,
+                                        beta1,         beta2,        epsilon,  epsilon_hat};
   return wt_optimizer_configure(optimizer, &options, status);
 }
 
@@ -129,8 +131,8 @@ void wt_js_set_class_weights(wt_train_options *options, const char *label_column
 }
 
 void wt_js_set_schedule(wt_train_options *options, wt_schedule_type type, int warmup_steps, double final_ratio,
-                        double gamma, int step_size) {
-  options->schedule = (wt_schedule){type, warmup_steps, final_ratio, gamma, step_size};
+                        double gamma, int step_size, const wt_schedule_point *points, int point_count) {
+  options->schedule = (wt_schedule){type, warmup_steps, final_ratio, gamma, step_size, points, point_count};
 }
 
 void wt_js_set_early_stopping(wt_train_options *options, wt_watched watched, bool on_validation, int patience,

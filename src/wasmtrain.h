@@ -136,6 +136,8 @@ void wt_parameter_write(wt_parameter *parameter, int first, const void *values, 
 // Training moves the parameter at `rate` times the learning rate, and 0 freezes it. Thawing widens bfloat16 to float32.
 // Programs compiled before a parameter is frozen or thawed must be compiled again.
 bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status);
+// Every update adds `decay` times the parameter to its gradient, besides the optimizer's own weight decay.
+void wt_parameter_set_decay(wt_parameter *parameter, double decay);
 
 // Sets which parameters make up the model. They stay the caller's to destroy.
 bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count, wt_status *status);
@@ -296,6 +298,7 @@ typedef struct {
   double beta1;
   double beta2;
   double epsilon;
+  bool epsilon_hat; // epsilon is added before the bias correction, not after
 } wt_optimizer_options;
 
 typedef struct wt_optimizer wt_optimizer;
@@ -310,8 +313,15 @@ typedef enum {
   WT_COSINE,
   WT_LINEAR,
   WT_STEPPED,
-  WT_EXPONENTIAL
+  WT_EXPONENTIAL,
+  WT_COSINE_RESTARTS, // every `step_size` updates
+  WT_PIECEWISE,
 } wt_schedule_type;
+
+typedef struct {
+  double step;
+  double ratio;
+} wt_schedule_point;
 
 typedef struct {
   wt_schedule_type type;
@@ -319,6 +329,8 @@ typedef struct {
   double final_ratio; // cosine, linear: the share of the learning rate that is left at the end
   double gamma;       // stepped, exponential: the factor for every `step_size` updates
   int step_size;
+  const wt_schedule_point *points; // piecewise: joined by lines, with steps that rise
+  int point_count;
 } wt_schedule;
 
 typedef enum {

@@ -45,7 +45,7 @@ function meaningOf(value: ValueSpec, earlier: string[]): unknown[] {
     case 'input':
       return ['input', value.name, value.shape];
     case 'weight':
-      return ['weight', value.name, value.shape];
+      return ['weight', value.name, value.shape, ...(value.decay ? [value.decay] : [])];
     case 'constant':
       return ['constant', value.shape, value.values];
     case 'node':
@@ -61,20 +61,22 @@ export function hashGraph({ values, outputs }: GraphSpec, hash: (value: unknown)
 }
 
 /** Such as `adam learningRate=0.001`. Settings that are 0 or false are left out. */
-function phrase(head: string, settings: Record<string, number | boolean>): string {
+function phrase(head: string, settings: Record<string, number | boolean | undefined>): string {
   const words = Object.entries(settings).flatMap(([name, value]) => (value ? [`${name}=${value}`] : []));
   return [head, ...words.sort()].join(' ');
 }
 
 function describeOptimizer(optimizer: OptimizerSettings): string {
-  const { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon } = optimizer;
-  const own: Parameters<typeof phrase>[1] = type === 'sgd' ? { momentum, nesterov } : { beta1, beta2, epsilon };
+  const { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, epsilonHat } = optimizer;
+  const own: Parameters<typeof phrase>[1] =
+    type === 'sgd' ? { momentum, nesterov } : { beta1, beta2, epsilon, epsilonHat };
   return phrase(type, { learningRate, weightDecay, ...own });
 }
 
-function describeSchedule({ type, warmupSteps, finalRatio, gamma, stepSize }: ScheduleSettings): string {
+function describeSchedule({ type, warmupSteps, finalRatio, gamma, stepSize, points }: ScheduleSettings): string {
   const decays = type === 'step' || type === 'exponential';
-  return phrase(type, { warmupSteps, finalRatio, ...(decays && { gamma, stepSize }) });
+  const own = decays ? { gamma, stepSize } : type === 'cosineRestarts' && { stepSize };
+  return phrase([type, ...points].join(' '), { warmupSteps, finalRatio, ...own });
 }
 
 /** Options are kept as they read, so that a mismatch can say what they were. */

@@ -21,7 +21,15 @@ export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch
 export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
 export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
 export const OPTIMIZERS = ['sgd', 'adam', 'adamw'] as const;
-export const SCHEDULES = ['constant', 'cosine', 'linear', 'step', 'exponential'] as const;
+export const SCHEDULES = [
+  'constant',
+  'cosine',
+  'linear',
+  'step',
+  'exponential',
+  'cosineRestarts',
+  'piecewise',
+] as const;
 export const WATCHED = ['nothing', 'loss', 'accuracy'] as const;
 
 export type Outcome = (typeof OUTCOMES)[number];
@@ -72,6 +80,7 @@ export interface Exports {
   wt_parameter_data(parameter: Pointer): Pointer;
   wt_parameter_fill(parameter: Pointer, store: Pointer, fill: number, scale: number, first: number, count: number): void;
   wt_parameter_write(parameter: Pointer, first: number, values: Pointer, dtype: number, count: number): void;
+  wt_parameter_set_decay(parameter: Pointer, decay: number): void;
   wt_parameter_set_rate(parameter: Pointer, rate: number, status: Pointer): number;
 
   wt_graph_create(status: Pointer): Pointer;
@@ -137,7 +146,7 @@ export interface Exports {
   wt_optimizer_destroy(optimizer: Pointer): void;
   wt_js_configure_optimizer(
     optimizer: Pointer, learningRate: number, weightDecay: number, momentum: number, nesterov: Flag, beta1: number,
-    beta2: number, epsilon: number, status: Pointer,
+    beta2: number, epsilon: number, epsilonHat: Flag, status: Pointer,
   ): number;
 
   wt_js_train_options(
@@ -147,6 +156,7 @@ export interface Exports {
   wt_js_set_class_weights(options: Pointer, labelColumn: Pointer, weights: Pointer, count: number): void;
   wt_js_set_schedule(
     options: Pointer, type: number, warmupSteps: number, finalRatio: number, gamma: number, stepSize: number,
+    points: Pointer, pointCount: number,
   ): void;
   wt_js_set_early_stopping(
     options: Pointer, watched: number, onValidation: Flag, patience: number, minDelta: number, restoreBest: Flag,

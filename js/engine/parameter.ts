@@ -31,6 +31,7 @@ export class Parameter {
         core.wasm.wt_parameter_create(scope.text(spec.name), scope.shape(spec.shape), dtype, isState, core.status),
       ),
     );
+    core.wasm.wt_parameter_set_decay(this.pointer, spec.decay ?? 0);
   }
 
   get shape(): number[] {

@@ -18,6 +18,7 @@ export interface OptimizerSettings {
   beta1: number;
   beta2: number;
   epsilon: number;
+  epsilonHat: boolean;
 }
 
 export interface ScheduleSettings {
@@ -26,6 +27,8 @@ export interface ScheduleSettings {
   finalRatio: number;
   gamma: number;
   stepSize: number;
+  /** Each is a step and the share of the learning rate there. */
+  points: number[][];
 }
 
 export interface EarlyStoppingSettings {
@@ -72,7 +75,7 @@ export function createOptimizer(core: Core, owner: Scope, network: Network, type
 }
 
 function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerSettings): void {
-  const { learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon } = settings;
+  const { learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, epsilonHat } = settings;
   const { wasm, status } = core;
   core.check(
     wasm.wt_js_configure_optimizer(
@@ -84,6 +87,7 @@ function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerS
       beta1,
       beta2,
       epsilon,
+      epsilonHat,
       status,
     ),
   );
@@ -109,8 +113,18 @@ function createOptions({ engine, scope }: Call, request: TrainRequest): Pointer 
     wasm.wt_js_free,
   );
   if (schedule) {
-    const { type, warmupSteps, finalRatio, gamma, stepSize } = schedule;
-    wasm.wt_js_set_schedule(options, SCHEDULES.indexOf(type), warmupSteps, finalRatio, gamma, stepSize);
+    const { type, warmupSteps, finalRatio, gamma, stepSize, points } = schedule;
+    const table = points.length > 0 ? scope.copy(Float64Array.from(points.flat())) : 0;
+    wasm.wt_js_set_schedule(
+      options,
+      SCHEDULES.indexOf(type),
+      warmupSteps,
+      finalRatio,
+      gamma,
+      stepSize,
+      table,
+      points.length,
+    );
   }
   if (earlyStopping) {
     const { watched, onValidation, patience, minDelta, restoreBest } = earlyStopping;

@@ -1,7 +1,18 @@
 // A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
 
 import { invalid } from '../base/errors.js';
-import { arrayOf, boolean, finite, identifier, integerFrom, oneOf, record, rule, type Rule } from '../base/options.js';
+import {
+  arrayOf,
+  boolean,
+  finite,
+  identifier,
+  integerFrom,
+  nonNegative,
+  oneOf,
+  record,
+  rule,
+  type Rule,
+} from '../base/options.js';
 import { OPEN, volume } from '../base/shape.js';
 import { MAX_RANK, type FILLS } from '../core/exports.js';
 
@@ -31,6 +42,8 @@ export interface WeightSpec {
   dtype?: 'float32' | 'bfloat16';
   initializer?: Initializer;
   frozen?: boolean;
+  /** Every update adds this much of the weight to its gradient. */
+  decay?: number;
   /** Makes it state, such as a running mean, that is frozen and thawed with the weight of this name. */
   follows?: string;
 }
@@ -126,7 +139,7 @@ function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
       return { kind, name, shape: read('shape', inputShape), dtype: read('dtype', oneOf('float32', 'int32')) };
     case 'weight': {
       const [frozen, follows] = [optional('frozen', boolean), optional('follows', identifier)];
-      return { kind, name, shape: read('shape', fixedShape), frozen, follows };
+      return { kind, name, shape: read('shape', fixedShape), frozen, follows, decay: optional('decay', nonNegative) };
     }
     case 'node': {
       const inputs = read('inputs', arrayOf(integerFrom(0, place - 1)));

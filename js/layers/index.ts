@@ -11,6 +11,7 @@ export {
   globalMaxPool2d as globalMaxPooling2d,
   maxPool2d as maxPooling2d,
 } from './pooling.js';
+export * from './recurrent.js';
 export * from './transformer.js';
 export * from './weighted.js';
 export { batchNorm as batchNormalization, layerNorm as layerNormalization } from './weighted.js';

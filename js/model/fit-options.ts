@@ -1,12 +1,12 @@
 // Checks the options of training, and works out a run from them.
 
 import { invalid, type WasmTrainError } from '../base/errors.js';
-import { boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
+import { arrayOf, boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
 import { nonNegative, numberThatIs, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
 import { runName } from '../checkpoint/manifest.js';
 import { storeOption } from '../checkpoint/place.js';
-import { OPTIMIZERS } from '../core/exports.js';
+import { OPTIMIZERS, SCHEDULES } from '../core/exports.js';
 import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings, TrainSettings } from '../engine/trainer.js';
 import type { EpochReport, Progress, StepReport } from './fit-types.js';
 
@@ -29,6 +29,7 @@ const ADAM_RULES = {
   beta1: fraction,
   beta2: fraction,
   epsilon: positive,
+  epsilonHat: boolean,
 };
 
 /** Leaves out what was not given, so that a task can put its own defaults under it. */
@@ -36,6 +37,13 @@ const optimizer: Rule<Partial<OptimizerSettings>> = (value, name) => {
   const [type, rest] = typed(value, name, oneOf(...OPTIMIZERS));
   const options = readOptions(rest, type === 'sgd' ? SGD_RULES : ADAM_RULES, `the ${type ?? 'adam'} optimizer`);
   return type ? { type, ...options } : options;
+};
+
+const points: Rule<number[][]> = (value, name) => {
+  const pairs = arrayOf(arrayOf(nonNegative))(value, name);
+  const isInOrder = pairs.every((pair, index) => pair.length === 2 && (index === 0 || pair[0] > pairs[index - 1][0]));
+  if (pairs.length === 0 || !isInOrder) throw invalid(`${name} must be pairs of [step, ratio], with steps that rise.`);
+  return pairs;
 };
 
 const WARMUP_RULES = { warmupSteps: integerFrom(0), warmupRatio: ratio };
@@ -46,13 +54,15 @@ const SCHEDULE_RULES = {
   linear: { ...WARMUP_RULES, finalRatio: ratio },
   step: { ...WARMUP_RULES, gamma: positive, stepSize: count },
   exponential: { ...WARMUP_RULES, gamma: positive, stepSize: count },
+  cosineRestarts: { ...WARMUP_RULES, finalRatio: ratio, stepSize: count },
+  piecewise: { ...WARMUP_RULES, points },
 };
 type Schedule = { type: keyof typeof SCHEDULE_RULES } & Options<
-  typeof SCHEDULE_RULES.cosine & typeof SCHEDULE_RULES.step
+  typeof SCHEDULE_RULES.cosine & typeof SCHEDULE_RULES.step & typeof SCHEDULE_RULES.piecewise
 >;
 
 const schedule: Rule<Schedule> = (value, name) => {
-  const [given, rest] = typed(value, name, oneOf('constant', 'warmup', 'cosine', 'linear', 'step', 'exponential'));
+  const [given, rest] = typed(value, name, oneOf('warmup', ...SCHEDULES));
   const type = required(given, 'type', name);
   return { type, ...readOptions(rest, SCHEDULE_RULES[type], `the ${type} schedule`) };
 };
@@ -118,16 +128,17 @@ export interface DataFacts {
 
 function settleOptimizer(given: Partial<OptimizerSettings> = {}): OptimizerSettings {
   const { type = 'adam', learningRate = 1e-3, weightDecay = type === 'adamw' ? 0.01 : 0 } = given;
-  const { momentum = 0, nesterov = false, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8 } = given;
+  const { momentum = 0, nesterov = false, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, epsilonHat = false } = given;
   if (nesterov && momentum === 0) throw invalid('nesterov of the sgd optimizer needs a momentum above 0.');
-  return { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon };
+  return { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, epsilonHat };
 }
 
 function settleSchedule(given: Schedule, epochSteps: number, totalSteps: number): ScheduleSettings | undefined {
   const { type, warmupRatio = type === 'warmup' ? 0.1 : 0, warmupSteps = Math.round(warmupRatio * totalSteps) } = given;
   const { finalRatio = 0, gamma = type === 'step' ? 0.1 : 0.9, stepSize = epochSteps } = given;
   if (type === 'constant' && warmupSteps === 0) return undefined;
-  return { type: type === 'warmup' ? 'constant' : type, warmupSteps, finalRatio, gamma, stepSize };
+  const points = type === 'piecewise' ? required(given.points, 'points', 'the piecewise schedule') : [];
+  return { type: type === 'warmup' ? 'constant' : type, warmupSteps, finalRatio, gamma, stepSize, points };
 }
 
 function settleEarlyStopping(given: Options<typeof EARLY_STOPPING_RULES>, data: DataFacts): EarlyStoppingSettings {

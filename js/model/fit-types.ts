@@ -18,20 +18,26 @@ export interface OptimizerOptions {
   beta1?: number;
   beta2?: number;
   epsilon?: number;
+  /** Adds `epsilon` before the bias correction, as TensorFlow does, and not after. */
+  epsilonHat?: boolean;
 }
 
-export type ScheduleType = 'constant' | 'warmup' | 'cosine' | 'linear' | 'step' | 'exponential';
+export type ScheduleType =
+  'constant' | 'warmup' | 'cosine' | 'linear' | 'step' | 'exponential' | 'cosineRestarts' | 'piecewise';
 
 export interface ScheduleOptions {
   type: ScheduleType;
   /** Any schedule may first rise in a line, for this many steps or for this share of the run. */
   warmupSteps?: number;
   warmupRatio?: number;
-  /** For `cosine` and `linear`: the share of the learning rate that is left at the end. 0 by default. */
+  /** For `linear` and the cosines: the share of the learning rate that is left at the end. 0 by default. */
   finalRatio?: number;
   /** For `step` and `exponential`: the rate falls by `gamma` in `stepSize` updates, by default an epoch's. */
   gamma?: number;
+  /** Also the period of `cosineRestarts`. */
   stepSize?: number;
+  /** For `piecewise`: pairs of a count of updates and the share of the learning rate there, joined by lines. */
+  points?: readonly (readonly [number, number])[];
 }
 
 export interface EarlyStoppingOptions {

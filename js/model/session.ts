@@ -222,8 +222,8 @@ export class Session implements LockOwner {
 
   #settle(spec: GraphSpec, extras: (weight: WeightSpec) => Partial<WeightSpec>): GraphSpec {
     return mapWeights(spec, (weight) => {
-      const { kind, name, follows } = weight;
-      return { kind, name, shape: this.info.weightShapes.get(name) ?? weight.shape, follows, ...extras(weight) };
+      const { kind, name, follows, decay } = weight;
+      return { kind, name, shape: this.info.weightShapes.get(name) ?? weight.shape, follows, decay, ...extras(weight) };
     });
   }
 }

@@ -162,6 +162,10 @@ void wt_parameter_write(wt_parameter *parameter, int first, const void *values, 
   }
 }
 
+void wt_parameter_set_decay(wt_parameter *parameter, double decay) {
+  parameter->decay = decay;
+}
+
 bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status) {
   if (rate > 0 && parameter->dtype == WT_BFLOAT16 && parameter->data) {
     const int count = wt_elements(&parameter->shape);

@@ -10,6 +10,7 @@ struct wt_parameter {
   bool is_state;
   int fan_in;
   double rate; // 0 when frozen
+  double decay;
   void *data;
   float *pending; // state only: what a training step has made of it so far
 };

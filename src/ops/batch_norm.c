@@ -1,5 +1,5 @@
 // Batch norm over the last axis. It uses the batch's statistics, and moves the running ones, while it is being trained;
-// frozen or in prediction it uses the running ones.
+// frozen or in prediction it uses the running ones. With `biased` the running variance lacks Bessel's correction.
 #include "kernels_simd/norm.h"
 #include "ops/families.h"
 
@@ -117,6 +117,7 @@ static void settle(const wt_call *call, int tile, float *scratch) {
   const double epsilon = wt_attribute_or(call, "epsilon", 1e-5);
   const double momentum = wt_attribute_or(call, "momentum", 0.1);
   const int rows = wt_rows(&call->in[IN].shape);
+  const int freedom = wt_attribute_or(call, "biased", 0) != 0 ? rows : rows - 1;
   float *running_mean = call->in[RUNNING_MEAN].data;
   float *running_variance = call->in[RUNNING_VARIANCE].data;
 
@@ -129,7 +130,7 @@ static void settle(const wt_call *call, int tile, float *scratch) {
       running_mean[c] = (float)(mean + momentum * (batch.mean - mean));
       // A last batch of one sample says nothing about the variance.
       running_variance[c] =
-          (float)(rows > 1 ? variance + momentum * (batch.squares / (rows - 1) - variance) : variance);
+          (float)(freedom > 0 ? variance + momentum * (batch.squares / freedom - variance) : variance);
       mean = batch.mean;
       variance = batch.squares / rows;
     }

@@ -1,4 +1,4 @@
-// out[..., :] = table[ids[...]]
+// out[..., :] = table[ids[...]]. With `realIds` they may be float32, and are cut to whole numbers.
 #include "kernels_simd/vector.h"
 #include "ops/families.h"
 
@@ -14,7 +14,8 @@ static bool shape(wt_call *call, wt_status *status) {
   if (!wt_expect_weight(call, TABLE, any_table, 0, status)) {
     return false;
   }
-  if (call->in[IDS].dtype != WT_INT32 || call->in[IDS].shape.rank == WT_MAX_RANK) {
+  const bool has_ids = call->in[IDS].dtype == WT_INT32 || wt_attribute_or(call, "realIds", 0) != 0;
+  if (!has_ids || call->in[IDS].shape.rank == WT_MAX_RANK) {
     return wt_reject(call, status, "takes ids from an input, with fewer than %d axes", WT_MAX_RANK);
   }
   call->out.shape = call->in[IDS].shape;
@@ -24,24 +25,32 @@ static bool shape(wt_call *call, wt_status *status) {
   return true;
 }
 
+static int id_at(const wt_tensor *ids, int index) {
+  if (ids->dtype == WT_INT32) {
+    return ((const int32_t *)ids->data)[index];
+  }
+  const float id = ((const float *)ids->data)[index];
+  return id >= 0 && id < 0x1p31F ? (int)id : -1;
+}
+
 static int forward_tiles(const wt_call *call) {
   return wt_row_tiles(&call->out.shape);
 }
 
 static void forward(const wt_call *call, int tile, float *scratch) {
   const wt_tensor *table = &call->in[TABLE];
-  const int32_t *ids = call->in[IDS].data;
   const int width = wt_width(&table->shape);
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
   for (int row = rows.first; row < rows.first + rows.count; row++) {
     float *out = (float *)call->out.data + row * width;
-    if (ids[row] < 0 || ids[row] >= table->shape.dims[0]) {
+    const int id = id_at(&call->in[IDS], row);
+    if (id < 0 || id >= table->shape.dims[0]) {
       // Ids that come straight from an input were checked. Others get here, and must not pass unnoticed.
       wt_copy_strided(out, 1, &(float){NAN}, 0, width);
     } else if (table->dtype == WT_BFLOAT16) {
-      wt_widen_bfloat16(out, (const uint16_t *)table->data + ids[row] * width, width);
+      wt_widen_bfloat16(out, (const uint16_t *)table->data + id * width, width);
     } else {
-      wt_copy_strided(out, 1, (const float *)table->data + ids[row] * width, 1, width);
+      wt_copy_strided(out, 1, (const float *)table->data + id * width, 1, width);
     }
   }
 }
@@ -52,14 +61,14 @@ static int backward_tiles(const wt_call *call) {
 
 // A tile owns some rows of the table and looks through all the ids, so no two tiles add to the same row.
 static void backward(const wt_call *call, int tile, float *scratch) {
-  const int32_t *ids = call->in[IDS].data;
   const int count = wt_elements(&call->in[IDS].shape);
   const int width = wt_width(&call->in[TABLE].shape);
   const wt_range rows = wt_row_tile(&call->in[TABLE].shape, tile);
   wt_fill_rows(call->d_in[TABLE] + rows.first * width, 1, 0, NULL, rows.count * width);
   for (int i = 0; i < count; i++) {
-    if (ids[i] >= rows.first && ids[i] < rows.first + rows.count) {
-      wt_sum_rows(call->d_in[TABLE] + ids[i] * width, call->d_out + i * width, 1, 0, width);
+    const int id = id_at(&call->in[IDS], i);
+    if (id >= rows.first && id < rows.first + rows.count) {
+      wt_sum_rows(call->d_in[TABLE] + id * width, call->d_out + i * width, 1, 0, width);
     }
   }
 }

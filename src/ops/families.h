@@ -15,9 +15,14 @@ enum {
   WT_REDUCE_SUM,
   WT_REDUCE_MEAN
 };
+enum {
+  WT_LSTM,
+  WT_GRU
+};
 
 extern const wt_rules WT_ATTENTION_RULES;
 extern const wt_rules WT_BATCH_NORM_RULES;
+extern const wt_rules WT_BATCH_RANGE_RULES;
 extern const wt_rules WT_BINARY_RULES;
 extern const wt_rules WT_CLASS_MATCH_RULES;
 extern const wt_rules WT_CONCAT_RULES;
@@ -31,6 +36,7 @@ extern const wt_rules WT_PERMUTE_RULES;
 extern const wt_rules WT_POOL_RULES;
 extern const wt_rules WT_POSITION_EMBEDDING_RULES;
 extern const wt_rules WT_RANDOM_NORMAL_RULES;
+extern const wt_rules WT_RECURRENT_RULES;
 extern const wt_rules WT_REDUCE_RULES;
 extern const wt_rules WT_RESHAPE_RULES;
 extern const wt_rules WT_ROW_NORM_RULES;

@@ -12,8 +12,9 @@ static bool is_max(const wt_call *call) {
 }
 
 // Padding that is asked for by number counts in an average, as in PyTorch; that of `same` does not, as in TensorFlow.
+// With `skipsPadding` none does.
 static bool counts_padding(const wt_call *call) {
-  return wt_attribute_or(call, "same", 0) == 0;
+  return wt_attribute_or(call, "same", 0) == 0 && wt_attribute_or(call, "skipsPadding", 0) == 0;
 }
 
 static bool always_touches_image(const wt_window_axis *axis) {

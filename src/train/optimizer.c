@@ -143,7 +143,7 @@ static void update_segment(void *context, int tile, float *scratch) {
   if (optimizer->type == WT_SGD) {
     const wt_sgd_step step = {
         .gradient_scale = (float)optimizer->gradient_scale,
-        .weight_decay = (float)options->weight_decay,
+        .weight_decay = (float)(options->weight_decay + segment->parameter->decay),
         .learning_rate = (float)learning_rate,
         .momentum = (float)options->momentum,
         .nesterov = options->nesterov,
@@ -153,15 +153,16 @@ static void update_segment(void *context, int tile, float *scratch) {
     return;
   }
   const bool decoupled = optimizer->type == WT_ADAMW;
+  const double correction = 1 / sqrt(1 - pow(options->beta2, optimizer->updates));
   const wt_adam_step step = {
       .gradient_scale = (float)optimizer->gradient_scale,
-      .weight_decay = (float)(decoupled ? 0 : options->weight_decay),
+      .weight_decay = (float)((decoupled ? 0 : options->weight_decay) + segment->parameter->decay),
       .shrink = (float)(decoupled ? 1 - learning_rate * options->weight_decay : 1),
       .one_minus_beta1 = (float)(1 - options->beta1),
       .one_minus_beta2 = (float)(1 - options->beta2),
       .step_size = (float)(learning_rate / (1 - pow(options->beta1, optimizer->updates))),
-      .deviation_correction = (float)(1 / sqrt(1 - pow(options->beta2, optimizer->updates))),
-      .epsilon = (float)options->epsilon,
+      .deviation_correction = (float)correction,
+      .epsilon = (float)(options->epsilon * (options->epsilon_hat ? correction : 1)),
   };
   wt_adam_update(weights, optimizer->moments[0] + segment->offset, optimizer->moments[1] + segment->offset,
                  segment->gradient, step, segment->count);

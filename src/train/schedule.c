@@ -2,6 +2,23 @@
 
 #include <math.h>
 
+static double half_cosine(double progress, double floor_ratio) {
+  return floor_ratio + (1 - floor_ratio) * (1 + cosf((float)(3.14159265358979 * progress))) / 2;
+}
+
+// Level before the first point and after the last.
+static double interpolate(const wt_schedule *schedule, double step) {
+  wt_schedule_point before = schedule->points[0];
+  for (int i = 1; i < schedule->point_count && step > before.step; i++) {
+    const wt_schedule_point after = schedule->points[i];
+    if (step < after.step) {
+      return before.ratio + (after.ratio - before.ratio) * (step - before.step) / (after.step - before.step);
+    }
+    before = after;
+  }
+  return before.ratio;
+}
+
 double wt_schedule_factor(const wt_schedule *schedule, int step, int total_steps) {
   if (step < schedule->warmup_steps) {
     return (step + 1.0) / schedule->warmup_steps;
@@ -13,7 +30,11 @@ double wt_schedule_factor(const wt_schedule *schedule, int step, int total_steps
     case WT_CONSTANT:
       return 1;
     case WT_COSINE:
-      return floor_ratio + (1 - floor_ratio) * (1 + cosf((float)(3.14159265358979 * progress))) / 2;
+      return half_cosine(progress, floor_ratio);
+    case WT_COSINE_RESTARTS:
+      return half_cosine(fmod(done, schedule->step_size) / schedule->step_size, floor_ratio);
+    case WT_PIECEWISE:
+      return interpolate(schedule, done);
     case WT_LINEAR:
       return floor_ratio + (1 - floor_ratio) * (1 - progress);
     case WT_STEPPED:

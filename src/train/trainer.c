@@ -9,7 +9,11 @@
 
 static bool check_options(const wt_train_options *options, wt_status *status) {
   const wt_schedule *schedule = &options->schedule;
-  const bool decays = schedule->type == WT_STEPPED || schedule->type == WT_EXPONENTIAL;
+  const bool decays =
+      schedule->type == WT_STEPPED || schedule->type == WT_EXPONENTIAL || schedule->type == WT_COSINE_RESTARTS;
+  if (schedule->type == WT_PIECEWISE && schedule->point_count < 1) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "A piecewise schedule needs at least one point.");
+  }
   if (options->batch_size < 1 || options->accumulate < 1 || (decays && schedule->step_size < 1)) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "batchSize, accumulate and a schedule's stepSize must be at least 1.");
   }

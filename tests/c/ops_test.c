@@ -27,7 +27,10 @@ static const op_case CASES[] = {
     {"averagePool2d", "strides=2,2", {{SAMPLE, {{5, 4, 3}}}}, {{2, 2, 3}}},
     {"averagePool2d", "size=3,2 strides=2,1 padding=2,1,0,1", {{SAMPLE, {{5, 4, 5}}}}, {{3, 4, 5}}},
     {"averagePool2d", "size=3,3 strides=2,2 same=1", {{SAMPLE, {{6, 5, 4}}}}, {{3, 3, 4}}},
+    {"averagePool2d", "size=3,2 padding=2,1,0,1 skipsPadding=1", {{SAMPLE, {{5, 4, 5}}}}, {{6, 4, 5}}},
 
+    {"batchRange", "", {{TARGET, {{111, 101}}}}, {{111, 101}}},
+    {"batchRange", "", {{TARGET, {{1}}}}, {{1}}},
     {"batchNorm", "", {{SAMPLE, {{3, 2, 5}}}, {WEIGHT, {{5}}}, {WEIGHT, {{5}}}, {STATE, {{5}}}, {STATE, {{5}}}},
      {{3, 2, 5}}},
     {"batchNorm", "epsilon=0.1", {{SAMPLE, {{4}}}, {WEIGHT, {{4}}}, {WEIGHT, {{4}}}, {STATE, {{4}}}, {STATE, {{4}}}},
@@ -41,6 +44,14 @@ static const op_case CASES[] = {
     {"layerNorm", "epsilon=0.1", {{SAMPLE, {{170, 67}}}, {WEIGHT, {{67}}}, {WEIGHT, {{67}}}}, {{170, 67}}},
     {"rmsNorm", "", {{SAMPLE, {{2, 9}}}, {WEIGHT, {{9}}}}, {{2, 9}}},
 
+    {"lstm", "", {{SAMPLE, {{ANY, 20}}}, {WEIGHT, {{20, 5}}}, {WEIGHT, {{20}}}}, {{LONGEST, 5}}},
+    {"lstm", "", {{SAMPLE, {{1, 4}}}, {WEIGHT, {{4, 1}}}}, {{1, 1}}},
+    {"lstm", "", {{SAMPLE, {{3, 140}}}, {WEIGHT, {{140, 35}}}, {WEIGHT, {{140}}}}, {{3, 35}}},
+    {"gru", "", {{SAMPLE, {{ANY, 18}}}, {WEIGHT, {{18, 6}}}, {WEIGHT, {{18}}}}, {{LONGEST, 6}}},
+    {"gru", "", {{SAMPLE, {{3, 132}}}, {WEIGHT, {{132, 44}}}}, {{3, 44}}},
+    {"gru", "", {{SAMPLE, {{1400, 3}}}, {WEIGHT, {{3, 1}}}, {WEIGHT, {{3}}}}, {{1400, 1}}},
+
+    {"embedding", "realIds=1", {{TARGET, {{3}}}, {WEIGHT, {{4, 5}}}}, {{3, 5}}},
     {"embedding", "", {{IDS, {{ANY}}}, {WEIGHT, {{4, 5}}}}, {{LONGEST, 5}}},
     {"embedding", "", {{IDS, {{2, 3}}}, {BFLOAT16, {{7, 6}}}}, {{2, 3, 6}}},
     {"embedding", "", {{IDS, {{120}}}, {WEIGHT, {{400, 99}}}}, {{120, 99}}},

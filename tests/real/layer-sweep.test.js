@@ -62,6 +62,13 @@ add('batchNorm on features', [hidden(), ['batchNorm'], HEAD], values([5]), { bat
 add('embedding', [words, ['layerNorm'], ['globalAveragePool1d'], HEAD], labels([4], 20));
 add('a label for each step', [words, ['batchNorm'], HEAD], labels([4], 20), { y: labels([4]) });
 
+for (const kind of ['lstm', 'gru']) {
+  const everyStep = [kind, { units: 9, returnSequences: true }];
+  add(kind, [hidden(), [kind, { units: 13 }], HEAD], values([7, 5]));
+  add(`${kind} at every step`, [words, everyStep, HEAD], labels([4], 20), { y: labels([4]) });
+  add(`two of ${kind}`, [everyStep, [kind, { units: 4, useBias: false }], HEAD], values([30, 3]));
+}
+
 const oneHot = {
   data: Float32Array.from([...labels().data].flatMap((label) => [0, 0, 0].with(label, 1))),
   shape: [COUNT, 3],
@@ -98,6 +105,7 @@ for (const options of [
   { schedule: { type: 'warmup', warmupSteps: 4 } },
   { schedule: { type: 'cosine', warmupSteps: 3, finalRatio: 0.2 } },
   { schedule: { type: 'linear', warmupSteps: 2, finalRatio: 0.3 } },
+  { schedule: { type: 'cosineRestarts', stepSize: 3, finalRatio: 0.2 } },
   { schedule: { type: 'step', stepSize: 3 } },
   { schedule: { type: 'exponential', gamma: 0.5, stepSize: 2 } },
 ]) {

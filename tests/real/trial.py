@@ -106,6 +106,11 @@ def make_layer(kind: str, options: Options, x: Tensor) -> tuple[nn.Module, Funct
             norm = nn.BatchNorm2d if x.dim() == 4 else nn.BatchNorm1d
             module = norm(width, **present(options, eps="epsilon", momentum="momentum"))
             return module, channels_first(module)
+        case "lstm" | "gru":
+            recurrent = nn.LSTM if kind == "lstm" else nn.GRU
+            module = recurrent(width, options["units"], batch_first=True, **present(options, bias="useBias"))
+            steps = slice(None) if options.get("returnSequences") else -1
+            return module, lambda sequences: module(sequences)[0][:, steps]
         case "dense":
             module = nn.Linear(width, options["units"], **present(options, bias="useBias"))
         case "layerNorm":
@@ -178,6 +183,9 @@ def make_schedule(optimizer: Optimizer, options: Options, steps: int) -> lr_sche
     match options["type"]:
         case "cosine":
             schedule = lr_scheduler.CosineAnnealingLR(optimizer, steps - warmup, final * optimizer.defaults["lr"])
+        case "cosineRestarts":
+            lowest = final * optimizer.defaults["lr"]
+            schedule = lr_scheduler.CosineAnnealingWarmRestarts(optimizer, options["stepSize"], eta_min=lowest)
         case "linear":
             schedule = lr_scheduler.LinearLR(optimizer, 1, final, steps - warmup)
         case "step":

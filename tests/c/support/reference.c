@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "ops/families.h"
 #include "tests/c/support/check.h"
+#include "tests/c/support/reference_recurrent.h"
 #include "tests/c/support/reference_transformer.h"
 
 #include <string.h>
@@ -317,7 +318,7 @@ static void pool(double *out, const double *const *in, const wt_call *call) {
   const window over = window_of(call, (int)setting(call, "size", 0, 2), (int)setting(call, "size", 1, 2));
   const int taps = over.taps[0] * over.taps[1];
   const bool is_max = is_op(call, "maxPool2d");
-  const bool same = setting(call, "same", 0, 0) != 0;
+  const bool skips_padding = setting(call, "same", 0, 0) != 0 || setting(call, "skipsPadding", 0, 0) != 0;
   for (int i = wt_elements(&call->out.shape) - 1; i >= 0; i--) {
     const position at = position_of(&call->out.shape, i);
     double largest = -INFINITY;
@@ -331,7 +332,7 @@ static void pool(double *out, const double *const *in, const wt_call *call) {
         inside++;
       }
     }
-    const double average = sum / (same ? inside : taps);
+    const double average = sum / (skips_padding ? inside : taps);
     out[i] = is_max ? largest : average;
   }
 }
@@ -428,12 +429,25 @@ static void class_match(double *out, const double *const *in, const wt_call *cal
   }
 }
 
+static void batch_range(double *out, const double *const *in, const wt_call *call) {
+  const int count = wt_elements(&call->out.shape);
+  const double highest = in[0][likeliest(in[0], count)];
+  double lowest = highest;
+  for (int i = 0; i < count; i++) {
+    lowest = fmin(lowest, in[0][i]);
+  }
+  for (int i = 0; i < count; i++) {
+    out[i] = highest == lowest ? 0 : (in[0][i] - lowest) / (highest - lowest);
+  }
+}
+
 static const struct {
   const wt_rules *family;
   void (*forward)(double *out, const double *const *in, const wt_call *call);
 } REFERENCES[] = {
     {&WT_ATTENTION_RULES, reference_attention},
     {&WT_BATCH_NORM_RULES, batch_norm},
+    {&WT_BATCH_RANGE_RULES, batch_range},
     {&WT_BINARY_RULES, binary},
     {&WT_CLASS_MATCH_RULES, class_match},
     {&WT_CONCAT_RULES, concat},
@@ -447,6 +461,7 @@ static const struct {
     {&WT_POOL_RULES, pool},
     {&WT_POSITION_EMBEDDING_RULES, reference_position_embedding},
     {&WT_RANDOM_NORMAL_RULES, random_normal},
+    {&WT_RECURRENT_RULES, reference_recurrent},
     {&WT_REDUCE_RULES, reduce},
     {&WT_RESHAPE_RULES, copy},
     {&WT_ROW_NORM_RULES, row_norm},

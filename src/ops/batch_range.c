@@ -1,0 +1,63 @@
+// (x - lowest) / (highest - lowest), over the whole batch, or 0 if those are equal. It is for inputs: no gradient
+// passes.
+#include "ops/families.h"
+
+#include <math.h>
+
+typedef struct {
+  float lowest;
+  float highest;
+} bounds;
+
+static int run_tiles(const wt_call *call) {
+  return wt_divide_up(wt_elements(&call->in[0].shape), WT_TILE_ELEMENTS);
+}
+
+static wt_range run_tile(const wt_call *call, int tile) {
+  return wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[0].shape));
+}
+
+static bool shape(wt_call *call, wt_status *status) {
+  call->out.shape = call->in[0].shape;
+  call->in_place = true;
+  call->sequence.needs_whole = true;
+  call->forward_work_bytes = (double)run_tiles(call) * sizeof(bounds);
+  return true;
+}
+
+static bounds widen(bounds known, bounds other) {
+  return (bounds){other.lowest < known.lowest ? other.lowest : known.lowest,
+                  other.highest > known.highest ? other.highest : known.highest};
+}
+
+static void measure(const wt_call *call, int tile, float *scratch) {
+  const wt_range run = run_tile(call, tile);
+  const float *in = wt_in(call, 0) + run.first;
+  bounds found = {INFINITY, -INFINITY};
+  for (int i = 0; i < run.count; i++) {
+    found = widen(found, (bounds){in[i], in[i]});
+  }
+  ((bounds *)call->work)[tile] = found;
+}
+
+static void apply(const wt_call *call, int tile, float *scratch) {
+  const bounds *parts = call->work;
+  bounds all = parts[0];
+  for (int part = run_tiles(call) - 1; part > 0; part--) {
+    all = widen(all, parts[part]);
+  }
+  const float span = all.highest > all.lowest ? all.highest - all.lowest : 1;
+  const wt_range run = run_tile(call, tile);
+  const float *in = wt_in(call, 0) + run.first;
+  float *out = (float *)call->out.data + run.first;
+  for (int i = 0; i < run.count; i++) {
+    out[i] = (in[i] - all.lowest) / span;
+  }
+}
+
+const wt_rules WT_BATCH_RANGE_RULES = {
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .shape = shape,
+    .forward = {{run_tiles, measure}, {run_tiles, apply}},
+};
