@@ -28,13 +28,19 @@ export function fold(text: string): string {
   return text.normalize('NFKC').trim().replace(/\s+/g, ' ').toLowerCase();
 }
 
-/** The one of `names` that is `wanted`, or else is another spelling of it. */
-export function findName(names: readonly string[], wanted: string): string | undefined {
-  const folded = fold(wanted);
-  return names.includes(wanted) ? wanted : names.find((name) => fold(name) === folded);
+/** "Body mass", "bodyMass" and "BODY_MASS" are one name. */
+export function nameKey(name: string): string {
+  return fold(name).replace(/[ _]/g, '');
 }
 
-const FEW_VALUES = 12;
+/** The one of `names` that is `wanted`, or else is another spelling of it. */
+export function findName(names: readonly string[], wanted: string): string | undefined {
+  const key = nameKey(wanted);
+  return names.includes(wanted) ? wanted : names.find((name) => nameKey(name) === key);
+}
+
+/** Up to this many values, numbers and words may well be categories side by side. */
+export const FEW_VALUES = 12;
 
 /** Tells a column of numbers with a slip in it from a column of categories, such as 0, 1, 2 and "3+". */
 export function areStrays(others: number, cells: number, distinct: number): boolean {

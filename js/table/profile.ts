@@ -1,6 +1,6 @@
 // What one column of the training rows holds.
 
-import { areStrays, fold, isCode, plainNumber } from './cells.js';
+import { areStrays, FEW_VALUES, fold, isCode, plainNumber } from './cells.js';
 import type { Slices } from './slices.js';
 import { lacksQuantity, quantityOf, type Cell } from './table.js';
 
@@ -9,9 +9,11 @@ export interface Scaling {
   deviation: number;
 }
 
-/** Spellings of one category have one key, and so have 1 and "1.0". */
+/** Spellings of one category have one key, as "Yes." and "yes" do, or 1 and "1.0". */
 export function keyOf(cell: number | string): string {
-  return typeof cell === 'number' || isCode(cell) ? String(cell) : String(plainNumber(cell) ?? fold(cell));
+  if (typeof cell === 'number') return String(cell);
+  const text = fold(cell).replace(/(\p{L})\.$/u, '$1');
+  return isCode(text) ? text : String(plainNumber(text) ?? text);
 }
 
 /** Running statistics of numbers, by Welford's method. */
@@ -42,9 +44,10 @@ class Spread {
 export class Profile {
   readonly number = new Spread();
   readonly date = new Spread();
-  /** How many cells are not missing, and how many of those are neither numbers, dates nor placeholders for them. */
+  /** How many cells are not missing. */
   present = 0;
-  words = 0;
+  /** How many of those are neither numbers, dates nor placeholders for them. */
+  #words = 0;
   #hasCodes = false;
   readonly #counts = new Map<number | string, number>();
   readonly #categories = new Map<string, { spelling: number | string; count: number }>();
@@ -67,10 +70,15 @@ export class Profile {
   /** A few strays do not make a column one of categories. Reading them as numbers then names them. */
   get type(): 'number' | 'date' | 'category' {
     const type = this.date.count > this.number.count ? 'date' : 'number';
-    const cells = this.number.count + this.date.count + this.words;
+    const cells = this.number.count + this.date.count + this.#words;
     const others = cells - this[type].count;
     const isQuantity = cells > 0 && !this.#hasCodes && (others === 0 || areStrays(others, cells, this.distinct));
     return isQuantity ? type : 'category';
+  }
+
+  /** Whether it looks like measurements, though it cannot be read as such. */
+  get isMixed(): boolean {
+    return this.type === 'category' && this.number.count > this.present / 3 && this.distinct > FEW_VALUES;
   }
 
   #add(cell: number | string): void {
@@ -80,7 +88,7 @@ export class Profile {
     const days = number === undefined ? quantityOf(cell, 'date') : undefined;
     if (number !== undefined) this.number.add(number);
     else if (days !== undefined) this.date.add(days);
-    else if (!lacksQuantity(cell)) this.words++;
+    else if (!lacksQuantity(cell)) this.#words++;
 
     const key = keyOf(cell);
     const category = this.#categories.get(key) ?? { spelling: cell, count: 0 };

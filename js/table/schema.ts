@@ -1,9 +1,9 @@
 // What a model learns of a table before it trains: which columns to use, how to scale them, and its labels.
 
-import { describe, invalid, quoteAll } from '../base/errors.js';
+import { describe, invalid, quoteAll, type WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, finite, oneOf, positive, record, text, type Rule } from '../base/options.js';
 import { label } from '../tasks/examples.js';
-import { findName, fold } from './cells.js';
+import { findName, fold, nameKey } from './cells.js';
 import { keyOf, Profile, type Scaling } from './profile.js';
 import type { Slices } from './slices.js';
 import type { Cell, Table } from './table.js';
@@ -41,8 +41,13 @@ const FEWEST_IDS = 10;
 const ID_NAME = /(^|[^a-z])(id|uuid|guid)$/;
 const COUNTER_NAME = /^(#|index|key|row|column 1|unnamed: 0)$|(^|[^a-z])(number|no|nr)\.?$/;
 
+/** Such as "order id", for "orderId". */
+function wordsOf(name: string): string {
+  return fold(name.replace(/([a-z])([A-Z])/g, '$1 $2'));
+}
+
 function isId(name: string, { type, distinct, present, number }: Profile): boolean {
-  const words = fold(name.replace(/([a-z])([A-Z])/g, '$1 $2'));
+  const words = wordsOf(name);
   if (type === 'date' || distinct <= present / 2) return false;
   if (ID_NAME.test(words)) return true;
   if (type === 'category') return distinct > FEWEST_IDS;
@@ -94,12 +99,27 @@ export function targetCells(table: Table, target: string): Cell[] {
 function learnTarget(profile: Profile, { target, task = guessTask(profile) }: Choices): Target {
   if (profile.present === 0) throw invalid(`No row has a value for the target ${describe(target)}.`);
   if (task === 'regression') return { task, ...profile.number.scaling };
+  if (profile.distinct > Math.max(MOST_CATEGORIES, profile.present / 2)) {
+    const spread = `${profile.distinct} values in ${profile.present} rows, which is too many for labels`;
+    throw invalid(`The target ${describe(target)} has ${spread}. If they are numbers, pass task: "regression".`);
+  }
   const labels = labelsWith([], profile);
   if (labels.length >= 2) return { task, labels };
   throw invalid(`The target ${describe(target)} needs two labels or more, but has only ${quoteAll(labels)}.`);
 }
 
-export async function learnSchema(table: Table, choices: Choices, slices: Slices): Promise<Schema> {
+/** So that neither the order of a file's columns nor the spelling of their names makes a difference. */
+function inOrder(names: string[]): string[] {
+  const keyed = names.map((name) => ({ name, key: `${nameKey(name)} ${name}` }));
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ name }) => name);
+}
+
+export async function learnSchema(
+  table: Table,
+  choices: Choices,
+  slices: Slices,
+  warn: (warning: WasmTrainError) => void,
+): Promise<Schema> {
   const answers = targetCells(table, choices.target);
   const target = learnTarget(await Profile.of(answers, slices), choices);
   const chosen = new Map(
@@ -110,12 +130,16 @@ export async function learnSchema(table: Table, choices: Choices, slices: Slices
     }),
   );
 
-  // Sorted, so that the order of a file's columns makes no difference.
   const columns: TableColumn[] = [];
-  for (const name of table.names.sort().sort((a, b) => Number(fold(a) > fold(b)) - Number(fold(a) < fold(b)))) {
+  for (const name of inOrder(table.names)) {
     const cells = table.column(name) as Cell[];
-    if (cells !== answers)
-      columns.push(learnColumn(name, await Profile.of(cells, slices), table.count, chosen.get(name)));
+    if (cells === answers) continue;
+    const profile = await Profile.of(cells, slices);
+    columns.push(learnColumn(name, profile, table.count, chosen.get(name)));
+    if (profile.isMixed && !chosen.has(name) && !ID_NAME.test(wordsOf(name))) {
+      const mix = `The column ${describe(name)} mixes numbers with text or leading zeros, so it is not read as numbers.`;
+      warn(invalid(`${mix} Give its type in the option "columns".`));
+    }
   }
   if (columns.some(({ type }) => type !== 'ignore')) return { columns, target };
   const leftOut =

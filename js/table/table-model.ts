@@ -130,7 +130,7 @@ export class TableModel<Task extends TableTask = TableTask> {
       const known = (await session.engine.call('updates', [])) > 0 ? this.#schema : undefined;
       const schema = await (known
         ? extendSchema(known, table, this.#choices, slices)
-        : learnSchema(table, this.#choices, slices));
+        : learnSchema(table, this.#choices, slices, (warning) => session.warn(warning)));
       const losses = LOSSES[schema.target.task];
       const loss = oneOf(...losses)(settings.loss ?? losses[0], `loss of fit, for ${schema.target.task},`);
 

@@ -3,7 +3,7 @@
 import { classOf } from '../base/bytes.js';
 import { describe, invalid } from '../base/errors.js';
 import { record } from '../base/options.js';
-import { findName, fold, isMissing, isPlaceholder, plainNumber } from './cells.js';
+import { findName, isMissing, isPlaceholder, nameKey, plainNumber } from './cells.js';
 import type { Slices } from './slices.js';
 
 /** `null`, `undefined`, `NaN`, and text such as `''` or `'NA'` are missing. */
@@ -37,6 +37,7 @@ export class Table {
   readonly count: number;
   readonly #title: string;
   readonly #columns = new Map<string, Cell[]>();
+  readonly #spellings = new Map<string, string>();
 
   private constructor(count: number, title: string) {
     this.count = count;
@@ -61,7 +62,7 @@ export class Table {
     return [...this.#columns.keys()];
   }
 
-  /** Undefined if no row has that column, in any letter case. */
+  /** Undefined if no row has that column, in any spelling. */
   column(wanted: string): Cell[] | undefined {
     return this.#columns.get(wanted) ?? this.#columns.get(findName(this.names, wanted) ?? wanted);
   }
@@ -82,10 +83,12 @@ export class Table {
 
   /** Rows from two files may spell one column's name in two ways. Two names in one row are two columns. */
   #columnFor(key: string, row: object): Cell[] {
-    const folded = fold(key);
-    const twin = this.names.find((name) => !Object.prototype.hasOwnProperty.call(row, name) && fold(name) === folded);
-    if (twin === undefined) this.#columns.set(key, new Array<Cell>(this.count));
-    return this.#columns.get(twin ?? key) as Cell[];
+    const twin = this.#spellings.get(nameKey(key));
+    if (twin !== undefined && !Object.keys(row).includes(twin)) return this.#columns.get(twin) as Cell[];
+    const cells = new Array<Cell>(this.count);
+    this.#columns.set(key, cells);
+    this.#spellings.set(nameKey(key), key);
+    return cells;
   }
 
   #cellOf(value: unknown, index: number, name: string): Cell {

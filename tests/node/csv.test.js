@@ -76,6 +76,7 @@ test.each(
     'names of groups': `Place,Place,Visit,Size,Size\n${csv()}`,
     'a line for Excel': `sep=;\n${csv({}, ';')}`,
     'blank rows': `\n${csv().replace('\nKöln', '\n\n  \n,,,,\nKöln')}\n\n`,
+    'a rule under the header': csv().replace('\n', '\n---,--,,-,-\n'),
     'a separator after each row': csv().replace(/(\d|price)\n/g, '$1,\n'),
     'a separator after the header alone': csv().replace('price', 'price,'),
     'a repeated header': csv().replace('\nKöln', `\n${GRID[0]}\nKöln`),

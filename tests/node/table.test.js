@@ -64,14 +64,14 @@ test('infers types, unless the caller chose them', async () => {
   const guessed = { orderId: 'id', storeId: 'category', note: 'id', zip: 'category', typed: 'number' };
   const rest = { picked: 'date', tick: 'category', empty: 'constant' };
   expect(typesOf(await trained(data))).toEqual({ ...guessed, ...rest });
-  const chosen = await trained(data, { columns: { ORDERID: 'number', zip: 'ignore' } });
+  const chosen = await trained(data, { columns: { ORDER_ID: 'number', zip: 'ignore' } });
   expect(typesOf(chosen)).toEqual({ ...guessed, ...rest, orderId: 'number', zip: 'chosen' });
 });
 
 test('gives the same model for other letter case, spaces and order of columns', async () => {
   const untidy = rows.map((row, index) => {
     const spelled =
-      index % 7 === 1 ? { ...row, kind: row.kind.toUpperCase(), colour: ` ${row.colour.toUpperCase()}` } : row;
+      index % 7 === 1 ? { ...row, kind: `${row.kind.toUpperCase()}.`, colour: ` ${row.colour.toUpperCase()}` } : row;
     const entries = Object.entries(spelled).map(([name, cell]) => [index < 60 ? name.toUpperCase() : name, cell]);
     return Object.fromEntries(entries.reverse());
   });
@@ -97,6 +97,13 @@ test('predicts with missing cells and unseen categories, and warns of what is le
     expect.stringContaining('1 of the 121 rows'),
     expect.stringContaining('no column "grams"'),
   ]);
+});
+
+test('warns of measurements that it cannot read as numbers', async () => {
+  const warnings = [];
+  const data = rows.map((row, index) => (index % 3 ? row : { ...row, grams: `about ${row.grams}` }));
+  await trained(data, {}, { epochs: 1, onWarning: ({ message }) => warnings.push(message) });
+  expect(warnings).toEqual([expect.stringContaining('"grams" mixes numbers with text')]);
 });
 
 test('keeps what it learned when a later fit brings new labels and categories', async () => {
@@ -173,6 +180,7 @@ test('names what is wrong, and changes nothing', async () => {
     [[{ a: 1 }], /no column "kind", which is the target. They have "a"/],
     [[rows[0], rows[6]], /two labels or more, but has only "apple"/],
     [rows.map(({ id, kind }) => ({ id, kind })), /No column is left to learn from, since "id"/],
+    [rows.map((row) => ({ ...row, kind: `no. ${row.id}` })), /120 values in 120 rows/],
     [withCell({ grams: 'heavy' }), /rows\[7\] has "heavy" in the column "grams", which holds numbers/],
     [withCell({ grams: Infinity }), /rows\[7\] has Infinity/],
     [withCell({ colour: ['red'] }), /rows\[7\] has \["red"\] in the column "colour"/],

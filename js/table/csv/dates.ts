@@ -42,6 +42,7 @@ function isoTime([, hours, rest, half, zone = '']: RegExpExecArray): string {
 }
 
 export function readDay(cell: string): Day | undefined {
+  if (cell.length < '1/1/24'.length) return undefined;
   const time = TIME.exec(cell);
   const { dmy, mdy } = readDate(cell.slice(0, time?.index));
   const suffix = time ? isoTime(time) : '';

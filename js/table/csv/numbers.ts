@@ -27,6 +27,7 @@ function valueOf(digits: string, mark: DecimalMark): number | undefined {
 const LONGEST = 64;
 
 export function readAmount(cell: string): Amount | undefined {
+  if (/^-?\d{1,15}$/.test(cell)) return { '.': Number(cell), ',': Number(cell), unit: '' };
   if (cell.length > LONGEST) return undefined;
   const text = /[^ -~]/.test(cell) ? cell.normalize('NFKC').replace(/[−–]/g, '-') : cell;
   const isBracketed = text.startsWith('(') && text.endsWith(')');

@@ -13,6 +13,8 @@ export interface Line {
 /** A tie goes to the earlier one, since commas also stand in numbers and sentences. */
 const DELIMITERS = ['\t', ';', '|', ','];
 
+const BLANK_OR_RULE = /^[-=]*$/;
+
 /** Papa Parse takes one kind of line end, and a quote only at the very start of a cell. */
 function parse(given: string, delimiter: string, isWhole: boolean) {
   const cellStart = `^|[\\n\\u{${delimiter.charCodeAt(0).toString(16)}}]`;
@@ -72,7 +74,7 @@ export async function splitLines(
     }
     await slices.each(data, data[0]?.length, (raw) => {
       const line = { number: ++rowsBefore, cells: raw.map(tidy) };
-      if (line.cells.some(Boolean)) lines.push(line);
+      if (!line.cells.every((cell) => BLANK_OR_RULE.test(cell))) lines.push(line);
     });
     [text, leftOver] = [rest, rest.length];
     report(index + 1);
