@@ -68,6 +68,8 @@ export interface Host extends Surroundings {
   onHidden(listener: () => void): () => void;
   /** Opens `location` if it is a path on this machine. Gives undefined if it is a URL to fetch. */
   openLocal(location: string | URL): Promise<ByteSource | undefined>;
+  /** Writes a whole file or none. Only Node has it. */
+  writeLocal?: (location: string | URL, bytes: Uint8Array) => Promise<void>;
   downloads: DownloadCache;
   decodesImages: boolean;
   /** The frame that a video element shows now. */

@@ -23,9 +23,12 @@ export type { Loss } from './model/losses.js';
 export type {
   EvaluateOptions,
   FitOptions,
+  FitStreamOptions,
   MemoryInfo,
   Model,
   PredictOptions,
   TrainStepOptions,
   Weights,
 } from './model/model.js';
+export type { Sample } from './model/sample.js';
+export type { StreamTrainer } from './model/stream-trainer.js';

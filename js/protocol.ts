@@ -2,7 +2,7 @@
 
 import type { ErrorCode } from './base/errors.js';
 import type { CheckpointStore } from './checkpoint/store.js';
-import type { EpochReport, StepReport } from './model/fit-types.js';
+import type { EpochReport, StepReport, StreamStatus } from './model/fit-types.js';
 
 /** The page cancels a call by storing its id at `id % CANCEL_FLAGS`, so no flag ever needs clearing. */
 export const CANCEL_FLAGS = 256;
@@ -19,6 +19,8 @@ export interface Problem {
 export interface Listeners {
   steps(reports: StepReport[]): void;
   epoch(report: EpochReport): Promise<void>;
+  /** The first of these says that a stream is ready for pushes. */
+  queue(status: StreamStatus): void;
   /** Answers whether to go on. */
   token(id: number): Promise<boolean>;
   warning(problem: Problem): void;

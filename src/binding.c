@@ -113,7 +113,7 @@ bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, do
   return wt_optimizer_configure(optimizer, &options, status);
 }
 
-// Training options are made by this call, filled in by the three after it, and freed with `wt_js_free`.
+// Training options are made by this call, filled in by the four after it, and freed with `wt_js_free`.
 wt_train_options *wt_js_train_options(int total_steps, int batch_size, int accumulate, bool shuffle, bool per_weight,
                                       double clip_norm, int held_out, const wt_samples *validation, wt_status *status) {
   wt_train_options *options = wt_allocate(sizeof *options, "a trainer", status);
@@ -138,6 +138,16 @@ void wt_js_set_schedule(wt_train_options *options, wt_schedule_type type, int wa
 void wt_js_set_early_stopping(wt_train_options *options, wt_watched watched, bool on_validation, int patience,
                               double min_delta, bool restore_best) {
   options->early_stopping = (wt_early_stopping){watched, on_validation, patience, min_delta, restore_best};
+}
+
+void wt_js_set_queue(wt_train_options *options, wt_queue *queue) {
+  options->queue = queue;
+}
+
+wt_queue *wt_js_queue(wt_samples *samples, wt_graph *graph, int train_samples, int valid_samples, int epochs,
+                      double step_samples, wt_status *status) {
+  const wt_queue_options options = {train_samples, valid_samples, epochs, step_samples};
+  return wt_queue_create(samples, graph, &options, status);
 }
 
 bool wt_js_register_save(wt_checkpoint_manager *manager, const char *extension, void *callback, wt_save **late,

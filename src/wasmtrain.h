@@ -40,12 +40,13 @@ double wt_now(void);
 // Why an `advance` function returned.
 typedef enum {
   WT_DONE,
-  WT_PAUSED,    // the deadline passed
-  WT_CANCELLED, // the executor's poll function said so
-  WT_FAILED,    // the status says why
-  WT_STEP,      // a trainer made an update, an evaluator finished a batch, or a decoder chose a token
-  WT_EPOCH,     // a trainer finished an epoch, validation included
-  WT_WRITE_DUE, // the next advance changes what readers and saves look at: let them finish first
+  WT_PAUSED,        // the deadline passed
+  WT_CANCELLED,     // the executor's poll function said so
+  WT_FAILED,        // the status says why
+  WT_STEP,          // a trainer made an update, an evaluator finished a batch, or a decoder chose a token
+  WT_EPOCH,         // a trainer finished an epoch, validation included
+  WT_WRITE_DUE,     // the next advance changes what readers and saves look at: let them finish first
+  WT_NEEDS_SAMPLES, // a trainer can go on only after a push to its queue, or a close
 } wt_outcome;
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -220,6 +221,31 @@ wt_resizer *wt_resizer_create(wt_column *images, const uint8_t *pixels, int widt
 wt_outcome wt_resizer_advance(wt_resizer *resizer, double deadline);
 void wt_resizer_destroy(wt_resizer *resizer);
 
+typedef struct {
+  int train_samples;   // 0 for an endless queue, whose samples are trained on once and then dropped
+  int valid_samples;   // these come after the others
+  int epochs;          // what is left of a run that is closed early; 0 if only its steps limit it
+  double step_samples; // in an update, which sets how many an endless queue holds
+} wt_queue_options;
+
+typedef enum {
+  WT_TAKEN,
+  WT_IGNORED, // the queue is closed, or has all that it waited for
+  WT_NO_ROOM, // push it again after the trainer's next step
+  WT_REFUSED, // the status says why
+} wt_admission;
+
+typedef struct wt_queue wt_queue;
+
+// Fills an empty set of samples while a trainer runs on it. The set needs columns only for photos and for padding other
+// than 0. It and the graph must outlive the queue.
+wt_queue *wt_queue_create(wt_samples *samples, wt_graph *graph, const wt_queue_options *options, wt_status *status);
+void wt_queue_destroy(wt_queue *queue);
+// Checks and copies a set of one sample, between any two advances of the trainer.
+wt_admission wt_queue_push(wt_queue *queue, const wt_samples *sample, wt_status *status);
+// The trainer goes on with what has arrived.
+void wt_queue_close(wt_queue *queue);
+
 // ---------------------------------------------------------------------------------------------------------------------
 // Prediction and evaluation
 
@@ -361,6 +387,7 @@ typedef struct {
   int class_count;
   wt_schedule schedule;
   wt_early_stopping early_stopping;
+  wt_queue *queue; // what fills the samples, if they are still to come; it says which are for validation
 } wt_train_options;
 
 typedef struct {
@@ -375,6 +402,10 @@ typedef struct {
   double learning_rate;
   double samples; // in the last update
   double epochs_reported;
+  double total_steps; // fewer than were asked for, once a closed queue has run out
+  double pushed;      // to the queue, if there is one
+  double used;        // of those, how many have been trained or validated on
+  double is_closed;
 } wt_report;
 
 typedef struct wt_trainer wt_trainer;

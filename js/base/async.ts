@@ -1,7 +1,7 @@
 // Waiting, in ways that always end.
 
 /** A timer that is set for longer fires at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
+export const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function ignore(): void {}
 
@@ -37,6 +37,12 @@ export function withTimeout<T>(work: Promise<T>, seconds: number): Promise<T> {
     const timer = setTimeout(giveUp, Math.min(seconds * 1000, LONGEST_TIMER));
     void work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
+}
+
+/** A promise that whoever holds it can resolve. */
+export class Latch<T = void> {
+  open: (value: T) => void = ignore;
+  readonly opened = new Promise<T>((resolve) => (this.open = resolve));
 }
 
 /** Runs work one piece at a time, in the order of asking. */

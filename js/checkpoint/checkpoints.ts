@@ -6,7 +6,7 @@ import { ENGINE_FILE_RULES } from '../client/builds.js';
 import { Connection } from '../client/connection.js';
 import type { EngineFiles } from '../host.js';
 import { packArchive, unpackArchive } from './archive.js';
-import { decodeManifest, runName, type Hasher, type Manifest } from './manifest.js';
+import { decodeManifest, folderOf, runName, type Hasher, type Manifest } from './manifest.js';
 import { Place, storeOption, type StoreOption } from './place.js';
 import { MANIFEST_SUFFIX, Shelf } from './shelf.js';
 import { guard } from './store.js';
@@ -60,19 +60,30 @@ async function packNewest(shelf: Shelf, ids: string[], hash: Hasher): Promise<Ui
   return undefined;
 }
 
+/** The newest manifest of each run that has keys with `prefix`. Checksums are not checked. */
+async function newestManifests(option: StoreOption | undefined, prefix: string): Promise<Map<string, Manifest>> {
+  const store = guard(new Place(option).open());
+  const newest = new Map<string, Manifest>();
+  for (const key of await store.list(prefix)) {
+    const bytes = key.endsWith(MANIFEST_SUFFIX) && (await store.get(key));
+    // One run that cannot be read must not hide the others.
+    const manifest = bytes && (await decodeManifest(decodeText(bytes)).catch(() => undefined));
+    if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1))
+      newest.set(manifest.name, manifest);
+  }
+  return newest;
+}
+
+/** @internal */
+export async function newestManifest(name: string, store: StoreOption | undefined): Promise<Manifest | undefined> {
+  return (await newestManifests(store, `${folderOf(name)}/`)).get(name);
+}
+
 /** The runs in a store. */
 export const checkpoints = {
   /** The newest checkpoint of each run, the latest first. */
   async list(options?: StoreOptions): Promise<CheckpointInfo[]> {
-    const store = guard(new Place(readOptions(options, { store: storeOption }, 'checkpoints.list').store).open());
-    const newest = new Map<string, Manifest>();
-    for (const key of await store.list('')) {
-      const bytes = key.endsWith(MANIFEST_SUFFIX) && (await store.get(key));
-      // One run that cannot be read must not hide the others.
-      const manifest = bytes && (await decodeManifest(decodeText(bytes)).catch(() => undefined));
-      if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1))
-        newest.set(manifest.name, manifest);
-    }
+    const newest = await newestManifests(readOptions(options, { store: storeOption }, 'checkpoints.list').store, '');
     return [...newest.values()].map(infoOf).sort((a, b) => b.savedAt - a.savedAt);
   },
 

@@ -3,7 +3,7 @@
 // So nothing here depends on the order or the names of our own fields, and whatever has no effect is left out. A new
 // option or attribute is added in the same way: absent while it has the value that earlier releases behaved as.
 
-import type { OptimizerSettings, ScheduleSettings, TrainSettings } from '../engine/trainer.js';
+import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../engine/trainer.js';
 import type { Attributes, GraphSpec, ValueSpec } from '../graph/spec.js';
 
 /** A text for each aspect of a run. */
@@ -79,6 +79,14 @@ function describeSchedule({ type, warmupSteps, finalRatio, gamma, stepSize, poin
   return phrase([type, ...points].join(' '), { warmupSteps, finalRatio, ...own });
 }
 
+function describeStream({ trainSamples, validSamples, targets }: StreamSettings): Fingerprint {
+  return {
+    trainSamples: String(trainSamples || 'endless'),
+    validSamples: validSamples > 0 ? String(validSamples) : undefined,
+    targets,
+  };
+}
+
 /** Options are kept as they read, so that a mismatch can say what they were. */
 export function describeSettings(settings: TrainSettings, hash: (value: unknown) => string): Fingerprint {
   // `perWeight` follows from the loss and `classWeight`.
@@ -100,5 +108,6 @@ export function describeSettings(settings: TrainSettings, hash: (value: unknown)
         restoreBestWeights: earlyStopping.restoreBest,
       }),
     classWeight: classWeight && hash(classWeight.weights),
+    ...(settings.stream && describeStream(settings.stream)),
   };
 }

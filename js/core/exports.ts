@@ -17,7 +17,8 @@ export const CODES: readonly (ErrorCode | undefined)[] = [
   'ALREADY_EXISTS',
   'NOT_FOUND',
 ];
-export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch', 'writeDue'] as const;
+export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch', 'writeDue', 'needsSamples'] as const;
+export const ADMISSIONS = ['taken', 'ignored', 'noRoom', 'refused'] as const;
 export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
 export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
 export const OPTIMIZERS = ['sgd', 'adam', 'adamw'] as const;
@@ -119,6 +120,14 @@ export interface Exports {
   wt_resizer_advance(resizer: Pointer, deadline: number): number;
   wt_resizer_destroy(resizer: Pointer): void;
 
+  wt_js_queue(
+    samples: Pointer, graph: Pointer, trainSamples: number, validSamples: number, epochs: number, stepSamples: number,
+    status: Pointer,
+  ): Pointer;
+  wt_queue_destroy(queue: Pointer): void;
+  wt_queue_push(queue: Pointer, sample: Pointer, status: Pointer): number;
+  wt_queue_close(queue: Pointer): void;
+
   wt_evaluator_create(
     program: Pointer, store: Pointer, samples: Pointer, batchSize: number, perWeight: Flag, executor: Pointer,
     status: Pointer,
@@ -161,6 +170,7 @@ export interface Exports {
   wt_js_set_early_stopping(
     options: Pointer, watched: number, onValidation: Flag, patience: number, minDelta: number, restoreBest: Flag,
   ): void;
+  wt_js_set_queue(options: Pointer, queue: Pointer): void;
 
   wt_trainer_create(
     program: Pointer, validationProgram: Pointer, optimizer: Pointer, samples: Pointer, options: Pointer,

@@ -1,4 +1,4 @@
-import { abortable } from '../base/async.js';
+import { abortable, LONGEST_TIMER } from '../base/async.js';
 import { randomId } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { isPart, type Manifest } from '../checkpoint/manifest.js';
@@ -63,7 +63,10 @@ export class Checkpointer {
   /** False while the store could not be looked into, and so may hold a run that must not be replaced. */
   #knowsShelf = false;
   #savedState?: string;
+  #triedState?: string;
   #dueAt = 0;
+  #isIdle = false;
+  #timer?: ReturnType<typeof setTimeout>;
 
   constructor(call: Call, trainer: Trainer, settings: CheckpointSettings, identity: RunIdentity) {
     this.#call = call;
@@ -95,6 +98,16 @@ export class Checkpointer {
     return (everySteps !== undefined && step % everySteps === 0) || performance.now() >= this.#dueAt;
   }
 
+  /** While a run waits for samples, no step sets off a save, so a timer does. */
+  async whileIdle(waiting: Promise<void>): Promise<void> {
+    this.#isIdle = true;
+    this.#setTimer();
+    await waiting.finally(() => {
+      this.#isIdle = false;
+      this.#setTimer();
+    });
+  }
+
   saveInBackground(): void {
     this.#dueAt = Infinity;
     void this.#call.engine.callbacks.storage.take(() => this.#save(false, 'Training goes on'));
@@ -113,13 +126,22 @@ export class Checkpointer {
   }
 
   #stateNow(finished: boolean): string {
-    const { step, epoch } = this.#trainer.report();
-    return [step, epoch, finished].join();
+    const { step, epoch, pushed, isClosed } = this.#trainer.report();
+    return [step, epoch, pushed, isClosed, finished].join();
+  }
+
+  #setTimer(): void {
+    clearTimeout(this.#timer);
+    const wait = this.#dueAt - performance.now();
+    if (!this.#isIdle || wait > LONGEST_TIMER || this.#stateNow(false) === this.#triedState) return;
+    if (wait > 0) this.#timer = setTimeout(() => this.saveInBackground(), wait);
+    else this.saveInBackground();
   }
 
   #scheduleNext(lastMilliseconds: number): void {
     const seconds = Math.max(DEFAULT_INTERVAL_SECONDS, (INTERVAL_PER_DURATION * lastMilliseconds) / 1000);
     this.#dueAt = performance.now() + 1000 * (this.#settings.everySeconds ?? seconds);
+    this.#setTimer();
   }
 
   async #restoreNewest(ids: string[]): Promise<Manifest | undefined> {
@@ -149,8 +171,10 @@ export class Checkpointer {
   /** Never rejects. Nothing changes the weights while it holds its turn. */
   async #save(finished: boolean, consolation: string): Promise<Problem | undefined> {
     const began = performance.now();
+    const { step, pushed } = this.#trainer.report();
+    this.#triedState = this.#stateNow(finished);
     try {
-      if (this.#trainer.report().step > 0 && this.#stateNow(finished) !== this.#savedState) await this.#write(finished);
+      if (step + pushed > 0 && this.#triedState !== this.#savedState) await this.#write(finished);
       return undefined;
     } catch (error) {
       const message = `The checkpoint "${this.#settings.name}" was not saved: ${reasonOf(error)}. ${consolation}.`;

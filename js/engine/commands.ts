@@ -8,8 +8,9 @@ import { evaluate, predict } from './inference.js';
 import { exportWeights, mergeWeights } from './merging.js';
 import type { NetworkInfo } from './network.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
+import { pushSample } from './queue.js';
 import { Run, type FitRequest } from './run.js';
-import type { Batch, ColumnSpec } from './samples.js';
+import type { Batch, ColumnSpec, ImageColumnSpec } from './samples.js';
 import type { TrainRequest } from './trainer.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
@@ -52,12 +53,16 @@ export const commands = {
     engine.samples(id).append(column, batch);
   },
 
+  /** Gives a set its column of photos before it has any. */
+  expectPhotos({ engine }: Call, id: number, column: ImageColumnSpec): void {
+    engine.samples(id).images(column);
+  },
+
   appendPhoto,
   identifyPhoto,
 
   releaseSamples({ engine }: Call, id: number): void {
-    engine.sampleSets.get(id)?.destroy();
-    engine.sampleSets.delete(id);
+    engine.releaseSamples(id);
   },
 
   predict,
@@ -76,6 +81,12 @@ export const commands = {
 
   stop({ engine }: Call): void {
     engine.run?.stop();
+  },
+
+  pushSample,
+
+  closeQueue({ engine }: Call): void {
+    engine.run?.queue?.close();
   },
 
   saveNow({ engine }: Call): void {

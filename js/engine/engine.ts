@@ -50,6 +50,11 @@ export class Engine {
     return samples;
   }
 
+  releaseSamples(id: number): void {
+    this.sampleSets.get(id)?.destroy();
+    this.sampleSets.delete(id);
+  }
+
   /** Drops whatever depends on which weights exist and which of them train. */
   forgetCompiled(): void {
     this.programs.clear();

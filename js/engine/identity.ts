@@ -12,6 +12,9 @@ export async function identify(call: Call, request: FitRequest): Promise<RunIden
   const hash = (value: unknown): string => checksum(core, JSON.stringify(value));
   const digest = (id: number): Promise<string> => call.engine.samples(id).digest(call);
 
+  // A stream's samples are in its checkpoint, so it need not be known by them.
+  const digestAll = async (): Promise<string | undefined> => (settings.stream ? undefined : digest(samples));
+
   const trainable: unknown[] = [];
   const frozen: unknown[] = [];
   for (const parameter of network.parameters.sort((a, b) => (a.name < b.name ? -1 : 1))) {
@@ -23,7 +26,7 @@ export async function identify(call: Call, request: FitRequest): Promise<RunIden
       graph: hashGraph(JSON.parse(definition) as GraphSpec, hash),
       trainable: hash(trainable),
       frozen: frozen.length > 0 ? hash(frozen) : undefined,
-      data: dataId === undefined ? await digest(samples) : hash(dataId),
+      data: dataId === undefined ? await digestAll() : hash(dataId),
       validationData: dataId === undefined && validation !== undefined ? await digest(validation) : undefined,
       ...describeSettings(settings, hash),
     },

@@ -76,7 +76,7 @@ export class Programs {
     const { wasm, status } = this.#core;
     const spec = JSON.parse(request.graph) as GraphSpec;
     const graph = this.#network.buildGraph(owner, spec);
-    const batch = Math.min(request.batchSize, request.samples.count);
+    const batch = Math.min(request.batchSize, request.samples.count || Infinity);
     const length = wasm.wt_samples_length(request.samples.pointer, graph);
     const pointer = owner.own(wasm.wt_program_compile(graph, request.training, batch, length, status), (program) => {
       this.#live.delete(program);

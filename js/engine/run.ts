@@ -6,6 +6,7 @@ import type { Problem } from '../protocol.js';
 import { Cancelled, type Call } from './call.js';
 import { Checkpointer, type CheckpointSettings } from './checkpointer.js';
 import { identify } from './identity.js';
+import { Queue } from './queue.js';
 import { StepReporter } from './step-reporter.js';
 import { createOptimizer, Trainer, type TrainRequest } from './trainer.js';
 
@@ -29,6 +30,9 @@ export interface RunResult extends Omit<FitResult, 'checkpointError'> {
 
 /** One call of `fit`: it answers whatever the core's trainer stops for. */
 export class Run {
+  /** Only a stream has one. */
+  queue?: Queue;
+
   readonly #call: Call;
   readonly #request: FitRequest;
   #checkpointer?: Checkpointer;
@@ -43,6 +47,7 @@ export class Run {
 
   stop(): void {
     this.#isStopping = true;
+    this.queue?.wake();
   }
 
   saveNow(): void {
@@ -55,7 +60,8 @@ export class Run {
     const trainer = await this.#createTrainer();
     const wasFinished = await this.#resume(trainer);
     const resumedFrom = trainer.report().step;
-    const reporter = (this.#reporter = new StepReporter(this.#call, this.#request.totalSteps));
+    const reporter = (this.#reporter = new StepReporter(this.#call, () => this.queue?.report(trainer.report())));
+    reporter.flush();
 
     let finished = false;
     let failedSave: Problem | undefined;
@@ -66,6 +72,7 @@ export class Run {
       if (!(error instanceof Cancelled || error instanceof WasmTrainError)) this.#checkpointer = undefined;
       throw error;
     } finally {
+      this.queue?.end();
       reporter.flush();
       const checkpointer = this.#checkpointer;
       this.#checkpointer = undefined;
@@ -79,45 +86,60 @@ export class Run {
     const call = this.#call;
     const { core, network, programs } = call.engine;
     const { graph, settings, validation } = this.#request;
+    const { stream } = settings;
+    const batchSize = Math.min(settings.batchSize, stream?.trainSamples || Infinity);
     const compile = (training: boolean, samples: number) =>
-      programs.forCall(call, { graph, training, batchSize: settings.batchSize, samples: call.engine.samples(samples) });
+      programs.forCall(call, { graph, training, batchSize, samples: call.engine.samples(samples) });
 
     const optimizer = createOptimizer(core, call.scope, network, settings.optimizer.type);
     const program = await compile(true, this.#request.samples);
-    const validates = validation !== undefined || settings.heldOut > 0;
+    const validates = validation !== undefined || settings.heldOut > 0 || Boolean(stream?.validSamples);
     const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
-    return new Trainer(call, this.#request, optimizer, program, validator);
+    this.queue = stream && new Queue(call, this.#request, stream, program);
+    return new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer);
   }
 
   /** Returns whether the checkpoint is of this very run, already finished. */
   async #resume(trainer: Trainer): Promise<boolean> {
-    const { checkpoint, totalSteps } = this.#request;
+    const { checkpoint, totalSteps, settings } = this.#request;
     if (!checkpoint) return false;
     const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, await identify(this.#call, this.#request));
     const restored = await checkpointer.resume();
     this.#checkpointer = checkpointer;
+    // An endless stream that was closed goes on.
+    if (settings.stream?.trainSamples === 0) return restored?.step === totalSteps;
     return restored !== undefined && restored.finished && restored.totalSteps === totalSteps;
   }
 
   /** Returns whether the run reached its end. */
   async #train(trainer: Trainer, reporter: StepReporter, wasFinished: boolean): Promise<boolean> {
     const call = this.#call;
-    const { totalSteps, awaitsEpochs } = this.#request;
-    while (!this.#isStopping || trainer.report().step === totalSteps) {
+    const { awaitsEpochs } = this.#request;
+    for (let report = trainer.report(); !this.#isStopping || report.step === report.totalSteps;) {
       let outcome = await trainer.pump();
       if (outcome === 'writeDue') outcome = await this.#write(trainer);
       if (outcome === 'done') return true;
 
-      const report = trainer.report();
-      if (outcome === 'step') {
+      report = trainer.report();
+      if (outcome === 'needsSamples') {
+        if (this.#isStopping) break;
+        await this.#awaitSamples(reporter);
+      } else if (outcome === 'step') {
         reporter.add(report);
-        if (report.step < totalSteps && this.#checkpointer?.isDue(report.step)) this.saveNow();
+        this.queue?.wake();
+        if (report.step < report.totalSteps && this.#checkpointer?.isDue(report.step)) this.saveNow();
       } else if (awaitsEpochs && !wasFinished) {
         reporter.flush();
         await abortable(call.engine.page.ask('epoch', [trainer.epoch(report.epochsReported)], call.id), call.signal);
       }
     }
     return false;
+  }
+
+  #awaitSamples(reporter: StepReporter): Promise<void> {
+    reporter.flush();
+    const arrival = abortable((this.queue as Queue).changed(), this.#call.signal);
+    return this.#checkpointer?.whileIdle(arrival) ?? arrival;
   }
 
   /** Waits for saves and predictions, which must see the weights of one step. */

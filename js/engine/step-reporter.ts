@@ -1,6 +1,7 @@
+import { LARGEST_INT32 } from '../base/options.js';
 import type { StepReport } from '../model/fit-types.js';
 import type { Call } from './call.js';
-import type { Trainer } from './trainer.js';
+import type { TrainerReport } from './trainer.js';
 
 /** Steps that come faster than this reach the page in batches, so that a tiny model cannot flood it. */
 const BATCH_MILLISECONDS = 2;
@@ -10,19 +11,19 @@ const PACE_MEMORY_SECONDS = 5;
 /** Tells the page of each step, with the pace and the time left. */
 export class StepReporter {
   readonly #call: Call;
-  readonly #totalSteps: number;
+  readonly #beforeFlush: () => void;
   #unsent: StepReport[] = [];
   #sentAt = -Infinity;
   #steppedAt = performance.now();
   #recent = { steps: 0, samples: 0, seconds: 0 };
 
-  constructor(call: Call, totalSteps: number) {
+  constructor(call: Call, beforeFlush: () => void) {
     this.#call = call;
-    this.#totalSteps = totalSteps;
+    this.#beforeFlush = beforeFlush;
     call.beforePause = () => this.flush();
   }
 
-  add({ step, epoch, loss, learningRate, samples }: ReturnType<Trainer['report']>): void {
+  add({ step, totalSteps: limit, epoch, loss, learningRate, samples }: TrainerReport): void {
     const now = performance.now();
     // A coarse clock may not have moved.
     const seconds = Math.max(now - this.#steppedAt, 0.001) / 1000;
@@ -33,7 +34,8 @@ export class StepReporter {
     recent.seconds = kept * recent.seconds + seconds;
     this.#steppedAt = now;
 
-    const totalSteps = this.#totalSteps;
+    // A run with no end has the largest limit that the core takes.
+    const totalSteps = limit === LARGEST_INT32 ? Infinity : limit;
     const samplesPerSecond = recent.samples / recent.seconds;
     const secondsLeft = ((totalSteps - step) * recent.seconds) / recent.steps;
     this.#unsent.push({ step, totalSteps, epoch, loss, learningRate, samplesPerSecond, secondsLeft });
@@ -41,6 +43,7 @@ export class StepReporter {
   }
 
   flush(): void {
+    this.#beforeFlush();
     if (this.#unsent.length === 0) return;
     this.#call.engine.page.tell('steps', [this.#unsent], this.#call.id);
     this.#unsent = [];

@@ -39,6 +39,15 @@ export interface EarlyStoppingSettings {
   restoreBest: boolean;
 }
 
+/** `wt_queue_options` explains the counts. */
+export interface StreamSettings {
+  trainSamples: number;
+  validSamples: number;
+  epochs: number;
+  /** The shapes of a model's targets, as JSON. A resumed run needs them before any sample comes. */
+  targets?: string;
+}
+
 /** Every option that shapes a run, but for its length, with its default filled in. */
 export interface TrainSettings {
   optimizer: OptimizerSettings;
@@ -51,6 +60,7 @@ export interface TrainSettings {
   schedule?: ScheduleSettings;
   earlyStopping?: EarlyStoppingSettings;
   classWeight?: { column: string; weights: number[] };
+  stream?: StreamSettings;
 }
 
 export interface TrainRequest {
@@ -62,6 +72,22 @@ export interface TrainRequest {
   totalSteps: number;
   settings: TrainSettings;
 }
+
+/** The fields of `wt_report`, in its order. */
+const REPORT_FIELDS = [
+  'step',
+  'epoch',
+  'loss',
+  'learningRate',
+  'samples',
+  'epochsReported',
+  'totalSteps',
+  'pushed',
+  'used',
+  'isClosed',
+] as const;
+
+export type TrainerReport = Record<(typeof REPORT_FIELDS)[number], number>;
 
 export function createOptimizer(core: Core, owner: Scope, network: Network, type: OptimizerSettings['type']): Pointer {
   if (network.parameters.every(({ rate }) => rate === 0)) {
@@ -93,7 +119,7 @@ function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerS
   );
 }
 
-function createOptions({ engine, scope }: Call, request: TrainRequest): Pointer {
+function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Pointer): Pointer {
   const { wasm, status } = engine.core;
   const { batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut } = request.settings;
   const { schedule, earlyStopping, classWeight } = request.settings;
@@ -112,6 +138,7 @@ function createOptions({ engine, scope }: Call, request: TrainRequest): Pointer 
     ),
     wasm.wt_js_free,
   );
+  wasm.wt_js_set_queue(options, queue);
   if (schedule) {
     const { type, warmupSteps, finalRatio, gamma, stepSize, points } = schedule;
     const table = points.length > 0 ? scope.copy(Float64Array.from(points.flat())) : 0;
@@ -143,13 +170,20 @@ export class Trainer {
   readonly #call: Call;
   readonly #core: Core;
 
-  constructor(call: Call, request: TrainRequest, optimizer: Pointer, program: Program, validation?: Program) {
+  constructor(
+    call: Call,
+    request: TrainRequest,
+    optimizer: Pointer,
+    program: Program,
+    validation?: Program,
+    queue: Pointer = 0,
+  ) {
     this.#call = call;
     this.#core = call.engine.core;
     const { wasm, status } = this.#core;
     configureOptimizer(this.#core, optimizer, request.settings.optimizer);
     const samples = call.engine.samples(request.samples).pointer;
-    const options = createOptions(call, request);
+    const options = createOptions(call, request, queue);
     this.pointer = call.scope.own(
       wasm.wt_trainer_create(
         program.pointer,
@@ -177,10 +211,11 @@ export class Trainer {
     return this.#call.attempt(this.#advance);
   }
 
-  report(): Record<'step' | 'epoch' | 'loss' | 'learningRate' | 'samples' | 'epochsReported', number> {
-    const fields = this.#core.doubles(this.#core.wasm.wt_trainer_report(this.pointer), 6);
-    const [step, epoch, loss, learningRate, samples, epochsReported] = fields;
-    return { step, epoch, loss, learningRate, samples, epochsReported };
+  report(): TrainerReport {
+    const fields = this.#core.doubles(this.#core.wasm.wt_trainer_report(this.pointer), REPORT_FIELDS.length);
+    const report = {} as TrainerReport;
+    REPORT_FIELDS.forEach((name, place) => (report[name] = fields[place]));
+    return report;
   }
 
   /** `epoch` counts from 1. Figures that the run does not have are left out. */

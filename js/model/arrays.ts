@@ -36,13 +36,16 @@ export interface SampleArray {
   batches(isSequence: boolean): Iterable<Batch>;
 }
 
+/** What decides whether samples suit a shape. */
+export type SampleForm = Pick<SampleArray, 'label' | 'shape' | 'hasShape'>;
+
 type List = ArrayLike<unknown>;
 
 /** Each batch takes the page a few milliseconds at most. */
 const TYPED_BATCH_VALUES = 1 << 20;
 const PLAIN_BATCH_VALUES = 1 << 17;
 
-function isList(value: unknown): value is List {
+export function isList(value: unknown): value is List {
   return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
 }
 
@@ -164,7 +167,7 @@ function readArray(value: unknown, label: string, countOf: (length: number) => n
 }
 
 /** Axes of size 1 may be left out or added, as the one channel of a grey image often is. */
-export function suits({ shape, hasShape }: SampleArray, wanted: number[]): boolean {
+export function suits({ shape, hasShape }: SampleForm, wanted: number[]): boolean {
   if (!hasShape) return volume(shape) === volume(wanted);
   const squeeze = (sizes: number[]): number[] => sizes.filter((size) => size !== 1);
   return sameShape(squeeze(shape), squeeze(wanted));

@@ -54,7 +54,7 @@ export function columnOf(name: string, array: SampleArray, batches: Iterable<Bat
 }
 
 /** Gives each name's data, and what errors call it. */
-function splitByName(value: unknown, label: string, names: string[]): [unknown, string][] {
+export function splitByName(value: unknown, label: string, names: string[]): [unknown, string][] {
   if (names.length === 1 && (isData(value) || !isRecord(value))) return [[value, label]];
   if (!isRecord(value) || (isData(value) && !names.includes('data'))) {
     throw invalid(`${label} must be an object with the keys ${quoteAll(names)}, but it is ${describe(value)}.`);

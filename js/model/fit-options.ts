@@ -164,7 +164,12 @@ function countHeldOut({ count, validation }: DataFacts): number {
   return heldOut;
 }
 
-export function planRun(options: Training, data: DataFacts): { totalSteps: number; settings: TrainSettings } {
+export interface Plan {
+  totalSteps: number;
+  settings: TrainSettings;
+}
+
+export function planRun(options: Training, data: DataFacts): Plan {
   const { batchSize = DEFAULT_BATCH_SIZE, accumulate = 1, shuffle = true, clipNorm = 0 } = options;
   const { maxSteps = Infinity, epochs = Number.isFinite(maxSteps) ? Infinity : 1 } = options;
   const heldOut = countHeldOut(data);

@@ -122,6 +122,29 @@ export interface TrainingOptions {
   onWarning?: (warning: WasmTrainError) => unknown;
 }
 
+/** Where a trained model goes: a path in Node, a file handle, a stream, or a function that takes the bytes. */
+export type SaveTarget =
+  | string
+  | URL
+  | { createWritable(): Promise<WritableStream> }
+  | WritableStream<Uint8Array>
+  | ((bytes: Uint8Array<ArrayBuffer>) => unknown);
+
+export interface StreamOptions {
+  /** How many of the pushes, from the first, are for training. Without it the stream is endless. */
+  trainSamples?: number;
+  /** How many pushes after those are for validation. */
+  validSamples?: number;
+  saveTo?: SaveTarget;
+}
+
+export interface StreamStatus {
+  /** The samples that were taken, those before a reload included. */
+  pushed: number;
+  /** How many of them have been trained or validated on. */
+  used: number;
+}
+
 export interface FitResult {
   /** Updates since the start of the run, those before a reload included. */
   steps: number;

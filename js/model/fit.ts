@@ -1,4 +1,4 @@
-import { abortable, ignore, throwIfAborted } from '../base/async.js';
+import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import type { Place } from '../checkpoint/place.js';
 import type { Connection } from '../client/connection.js';
@@ -7,8 +7,9 @@ import type { CheckpointSettings } from '../engine/checkpointer.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol.js';
 import { planRun, type DataFacts, type Training } from './fit-options.js';
-import type { FitResult } from './fit-types.js';
+import type { FitResult, StreamStatus } from './fit-types.js';
 import type { Job } from './job.js';
+import { planStream, type StreamFacts } from './stream-options.js';
 
 /** What a model or task has made ready for a run. */
 export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
@@ -23,6 +24,8 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
   dataId?: string;
   /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
   defaults?: Training;
+  /** Present if `samples` is empty, and they are still to be pushed. */
+  stream?: StreamFacts & { onStatus(status: StreamStatus): void };
 }
 
 const DEFAULT_KEEP = 2;
@@ -32,6 +35,7 @@ export class Fit {
   readonly #engine: Connection;
   readonly #job: Job;
   readonly #options: Training;
+  readonly #stop = new Latch();
   #isStopped = false;
   #isTraining = false;
   #hasCallbackFailed = false;
@@ -46,13 +50,18 @@ export class Fit {
     return this.#isStopped || this.#job.signal.aborted;
   }
 
+  get stopped(): Promise<void> {
+    return this.#stop.opened;
+  }
+
   stop(): void {
     this.#isStopped = true;
+    this.#stop.open();
     if (this.#isTraining) this.#engine.send('stop', []);
   }
 
   async train(prepared: Prepared, place: Place | undefined, seed: number | undefined): Promise<FitResult> {
-    const { graph, definition, samples, validation, dataId, defaults } = prepared;
+    const { graph, definition, samples, validation, dataId, defaults, stream } = prepared;
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
     const options = {
@@ -60,8 +69,9 @@ export class Fit {
       ...this.#options,
       optimizer: { ...defaults?.optimizer, ...this.#options.optimizer },
     };
+    const facts = { ...prepared, count: samples.count, validation: isSet || validation };
     const request = {
-      ...planRun(options, { ...prepared, count: samples.count, validation: isSet || validation }),
+      ...(stream ? planStream(options, facts, stream) : planRun(options, facts)),
       graph,
       definition,
       samples: samples.id,
@@ -73,7 +83,7 @@ export class Fit {
       awaitsEpochs: options.onEpoch !== undefined,
     };
 
-    const running = this.#engine.call('fit', [request], { signal, listeners: this.#listeners() });
+    const running = this.#engine.call('fit', [request], { signal, listeners: this.#listeners(prepared) });
     this.#isTraining = true;
     const stopListening = host().onHidden(() => this.#engine.send('saveNow', []));
     try {
@@ -95,10 +105,11 @@ export class Fit {
     return { name, everySteps, everySeconds, keep, resume: options.resume !== false, store: place.address };
   }
 
-  #listeners(): Partial<Listeners> {
+  #listeners({ stream }: Prepared): Partial<Listeners> {
     const { onStep, onEpoch } = this.#options;
     return {
       steps: (reports) => onStep && reports.forEach((report) => void this.#notify(onStep, report)),
+      queue: (status) => stream?.onStatus(status),
       epoch: (report) => abortable(this.#notify(onEpoch ?? ignore, report), this.#job.signal).catch(ignore),
     };
   }

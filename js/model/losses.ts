@@ -9,7 +9,7 @@ import type { Graph } from '../graph/graph.js';
 import { ops } from '../graph/ops.js';
 import { weightsOf } from '../graph/spec.js';
 import { node, Tensor, tensor } from '../graph/tensor.js';
-import { suits, withLength, type SampleArray } from './arrays.js';
+import { suits, withLength, type SampleArray, type SampleForm } from './arrays.js';
 import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
 import { TokenMask, withLabelsInRange } from './token-targets.js';
 
@@ -62,9 +62,15 @@ export function termsOf(graph: Graph, shapes: number[][], given: Losses, weights
   });
 }
 
+/** What the targets of some examples look like. */
+export interface Forms {
+  targets: ReadonlyMap<string, SampleForm>;
+  sequences?: Sequences;
+}
+
 /** The form of the target follows from the loss and from the size of the data. */
-function targetOf({ output, loss, outputShape: shape }: Term, examples: Examples): Target {
-  const array = examples.targets.get(output) as SampleArray;
+function targetOf({ output, loss, outputShape: shape }: Term, examples: Forms): Target {
+  const array = examples.targets.get(output) as SampleForm;
   const length = examples.sequences?.lengthOf(0) ?? 1;
   const column = `@target:${output}`;
   const fits = (wanted: number[]): boolean => suits(array, withLength(wanted, length));
@@ -193,7 +199,7 @@ export class Objective {
   /** For each target that has a value for each token. */
   readonly #masks: (TokenMask | undefined)[];
 
-  constructor(model: Graph, terms: Term[], examples: Examples) {
+  constructor(model: Graph, terms: Term[], examples: Forms) {
     this.#terms = terms;
     this.targets = terms.map((term) => targetOf(term, examples));
     const inputs = this.targets.map(({ column, shape, holds }) => {

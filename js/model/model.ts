@@ -8,10 +8,14 @@ import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
 import { checkDataset, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
 import { withDefaults } from './file-defaults.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
-import type { FitResult, Metrics, TrainingOptions } from './fit-types.js';
+import type { FitResult, Metrics, StreamOptions, TrainingOptions } from './fit-types.js';
 import type { ImportedModel } from './formats.js';
-import { losses, Objective, termsOf, type Losses } from './losses.js';
+import { losses, Objective, termsOf, type Losses, type Term } from './losses.js';
+import { ModelStream } from './model-stream.js';
+import type { Sample } from './sample.js';
 import type { Session } from './session.js';
+import { STREAM_RULES } from './stream-options.js';
+import { StreamTrainer } from './stream-trainer.js';
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -34,6 +38,8 @@ export interface FitOptions extends TrainingOptions, LossOptions {
   /** A factor on the loss for each class index. */
   classWeight?: readonly number[] | Record<number, number>;
 }
+
+export interface FitStreamOptions extends Omit<FitOptions, 'validation'>, StreamOptions {}
 
 export interface EvaluateOptions extends PredictOptions, LossOptions {}
 
@@ -67,6 +73,7 @@ const validation: Rule<unknown> = (value, name) => (isRecord(value) ? value : fr
 const LOSS_RULES = { loss: losses, lossWeights: factors };
 const PREDICT_RULES = { batchSize: count, signal };
 const FIT_RULES = { ...LOSS_RULES, ...TRAINING_RULES, validation, classWeight };
+const FIT_STREAM_RULES = { ...STREAM_RULES, ...LOSS_RULES, ...TRAINING_RULES, classWeight };
 const STEP_RULES = { ...LOSS_RULES, optimizer: TRAINING_RULES.optimizer, clipNorm: TRAINING_RULES.clipNorm, signal };
 
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
@@ -116,6 +123,18 @@ export class Model<Prediction = TensorData> {
       if (hasCode(error, 'INVALID_ARGUMENT')) this.#lastLoss = earlierLoss;
       throw error;
     });
+  }
+
+  /** Starts a run whose samples are still to come. It goes on in the background as they are pushed. */
+  fitStream(options?: FitStreamOptions): StreamTrainer<Sample> {
+    const given = readOptions(options, FIT_STREAM_RULES, 'fitStream');
+    const epochs = given.trainSamples === undefined ? undefined : this.#defaults.epochs;
+    const settings = withDefaults({ ...this.#defaults, epochs }, given);
+    const source = new ModelStream(this.#session, this.#terms(settings, 'fitStream'), settings, {
+      onStart: () => this.#rememberLoss(settings),
+      encode: async () => (this.imported?.encode ? this.imported.encode(await this.getWeights()) : this.save()),
+    });
+    return new StreamTrainer(this.#session, settings, source);
   }
 
   /** Lets the running `fit` finish its step, save its checkpoint and resolve. Without one it does nothing. */
@@ -221,11 +240,16 @@ export class Model<Prediction = TensorData> {
     return this.#defaults.batchSize ?? DEFAULT_BATCH_SIZE;
   }
 
-  #read(data: unknown, options: LossOptions, caller: string) {
+  #terms(options: LossOptions, caller: string): Term[] {
     this.#session.throwIfDisposed();
     const { graph, info } = this.#session;
     const { loss, lossWeights } = options.loss ? options : { ...this.#lastLoss, ...options };
-    const terms = termsOf(graph, info.outputShapes, required(loss, 'loss', caller), lossWeights);
+    return termsOf(graph, info.outputShapes, required(loss, 'loss', caller), lossWeights);
+  }
+
+  #read(data: unknown, options: LossOptions, caller: string) {
+    const terms = this.#terms(options, caller);
+    const { graph } = this.#session;
     const outputs = terms.map(({ output }) => output);
     const read = (given: unknown, prefix = '') => readExamples(given, inputsOf(graph.spec), outputs, prefix);
     const examples = read(data);

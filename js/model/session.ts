@@ -14,6 +14,9 @@ import type { FitResult } from './fit-types.js';
 import { Fit, type Prepared } from './fit.js';
 import { Job } from './job.js';
 
+/** `stopped` resolves on `stop`, for a preparation that might otherwise wait for ever. */
+type Prepare = (job: Job, stopped: Promise<void>) => Promise<Prepared>;
+
 export const MODEL_RULES = { seed: seedOption, threads: count, signal, ...ENGINE_FILE_RULES };
 
 /**
@@ -130,7 +133,7 @@ export class Session implements LockOwner {
   }
 
   /** Runs `prepare` and then the training, with the checkpoint's name locked throughout. */
-  fit(options: Training, prepare: (job: Job) => Promise<Prepared>): Promise<FitResult> {
+  fit(options: Training, prepare: Prepare): Promise<FitResult> {
     return this.#asJob(options.signal, (job) => {
       this.#refuseIfTraining('fit');
       const fit = new Fit(this.engine, job, options);
@@ -183,7 +186,7 @@ export class Session implements LockOwner {
     return this.#disposal;
   }
 
-  async #train(fit: Fit, job: Job, before: Promise<void>, options: Training, prepare: (job: Job) => Promise<Prepared>) {
+  async #train(fit: Fit, job: Job, before: Promise<void>, options: Training, prepare: Prepare) {
     const { checkpoint } = options;
     const place = checkpoint && new Place(checkpoint.store);
     await abortable(before, job.signal);
@@ -192,7 +195,7 @@ export class Session implements LockOwner {
     this.#onWarning = options.onWarning;
     this.callbacks.seconds = checkpoint?.callbackSeconds;
 
-    const train = async (): Promise<FitResult> => fit.train(await prepare(job), place, this.#chosenSeed);
+    const train = async (): Promise<FitResult> => fit.train(await prepare(job, fit.stopped), place, this.#chosenSeed);
     if (!checkpoint || !place) return train();
     const trainWithStore = (): Promise<FitResult> => {
       this.#lastCheckpoint = { place, name: checkpoint.name };

@@ -1,17 +1,23 @@
 import { readFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ignore } from '../base/async.js';
 import { invalid } from '../base/errors.js';
 import type { Host } from '../host.js';
 import { downloadCache } from './download-cache.js';
+import { FolderStore } from './folder-store.js';
 import { tryLockFile } from './lock-file.js';
 import { openPath } from './open-path.js';
 import { startWorker } from './start-worker.js';
 import { surroundings } from './surroundings.js';
 
 const DEFAULT_FOLDER = '.wasmtrain';
+
+function pathOf(location: string | URL): string {
+  const address = String(location);
+  return /^file:/i.test(address) ? fileURLToPath(address) : address;
+}
 
 export const nodeHost: Host = {
   ...surroundings,
@@ -30,8 +36,10 @@ export const nodeHost: Host = {
     throw invalid('capture takes a video element, which only browsers have.');
   },
   async openLocal(location) {
-    const address = String(location);
-    if (/^(https?|blob|data):/i.test(address)) return undefined;
-    return openPath(/^file:/i.test(address) ? fileURLToPath(address) : address);
+    return /^(https?|blob|data):/i.test(String(location)) ? undefined : openPath(pathOf(location));
+  },
+  writeLocal(location, bytes) {
+    const path = resolve(pathOf(location));
+    return new FolderStore(dirname(path)).put(basename(path), bytes);
   },
 };

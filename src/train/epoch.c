@@ -58,7 +58,7 @@ bool wt_trainer_close_epoch(wt_trainer *trainer, wt_status *status) {
   epoch->training = wt_tally_metrics(&progress->tally);
   epoch->validation = trainer->validator ? *wt_evaluator_metrics(trainer->validator) : (wt_metrics){NAN, NAN};
 
-  if (progress->position < trainer->member_count) {
+  if (progress->position < trainer->epoch_samples) {
     trainer->reported_last_part = true;
     return true;
   }

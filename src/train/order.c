@@ -1,7 +1,9 @@
 // Which samples a run trains on, and in what order.
 #include "base/random.h"
+#include "train/queue.h"
 #include "train/trainer.h"
 
+#include <math.h>
 #include <string.h>
 
 // Sequences are sorted within windows of this many batches: enough to leave little padding, while the company that a
@@ -13,11 +15,13 @@ enum {
 bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_executor *executor, wt_status *status) {
   const wt_train_options *options = &trainer->options;
   const int count = wt_samples_count(trainer->samples);
-  const int held_out = options->validation ? 0 : options->held_out;
+  const int share = options->queue ? options->queue->options.valid_samples : options->held_out;
+  const int held_out = options->validation ? 0 : share;
   if (held_out >= count) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "No samples are left to train on.");
   }
   trainer->member_count = count - held_out;
+  trainer->epoch_samples = wt_queue_is_endless(options->queue) ? INFINITY : (double)trainer->member_count;
   trainer->members = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
   trainer->order = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
   if (!trainer->members || !trainer->order) {
@@ -28,7 +32,7 @@ bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_ex
   }
   // Data is often sorted by label, so the last samples are held out only if the caller's order is to be kept. The draw
   // ignores the seed, so that every run on the same data holds out the same samples.
-  if (held_out > 0 && options->shuffle) {
+  if (held_out > 0 && options->shuffle && !options->queue) {
     wt_random_shuffle(trainer->members, count, 1, WT_STREAM_HOLD_OUT);
   }
   if (!options->validation && held_out == 0) {
@@ -57,7 +61,7 @@ static void bucket_by_length(wt_trainer *trainer, uint64_t key) {
   }
 }
 
-void wt_trainer_order_epoch(wt_trainer *trainer) {
+static void order_epoch(wt_trainer *trainer) {
   const wt_progress *progress = &trainer->progress;
   if (trainer->ordered_epoch == progress->epochs) {
     return;
@@ -70,4 +74,15 @@ void wt_trainer_order_epoch(wt_trainer *trainer) {
     wt_random_shuffle(trainer->order, trainer->member_count, 1, key);
     bucket_by_length(trainer, ~key);
   }
+}
+
+void wt_trainer_take_step(wt_trainer *trainer) {
+  if (trainer->options.queue && trainer->progress.epochs == 0) {
+    wt_stream_take_step(trainer);
+    return;
+  }
+  const int position = (int)trainer->progress.position;
+  order_epoch(trainer);
+  trainer->step_samples = (int)fmin(wt_trainer_full_step(trainer), trainer->member_count - position);
+  trainer->step_indices = trainer->order + position;
 }

@@ -50,7 +50,7 @@ static bool check_sample(const wt_column *column, const wt_value *input, int sam
         return false;
       }
     }
-  } else if (column->dtype == WT_FLOAT32) {
+  } else if (record.dtype == WT_FLOAT32) {
     for (int i = 0; i < record.size; i++) {
       if (!isfinite(((const float *)record.data)[i])) {
         return reject_value(column, sample, i, "", status);

@@ -76,7 +76,8 @@ void *wt_column_append(wt_column *column, int count, int size, wt_status *status
   }
   column->blocks[column->block_count++] = block;
   for (int i = 0; i < count; i++) {
-    column->records[column->count++] = (wt_record){.data = block + i * value_bytes * size, .size = size};
+    column->records[column->count++] =
+        (wt_record){.data = block + i * value_bytes * size, .size = size, .dtype = column->dtype};
   }
   return block;
 }
@@ -89,18 +90,18 @@ static inline double value_at(const void *data, wt_dtype dtype, int index) {
 }
 
 double wt_column_value(const wt_column *column, int sample, int index) {
-  return value_at(column->records[sample].data, column->dtype, index);
+  return value_at(column->records[sample].data, column->records[sample].dtype, index);
 }
 
 void wt_column_load(const wt_column *column, int sample, void *out, wt_dtype dtype, int size) {
   const wt_record record = column->records[sample];
   int done = 0;
-  if (column->dtype == dtype) {
+  if (record.dtype == dtype) {
     done = wt_min(record.size, size);
     memcpy(out, record.data, done * sizeof(float));
   }
   for (int i = done; i < size; i++) {
-    const double value = i < record.size ? value_at(record.data, column->dtype, i) : column->padding;
+    const double value = i < record.size ? value_at(record.data, record.dtype, i) : column->padding;
     if (dtype == WT_INT32) {
       ((int32_t *)out)[i] = (int32_t)value;
     } else {

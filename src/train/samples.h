@@ -7,13 +7,18 @@ typedef struct {
   void *data;
   int size;  // in values
   int width; // of a photo, in pixels of three values
+  wt_dtype dtype;
 } wt_record;
+
+static inline double wt_record_bytes(const wt_record *record) {
+  return (double)record->size * (double)wt_dtype_size(record->dtype);
+}
 
 struct wt_column {
   wt_column *next;
   char *name;
   char *label;
-  wt_dtype dtype;
+  wt_dtype dtype; // of appended samples; each in a queue keeps its own
   double padding;
   bool holds_images;
   wt_image_options image;

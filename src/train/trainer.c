@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "kernels_simd/vector.h"
+#include "train/queue.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -81,6 +82,10 @@ const wt_report *wt_trainer_report(wt_trainer *trainer) {
   trainer->report.step = progress->step;
   trainer->report.epoch = progress->epochs + 1;
   trainer->report.epochs_reported = progress->epochs + (trainer->reported_last_part ? 1 : 0);
+  trainer->report.total_steps = trainer->options.total_steps;
+  if (trainer->options.queue) {
+    wt_stream_report(trainer, &trainer->report);
+  }
   return &trainer->report;
 }
 
@@ -130,7 +135,7 @@ static bool pending_state_is_finite(const wt_store *store) {
 // Each stage does its work and sets the next. WT_DONE from one means "go on"; anything else goes to the caller.
 
 static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
-  const int *indices = trainer->order + (int)trainer->progress.position + trainer->step_done;
+  const int *indices = trainer->step_indices + trainer->step_done;
   const int count = wt_min(trainer->options.batch_size, trainer->step_samples - trainer->step_done);
   const wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
   if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, moment, status)) {
@@ -146,16 +151,13 @@ static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
 
 static wt_outcome begin_step(wt_trainer *trainer, wt_status *status) {
   const wt_train_options *options = &trainer->options;
-  const int position = (int)trainer->progress.position;
-  wt_trainer_order_epoch(trainer);
-  trainer->step_samples =
-      (int)fmin((double)options->batch_size * options->accumulate, trainer->member_count - position);
+  wt_trainer_take_step(trainer);
   trainer->step_done = 0;
   trainer->step_tally = (wt_tally){0};
 
   double divisor = 0;
   for (int i = 0; i < trainer->step_samples; i++) {
-    divisor += options->per_weight ? weight_of(trainer, trainer->order[position + i]) : 1;
+    divisor += options->per_weight ? weight_of(trainer, trainer->step_indices[i]) : 1;
   }
   trainer->step_divisor = divisor > 0 ? divisor : 1;
   copy_state(trainer->store, false);
@@ -168,15 +170,33 @@ static bool is_over(const wt_trainer *trainer) {
 
 static bool epoch_is_due(const wt_trainer *trainer) {
   const double position = trainer->progress.position;
-  return position == trainer->member_count || (position > 0 && is_over(trainer) && !trainer->reported_last_part);
+  return position == trainer->epoch_samples || (position > 0 && is_over(trainer) && !trainer->reported_last_part);
+}
+
+static wt_outcome begin_validation(wt_trainer *trainer) {
+  if (trainer->options.queue && !wt_stream_has_validation(trainer)) {
+    return WT_NEEDS_SAMPLES;
+  }
+  if (trainer->validator) {
+    wt_evaluator_rewind(trainer->validator);
+  }
+  trainer->stage = WT_STAGE_VALIDATE;
+  return WT_DONE;
 }
 
 static wt_outcome choose(wt_trainer *trainer, double deadline, wt_status *status) {
+  const wt_queue *queue = trainer->options.queue;
+  if (queue && queue->is_closed && queue->pushed == 0) {
+    wt_fail(status, WT_INVALID_ARGUMENT, "The stream was closed before any sample was pushed, so nothing was trained.");
+    return WT_FAILED;
+  }
+  if (queue && !is_over(trainer) && !wt_stream_has_step(trainer)) {
+    return WT_NEEDS_SAMPLES;
+  }
   if (epoch_is_due(trainer)) {
-    if (trainer->validator) {
-      wt_evaluator_rewind(trainer->validator);
-    }
-    trainer->stage = WT_STAGE_VALIDATE;
+    return begin_validation(trainer);
+  }
+  if (is_over(trainer)) {
     return WT_DONE;
   }
   const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->optimizer->clearing, deadline);
@@ -251,6 +271,9 @@ static wt_outcome update(wt_trainer *trainer) {
   trainer->store->updates++;
   progress->step++;
   progress->position += trainer->step_samples;
+  if (wt_queue_is_endless(options->queue)) {
+    options->queue->released = progress->position;
+  }
   progress->tally.loss += trainer->step_tally.loss;
   progress->tally.matches += trainer->step_tally.matches;
   progress->tally.count += trainer->step_tally.count;

@@ -34,6 +34,7 @@ typedef enum {
   WT_FILE_WEIGHTS,
   WT_FILE_OPTIMIZER,
   WT_FILE_BEST,
+  WT_FILE_SAMPLES, // only with a queue
   WT_CORE_FILES
 } wt_core_file;
 
@@ -59,11 +60,13 @@ struct wt_trainer {
 
   int *members; // the samples that are trained on
   int member_count;
-  int *order; // the members, as `ordered_epoch` takes them
+  double epoch_samples; // as many as the members, or infinite for an endless queue
+  int *order;           // the members, as `ordered_epoch` takes them
   double ordered_epoch;
 
   // The step under way
   wt_stage stage;
+  const int *step_indices;
   int step_samples;
   int step_done;
   double step_divisor;
@@ -75,11 +78,27 @@ struct wt_trainer {
   wt_report report;
   wt_checkpoint_manager *manager;
   wt_core_hook hooks[WT_CORE_FILES];
+  wt_progress checked_progress; // of the checkpoint that is being restored, which its samples must agree with
 };
+
+// The samples in an update, unless they run out.
+static inline double wt_trainer_full_step(const wt_trainer *trainer) {
+  return (double)trainer->options.batch_size * trainer->options.accumulate;
+}
 
 // Splits the samples into members and those held out for validation.
 bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_executor *executor, wt_status *status);
-void wt_trainer_order_epoch(wt_trainer *trainer);
+// Chooses the samples of the next step.
+void wt_trainer_take_step(wt_trainer *trainer);
+
+// These are for a trainer with a queue. The first two say whether it can go on, and fit the run to a closed queue.
+bool wt_stream_has_step(wt_trainer *trainer);
+bool wt_stream_has_validation(wt_trainer *trainer);
+// Chooses a step of the first epoch, which takes the samples as they come.
+void wt_stream_take_step(wt_trainer *trainer);
+void wt_stream_report(const wt_trainer *trainer, wt_report *report);
+// Fills the queue from a checkpoint's file, unless that disagrees with the checkpoint's progress.
+bool wt_stream_load(wt_trainer *trainer, const wt_progress *progress, const wt_file *file);
 
 // Adds the epoch to the history, and sees whether it is time to stop early.
 bool wt_trainer_close_epoch(wt_trainer *trainer, wt_status *status);

@@ -1,10 +1,12 @@
 // The trainer's own checkpoint callbacks. docs/formats.md describes what they write.
+#include "train/queue.h"
 #include "train/trainer.h"
 
 #include <math.h>
 #include <string.h>
 
-static const char *const EXTENSIONS[WT_CORE_FILES] = {"wt-progress", "wt-weights", "wt-optimizer", "wt-best"};
+static const char *const EXTENSIONS[WT_CORE_FILES] = {"wt-progress", "wt-weights", "wt-optimizer", "wt-best",
+                                                      "wt-samples"};
 
 typedef struct {
   void *data;
@@ -87,10 +89,11 @@ static bool check_progress(void *context, const wt_file *file) {
     return false;
   }
   file->read(file, 0, &progress, sizeof progress);
+  trainer->checked_progress = progress;
   wt_status ignored;
   return is_count(fabs(progress.seed), 0x1p53) && is_count(progress.first_update, 0x1p52) &&
          is_count(progress.step, trainer->options.total_steps) && is_count(progress.epochs, progress.step) &&
-         is_count(progress.position, trainer->member_count) &&
+         is_count(progress.position, trainer->epoch_samples) &&
          (double)(file->size - sizeof progress) == progress.epochs * sizeof(wt_epoch) &&
          wt_reserve((void *)&trainer->history, &trainer->history_capacity, (int)progress.epochs + 1, sizeof(wt_epoch),
                     &ignored);
@@ -111,6 +114,32 @@ static void restore_progress(void *context, const char *id, const wt_file *file)
   trainer->stage = WT_STAGE_CHOOSE;
 }
 
+static void save_samples(void *context, const char *id, wt_content *content) {
+  wt_queue_save(((const wt_core_hook *)context)->trainer->options.queue, content);
+  wt_content_finish(content, NULL);
+}
+
+// Samples can be checked only once they are loaded. Theirs is the last check, so the restore follows if it passes.
+static bool load_samples(void *context, const wt_file *file) {
+  wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  return wt_stream_load(trainer, &trainer->checked_progress, file);
+}
+
+static void keep_samples(void *context, const char *id, const wt_file *file) {
+}
+
+static const struct {
+  void (*save)(void *context, const char *id, wt_content *content);
+  bool (*check)(void *context, const wt_file *file);
+  void (*restore)(void *context, const char *id, const wt_file *file);
+} CALLBACKS[WT_CORE_FILES] = {
+    [WT_FILE_PROGRESS] = {save_progress, check_progress, restore_progress},
+    [WT_FILE_WEIGHTS] = {save_tensors, check_tensors, restore_tensors},
+    [WT_FILE_OPTIMIZER] = {save_tensors, check_tensors, restore_tensors},
+    [WT_FILE_BEST] = {save_tensors, check_tensors, restore_tensors},
+    [WT_FILE_SAMPLES] = {save_samples, load_samples, keep_samples},
+};
+
 bool wt_trainer_attach(wt_trainer *trainer, wt_checkpoint_manager *manager, wt_status *status) {
   for (wt_core_file file = 0; file < WT_CORE_FILES; file++) {
     if (wt_checkpoint_has_save(manager, EXTENSIONS[file]) || wt_checkpoint_has_restore(manager, EXTENSIONS[file])) {
@@ -118,13 +147,12 @@ bool wt_trainer_attach(wt_trainer *trainer, wt_checkpoint_manager *manager, wt_s
     }
   }
   trainer->manager = manager;
-  for (wt_core_file file = 0; file < WT_CORE_FILES; file++) {
+  const wt_core_file end = trainer->options.queue ? WT_CORE_FILES : WT_FILE_SAMPLES;
+  for (wt_core_file file = 0; file < end; file++) {
     wt_core_hook *hook = &trainer->hooks[file];
     *hook = (wt_core_hook){trainer, file};
-    const bool is_progress = file == WT_FILE_PROGRESS;
-    const wt_saver saver = {is_progress ? save_progress : save_tensors, hook, true};
-    const wt_restorer restorer = is_progress ? (wt_restorer){restore_progress, check_progress, hook}
-                                             : (wt_restorer){restore_tensors, check_tensors, hook};
+    const wt_saver saver = {CALLBACKS[file].save, hook, true};
+    const wt_restorer restorer = {CALLBACKS[file].restore, CALLBACKS[file].check, hook};
     wt_save *never_late = NULL;
     if (!wt_checkpoint_register_save(manager, EXTENSIONS[file], saver, &never_late, status) ||
         !wt_checkpoint_register_restore(manager, EXTENSIONS[file], restorer, status)) {

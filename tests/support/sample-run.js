@@ -38,6 +38,29 @@ export function fitSample(model, options = {}, data = sampleData()) {
   return model.fit(data, { loss: 'crossEntropy', batchSize: 8, epochs: 4, ...options });
 }
 
+/** The same data, a sample at a time. */
+export function sampleList() {
+  const { x, y } = sampleData();
+  const size = x.length / SAMPLES;
+  return Array.from(y, (label, index) => ({ x: x.subarray(index * size, (index + 1) * size), y: label }));
+}
+
+/** Four steps to an epoch, the last of them short. */
+export function streamSample(model, options = {}) {
+  return model.fitStream({
+    loss: 'crossEntropy',
+    trainSamples: 30,
+    validSamples: 10,
+    batchSize: 8,
+    epochs: 3,
+    ...options,
+  });
+}
+
+export async function pushAll(trainer, samples) {
+  for (const sample of samples) await trainer.push(sample);
+}
+
 /** Options that abort a run exactly at the end of an epoch. */
 export function abortAfterEpoch(last) {
   const controller = new AbortController();

@@ -1,0 +1,101 @@
+// A model's side of `fitStream`. The graph of its loss depends on the form of the targets, such as labels or
+// distributions, so the run is built from the first sample, or from what its checkpoint says of that form.
+
+import { abortable, Latch } from '../base/async.js';
+import { arrayOf, integer } from '../base/options.js';
+import { newestManifest } from '../checkpoint/checkpoints.js';
+import { inputsOf } from '../graph/spec.js';
+import { withLength } from './arrays.js';
+import type { Feed, Stage } from './feed.js';
+import type { FitResult } from './fit-types.js';
+import type { Job } from './job.js';
+import { Objective, type Term } from './losses.js';
+import { readSample } from './sample.js';
+import type { Session } from './session.js';
+import type { Streaming } from './stream-options.js';
+import type { StreamSource } from './stream-trainer.js';
+
+interface Settings extends Streaming {
+  classWeight?: Map<number, number>;
+}
+
+interface Hooks {
+  /** The run has the model. */
+  onStart(): void;
+  encode: StreamSource['encode'];
+}
+
+export class ModelStream implements StreamSource {
+  readonly #first = new Latch<Objective>();
+  #objective?: Objective;
+
+  constructor(
+    readonly session: Session,
+    readonly terms: Term[],
+    readonly settings: Settings,
+    readonly hooks: Hooks,
+  ) {}
+
+  fit(feed: Feed): Promise<FitResult> {
+    const { session, settings } = this;
+    return session.fit(settings, async (job, stopped) => {
+      const stored = await abortable(this.#storedObjective(), job.signal);
+      const objective = (this.#objective = stored ?? (await this.#awaitFirst(feed, job, stopped)));
+      const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
+      const targets = JSON.stringify(objective.targets.map(({ shape }) => shape));
+      this.hooks.onStart();
+      return {
+        graph: session.program(objective.graph),
+        definition: session.program(objective.definition),
+        hasAccuracy: objective.hasAccuracy,
+        perWeight: objective.perWeight,
+        samples: job.newSamples(),
+        stream: feed.connect(job, { ...settings, targets }),
+        ...weighing,
+      };
+    });
+  }
+
+  copy(sample: unknown): Stage {
+    const { graph } = this.session;
+    const outputs = this.terms.map(({ output }) => output);
+    const examples = readSample(sample, inputsOf(graph.spec), outputs);
+    return () => {
+      const objective = this.#objective ?? new Objective(graph, this.terms, examples);
+      const columns = objective.columns(examples);
+      this.#first.open(objective);
+      return columns;
+    };
+  }
+
+  encode(): Promise<Uint8Array<ArrayBuffer>> {
+    return this.hooks.encode();
+  }
+
+  #awaitFirst(feed: Feed, job: Job, stopped: Promise<void>): Promise<Objective> {
+    feed.admit(job);
+    // A run that ends without a sample can have targets of any form.
+    const shapes = this.terms.map(({ outputShape }) => outputShape);
+    const ending = Promise.race([stopped, feed.closed]).then(() => this.#objective ?? this.#objectiveFor(shapes));
+    return abortable(Promise.race([this.#first.opened, ending]), job.signal);
+  }
+
+  /** Whatever is wrong with the checkpoint is left for the engine to report. */
+  async #storedObjective(): Promise<Objective | undefined> {
+    const { checkpoint } = this.settings;
+    if (!checkpoint || checkpoint.resume === false) return undefined;
+    try {
+      const targets = (await newestManifest(checkpoint.name, checkpoint.store))?.fingerprint.targets;
+      return targets ? this.#objectiveFor(arrayOf(arrayOf(integer))(JSON.parse(targets), 'targets')) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #objectiveFor(shapes: number[][]): Objective {
+    const forms = this.terms.map(
+      ({ output }, index) => [output, { label: 'y', shape: withLength(shapes[index], 1), hasShape: true }] as const,
+    );
+    return new Objective(this.session.graph, this.terms, { targets: new Map(forms) });
+  }
+}
