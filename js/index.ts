@@ -23,7 +23,6 @@ export type { Loss } from './model/losses.js';
 export type {
   EvaluateOptions,
   FitOptions,
-  FitStreamOptions,
   MemoryInfo,
   Model,
   PredictOptions,

@@ -3,12 +3,18 @@ import { SampleSet, type ColumnSource } from '../client/sample-set.js';
 import type { Batch, ColumnSpec } from '../engine/samples.js';
 import type { StreamStatus } from './fit-types.js';
 import type { Prepared } from './fit.js';
-import type { Job } from './job.js';
+import { Job } from './job.js';
 import type { Session } from './session.js';
 import type { StreamFacts } from './stream-options.js';
 
-/** Makes a sample that has been copied ready for the queue: as columns, as the content of `samples`, or both. */
-export type Stage = (samples: SampleSet, signal: AbortSignal) => ColumnSource[] | Promise<ColumnSource[]>;
+/** One sample: what is in the engine already, and the columns that are not. */
+interface Staged {
+  samples?: SampleSet;
+  columns?: ColumnSource[];
+}
+
+/** Makes a sample that has been copied ready for the queue. The job lasts as long as the push. */
+export type Stage = (job: Job) => Staged | Promise<Staged>;
 
 /** Carries the samples of one stream to the engine's queue, one at a time and in order. */
 export class Feed {
@@ -95,20 +101,18 @@ export class Feed {
     if (!this.#job) return false;
     const { signal } = this.#job;
     const { engine } = this.#session;
-    const samples = new SampleSet(engine);
-    let isSent = false;
+    const job = new Job(engine, signal);
     try {
-      const sources = await stage(samples, signal);
+      const { samples = new SampleSet(engine), columns: sources = [] } = await stage(job);
       await this.#opening.opened;
       if (!this.#job) return false;
       throwIfAborted(signal);
       const columns = sources.map(({ spec, batches: [batch] }): [ColumnSpec, Batch] => [spec, batch]);
-      isSent = true;
       const isTaken = await engine.call('pushSample', [samples.id, columns]);
       if (!isTaken) throwIfAborted(signal);
       return isTaken;
     } finally {
-      if (!isSent) samples.release();
+      job.end();
     }
   }
 }

@@ -130,13 +130,14 @@ export type SaveTarget =
   | WritableStream<Uint8Array>
   | ((bytes: Uint8Array<ArrayBuffer>) => unknown);
 
-export interface StreamOptions {
+/** What `fitStream` takes, given the options of `fit`. */
+export type StreamOptions<FitOptions> = Omit<FitOptions, 'validation'> & {
   /** How many of the pushes, from the first, are for training. Without it the stream is endless. */
   trainSamples?: number;
   /** How many pushes after those are for validation. */
   validSamples?: number;
   saveTo?: SaveTarget;
-}
+};
 
 export interface StreamStatus {
   /** The samples that were taken, those before a reload included. */

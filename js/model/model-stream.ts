@@ -64,7 +64,7 @@ export class ModelStream implements StreamSource {
       const objective = this.#objective ?? new Objective(graph, this.terms, examples);
       const columns = objective.columns(examples);
       this.#first.open(objective);
-      return columns;
+      return { columns };
     };
   }
 

@@ -14,7 +14,7 @@ import { losses, Objective, termsOf, type Losses, type Term } from './losses.js'
 import { ModelStream } from './model-stream.js';
 import type { Sample } from './sample.js';
 import type { Session } from './session.js';
-import { STREAM_RULES } from './stream-options.js';
+import { streamRules } from './stream-options.js';
 import { StreamTrainer } from './stream-trainer.js';
 
 export interface CallOptions {
@@ -38,8 +38,6 @@ export interface FitOptions extends TrainingOptions, LossOptions {
   /** A factor on the loss for each class index. */
   classWeight?: readonly number[] | Record<number, number>;
 }
-
-export interface FitStreamOptions extends Omit<FitOptions, 'validation'>, StreamOptions {}
 
 export interface EvaluateOptions extends PredictOptions, LossOptions {}
 
@@ -73,7 +71,6 @@ const validation: Rule<unknown> = (value, name) => (isRecord(value) ? value : fr
 const LOSS_RULES = { loss: losses, lossWeights: factors };
 const PREDICT_RULES = { batchSize: count, signal };
 const FIT_RULES = { ...LOSS_RULES, ...TRAINING_RULES, validation, classWeight };
-const FIT_STREAM_RULES = { ...STREAM_RULES, ...LOSS_RULES, ...TRAINING_RULES, classWeight };
 const STEP_RULES = { ...LOSS_RULES, optimizer: TRAINING_RULES.optimizer, clipNorm: TRAINING_RULES.clipNorm, signal };
 
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
@@ -126,8 +123,8 @@ export class Model<Prediction = TensorData> {
   }
 
   /** Starts a run whose samples are still to come. It goes on in the background as they are pushed. */
-  fitStream(options?: FitStreamOptions): StreamTrainer<Sample> {
-    const given = readOptions(options, FIT_STREAM_RULES, 'fitStream');
+  fitStream(options?: StreamOptions<FitOptions>): StreamTrainer<Sample> {
+    const given = readOptions(options, streamRules(FIT_RULES), 'fitStream');
     const epochs = given.trainSamples === undefined ? undefined : this.#defaults.epochs;
     const settings = withDefaults({ ...this.#defaults, epochs }, given);
     const source = new ModelStream(this.#session, this.#terms(settings, 'fitStream'), settings, {

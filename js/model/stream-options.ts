@@ -1,11 +1,18 @@
 // Checks the options of `fitStream`, and works out a run from them.
 
 import { invalid } from '../base/errors.js';
-import { count, integerFrom, type Options } from '../base/options.js';
+import { count, integerFrom, type Options, type Rules } from '../base/options.js';
 import { planRun, type DataFacts, type Plan, type Training } from './fit-options.js';
 import { saveTarget } from './save-target.js';
 
-export const STREAM_RULES = { trainSamples: count, validSamples: integerFrom(0), saveTo: saveTarget };
+const STREAM_RULES = { trainSamples: count, validSamples: integerFrom(0), saveTo: saveTarget };
+
+/** The rules of a `fit`, made into those of `fitStream`, whose validation samples are pushed too. */
+export function streamRules<R extends Rules>(fitRules: R): typeof STREAM_RULES & Omit<R, 'validation'> {
+  const rules = { ...STREAM_RULES, ...fitRules };
+  delete rules.validation;
+  return rules;
+}
 
 export type Streaming = Training & Options<typeof STREAM_RULES>;
 

@@ -1,21 +1,32 @@
 import { describe, invalid, quoteAll } from '../base/errors.js';
-import { anything, count, oneOf, readOptions, required, signal, type Options } from '../base/options.js';
+import { anything, count, oneOf, readOptions, record, required, signal, type Options } from '../base/options.js';
 import type { ColumnSource, SampleSet } from '../client/sample-set.js';
 import type { FileSource } from '../formats/sources.js';
 import { node } from '../graph/tensor.js';
 import type { ModelOptions } from '../model/create.js';
 import { DEFAULT_BATCH_SIZE, TRAINING_RULES, type Training } from '../model/fit-options.js';
-import type { FitResult, TrainingOptions } from '../model/fit-types.js';
+import type { FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Job } from '../model/job.js';
 import type { LoadOptions } from '../model/load.js';
 import { Model, type CallOptions } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
+import { streamRules } from '../model/stream-options.js';
+import type { StreamTrainer } from '../model/stream-trainer.js';
 import { loadTask, saveTask, type TaskSaveOptions } from '../tasks/base.js';
 import { validation, type ClassifierPredictOptions } from '../tasks/classifier.js';
 import { classWeights, LABEL_COLUMN, rank, type Prediction } from '../tasks/examples.js';
+import { streamTask } from '../tasks/streaming.js';
 import { epochsFor, fitOrUndo, type Undo } from '../tasks/tuning.js';
 import { encodeFeatures, encodeTargets, featureWidth } from './encode.js';
-import { checkNetwork, FEATURES_INPUT, LOSSES, lossGraph, networkFor, reshapeNetwork } from './network.js';
+import {
+  checkNetwork,
+  FEATURES_INPUT,
+  LOSSES,
+  lossGraph,
+  networkFor,
+  reshapeNetwork,
+  type TableLoss,
+} from './network.js';
 import { CHOICE_RULES, extendSchema, learnSchema, readSchema } from './schema.js';
 import type { Choices, ColumnType, Schema, TableColumn, TableTask } from './schema.js';
 import { Slices } from './slices.js';
@@ -36,6 +47,11 @@ export interface TableFitOptions extends TrainingOptions {
   classWeight?: 'balanced' | Record<string, number>;
   loss?: 'crossEntropy' | 'mse' | 'mae' | 'huber';
 }
+
+export type TableStreamOptions = StreamOptions<TableFitOptions> & {
+  /** Rows that show the columns' scales, categories and labels. They are not trained on. A trained model needs none. */
+  exampleRows?: readonly TableRow[];
+};
 
 type Answer<Task> = Task extends 'regression' ? number : Prediction[];
 type TableMetrics<Task> = Task extends 'regression'
@@ -126,13 +142,9 @@ export class TableModel<Task extends TableTask = TableTask> {
     return fitOrUndo(session, settings, async (job, undos) => {
       const slices = new Slices(job.signal);
       const table = await Table.from(training, 'rows', slices);
-      // A run that ended before its first update has settled nothing.
-      const known = (await session.engine.call('updates', [])) > 0 ? this.#schema : undefined;
-      const schema = await (known
-        ? extendSchema(known, table, this.#choices, slices)
-        : learnSchema(table, this.#choices, slices, (warning) => session.warn(warning)));
-      const losses = LOSSES[schema.target.task];
-      const loss = oneOf(...losses)(settings.loss ?? losses[0], `loss of fit, for ${schema.target.task},`);
+      const known = await this.#settledSchema();
+      const schema = await this.#schemaWith(known, table, slices);
+      const loss = chooseLoss(settings.loss, schema);
 
       const { samples, values } = await this.#uploadExamples(table, schema, job, settings.onProgress);
       const held = Array.isArray(checks)
@@ -148,6 +160,36 @@ export class TableModel<Task extends TableTask = TableTask> {
         defaults: defaultsFor(samples.count, settings),
         ...weighing,
       };
+    });
+  }
+
+  /** Like `fit`, for rows that are still to come. */
+  fitStream(options?: TableStreamOptions): StreamTrainer<TableRow> {
+    const session = this.#session;
+    const settings = readOptions(options, { ...streamRules(FIT_RULES), exampleRows: rowsOf }, 'fitStream');
+    const read = (rows: unknown[], title: string, job: Job) => Table.from(rows, title, new Slices(job.signal));
+    return streamTask(session, settings, {
+      encode: () => this.save(),
+      prepare: async (job, undos, count) => {
+        const known = await this.#settledSchema();
+        const table = settings.exampleRows && (await read(settings.exampleRows, 'exampleRows', job));
+        const schema = table ? await this.#schemaWith(known, table, new Slices(job.signal)) : known;
+        if (!schema) throw invalid('The model has not seen a table yet, so fitStream needs the option "exampleRows".');
+        const [loss, weighing] = [chooseLoss(settings.loss, schema), weigh(settings, schema, [])];
+        await session.inTurn(job, () => this.#adopt(known, schema, undos));
+        return {
+          graph: session.program(lossGraph(session.graph, loss)),
+          hasAccuracy: loss === 'crossEntropy',
+          samples: job.newSamples(),
+          dataId: JSON.stringify(schema),
+          defaults: defaultsFor(count, settings),
+          ...weighing,
+        };
+      },
+      copy: (given) => {
+        const row = { ...record(given, 'A row') };
+        return async (job) => this.#uploadExamples(await read([row], 'row', job), this.#schema as Schema, job);
+      },
     });
   }
 
@@ -219,6 +261,17 @@ export class TableModel<Task extends TableTask = TableTask> {
     return this.#schema;
   }
 
+  /** A run that ended before its first update has settled nothing. */
+  async #settledSchema(): Promise<Schema | undefined> {
+    return (await this.#session.engine.call('updates', [])) > 0 ? this.#schema : undefined;
+  }
+
+  #schemaWith(known: Schema | undefined, table: Table, slices: Slices): Promise<Schema> {
+    return known
+      ? extendSchema(known, table, this.#choices, slices)
+      : learnSchema(table, this.#choices, slices, (warning) => this.#session.warn(warning));
+  }
+
   async #adopt(known: Schema | undefined, schema: Schema, undos: Undo[]): Promise<void> {
     const before = this.#schema;
     const undoNetwork = await reshapeNetwork(this.#session, known, schema);
@@ -272,6 +325,10 @@ export class TableModel<Task extends TableTask = TableTask> {
     };
     return { samples: await samples.upload([targets], job.signal), values };
   }
+}
+
+function chooseLoss(given: unknown, { target: { task } }: Schema): TableLoss {
+  return oneOf(...LOSSES[task])(given ?? LOSSES[task][0], `loss of fit, for ${task},`);
 }
 
 function weigh({ classWeight }: Options<typeof FIT_RULES>, { target }: Schema, places: number[]) {

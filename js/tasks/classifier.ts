@@ -1,5 +1,6 @@
 // What the classifiers of photos and of texts share: labels, a head, and the ways to tune.
 
+import { ignore } from '../base/async.js';
 import { invalid, quoteAll } from '../base/errors.js';
 import {
   anything,
@@ -16,15 +17,19 @@ import {
 import type { Options, Rule } from '../base/options.js';
 import type { SampleSet } from '../client/sample-set.js';
 import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
-import type { FitResult, Progress, TrainingOptions } from '../model/fit-types.js';
+import type { Stage } from '../model/feed.js';
+import type { FitResult, Progress, StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
+import { streamRules } from '../model/stream-options.js';
+import type { StreamTrainer } from '../model/stream-trainer.js';
 import { Adapters, type AdapterTraits } from './adapters.js';
-import { classWeights, label, LABEL_COLUMN, labelColumns, rank, readExamples } from './examples.js';
+import { classWeights, label, LABEL_COLUMN, labelColumns, rank, readExample, readExamples } from './examples.js';
 import type { Example, Prediction, ReadExample, Titled } from './examples.js';
 import { Head, type HeadSettings } from './head.js';
 import { loraOptions, type LoraOptions } from './lora.js';
 import { featuresColumn, Passes, type Reader, type Tally } from './passes.js';
+import { streamTask } from './streaming.js';
 import { epochsFor, fitOrUndo, type Undo } from './tuning.js';
 
 export type Tune = 'head' | 'lora' | 'all';
@@ -41,6 +46,11 @@ export interface ClassifierFitOptions<Input> extends TrainingOptions {
   classWeight?: 'balanced' | Record<string, number>;
   loss?: 'crossEntropy';
 }
+
+export type ClassifierStreamOptions<FitOptions> = StreamOptions<FitOptions> & {
+  /** Every label that will be pushed, but for those that the classifier has learned already. */
+  labels?: readonly string[];
+};
 
 export interface ClassifierPredictOptions {
   /** How many labels to give. By default all. */
@@ -67,6 +77,9 @@ export const CLASSIFIER_FIT_RULES = {
   loss: oneOf('crossEntropy'),
 };
 
+/** @internal */
+export const CLASSIFIER_STREAM_RULES = { ...streamRules(CLASSIFIER_FIT_RULES), labels: arrayOf(label) };
+
 /** What a task decides about a run. @internal */
 export interface Recipe {
   tune: Tune;
@@ -81,6 +94,8 @@ export interface Recipe {
   leastHeadRate?: number;
   /** Whatever else changes the data, such as its preprocessing. */
   context: unknown;
+  /** An ordinary input. A stream has none yet when it must know how large features are. */
+  probe: unknown;
 }
 
 /** @internal */
@@ -96,13 +111,18 @@ export function readHeadSettings(given: unknown): HeadSettings {
 /** An Adam step moves a logit by up to the learning rate times the sum of the features' sizes. This is that product. */
 const HEAD_LOGIT_STEP = 0.25;
 
-function headDefaults(rows: Float32Array[]): Training {
+function headDefaults(rows: Float32Array[], count = rows.length): Training {
   const sample = rows.slice(0, 256);
   const size =
     sample.reduce((sum, row) => row.reduce((total, value) => total + Math.abs(value), sum), 0) / sample.length;
   // A power of two, so that builds whose features differ in their last bits still agree on the run.
   const learningRate = size > 0 && Number.isFinite(size) ? 2 ** Math.round(Math.log2(HEAD_LOGIT_STEP / size)) : 1e-3;
-  return { optimizer: { learningRate }, epochs: epochsFor(rows.length, DEFAULT_BATCH_SIZE, 20, 300) };
+  return { optimizer: { learningRate }, epochs: epochsFor(count, DEFAULT_BATCH_SIZE, 20, 300) };
+}
+
+function refuseFeatures(examples: ReadExample[], tune: Tune): void {
+  const bare = examples.find(({ features }) => features);
+  if (bare) throw invalid(`tune: "${tune}" needs ${bare.title}. Features alone can train only the head.`);
 }
 
 function tallyFor(phase: string, total: number, report: Training['onProgress']): Tally {
@@ -169,6 +189,37 @@ export class Classifier<Item> {
     });
   }
 
+  fitStream<Input>(
+    options: Options<typeof CLASSIFIER_STREAM_RULES>,
+    recipe: Recipe,
+    encode: () => Promise<Uint8Array<ArrayBuffer>>,
+  ): StreamTrainer<Example<Input>> {
+    const [session, { reader }] = [this.#session, this.#passes];
+    const isHeadOnly = recipe.tune === 'head';
+    return streamTask(session, options, {
+      encode,
+      copy: (example) => this.#copy(readExample(example, 'example', this.head.featureWidth), recipe, options.signal),
+      prepare: async (job, undos, count) => {
+        const labels = this.head.labelsWith(options.labels ?? []);
+        if (labels.length < 2) throw invalid('fitStream needs the option "labels", with two labels or more.');
+        const weights = options.classWeight !== undefined && classWeights(options.classWeight, [], labels);
+        const samples = job.newSamples();
+        if (!isHeadOnly) await reader.append(samples, [], job, recipe.augment);
+        const defaults = isHeadOnly ? headDefaults(await this.#probe(recipe, job), count) : recipe.defaults(count);
+
+        await session.inTurn(job, () => this.#adapt(labels, recipe, options, undos));
+        return {
+          graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
+          hasAccuracy: true,
+          samples,
+          dataId: JSON.stringify([labels, recipe.context, !isHeadOnly && recipe.augment]),
+          defaults,
+          ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
+        };
+      },
+    });
+  }
+
   async predict(inputs: Titled[], options: unknown): Promise<Prediction[][]> {
     const { topK, signal: given } = readOptions(options, { topK: count, signal }, 'predict');
     let labels: string[] = [];
@@ -209,6 +260,30 @@ export class Classifier<Item> {
     return labels;
   }
 
+  async #probe({ probe }: Recipe, job: Job): Promise<Float32Array[]> {
+    const items = await this.#passes.reader.read([{ input: probe, title: 'A trial input' }], job.signal);
+    return this.#passes.run(this.head.featuresGraph(), items, job);
+  }
+
+  /** The input is read at once, since a video's frame does not wait. */
+  #copy(example: ReadExample, { tune, augment }: Recipe, signal: AbortSignal | undefined): Stage {
+    const passes = this.#passes;
+    if (tune !== 'head') refuseFeatures([example], tune);
+    const reading = passes.reader.read(example.features ? [] : [example], signal);
+    reading.catch(ignore);
+    return async (job) => {
+      const items = await reading;
+      const columns = labelColumns([example], this.head.settings.labels);
+      if (tune === 'head') {
+        const rows = example.features ? [example.features] : await passes.run(this.head.featuresGraph(), items, job);
+        return { columns: [featuresColumn(rows), ...columns] };
+      }
+      const samples = job.newSamples();
+      await passes.reader.append(samples, items, job, augment);
+      return { samples, columns };
+    };
+  }
+
   async #loadFeatures(groups: ReadExample[][], job: Job, tally: Tally): Promise<Loaded> {
     const { engine, info } = this.#session;
     const body = [...info.weightShapes.keys()].filter((name) => !this.head.weights.includes(name));
@@ -228,8 +303,7 @@ export class Classifier<Item> {
   }
 
   async #loadInputs(groups: ReadExample[][], job: Job, tally: Tally, recipe: Recipe): Promise<Loaded> {
-    const bare = groups.flat().find(({ features }) => features);
-    if (bare) throw invalid(`tune: "${recipe.tune}" needs ${bare.title}. Features alone can train only the head.`);
+    refuseFeatures(groups.flat(), recipe.tune);
     const loaded: Loaded = { sets: [], ids: [], defaults: recipe.defaults(groups[0].length) };
     for (const group of groups) {
       const { samples, ids } = await this.#passes.load(group, job, tally, recipe.augment);

@@ -40,22 +40,23 @@ function readFeatures(value: unknown, title: string, width: number): Float32Arra
   return new Float32Array(value as number[]);
 }
 
+export function readExample(example: unknown, title: string, featureWidth: number): ReadExample {
+  const { input, features, label: given, weight } = record(example, `${title}, as { input, label },`);
+  if (input === undefined && features === undefined) throw invalid(`${title} needs an "input".`);
+  return {
+    input,
+    title: `${title}.input`,
+    features: input === undefined ? readFeatures(features, title, featureWidth) : undefined,
+    label: label(given, `${title}.label`),
+    weight: weight === undefined ? undefined : nonNegative(weight, `${title}.weight`),
+  };
+}
+
 export function readExamples(given: unknown, name: string, featureWidth: number): ReadExample[] {
   if (!Array.isArray(given) || given.length === 0) {
     throw invalid(`${name} must be an array of { input, label } that is not empty, but it is ${describe(given)}.`);
   }
-  return Array.from(given, (each, index) => {
-    const title = `${name}[${index}]`;
-    const { input, features, label: given, weight } = record(each, `${title}, as { input, label },`);
-    if (input === undefined && features === undefined) throw invalid(`${title} needs an "input".`);
-    return {
-      input,
-      title: `${title}.input`,
-      features: input === undefined ? readFeatures(features, title, featureWidth) : undefined,
-      label: label(given, `${title}.label`),
-      weight: weight === undefined ? undefined : nonNegative(weight, `${title}.weight`),
-    };
-  });
+  return Array.from(given, (each, index) => readExample(each, `${name}[${index}]`, featureWidth));
 }
 
 /** The columns of labels and, if any example has one, of weights. */
@@ -85,6 +86,7 @@ export function labelColumns(examples: ReadExample[], labels: readonly string[])
 /** A factor for each label. `'balanced'` makes every label count alike, however many examples it has. */
 export function classWeights(given: unknown, examples: { label: string }[], labels: readonly string[]): number[] {
   if (given === 'balanced') {
+    if (examples.length === 0) throw invalid('A stream cannot be balanced beforehand. Give classWeight by label.');
     const counts = new Map<string, number>();
     for (const { label } of examples) counts.set(label, (counts.get(label) ?? 0) + 1);
     return labels.map((each) => examples.length / counts.size / (counts.get(each) ?? examples.length));

@@ -16,6 +16,7 @@ export interface Reader<Item> {
   read(inputs: Titled[], signal: AbortSignal | undefined): Promise<Item[]>;
   /** Something short that stands for each item's content. */
   identify(items: Item[], job: Job): Promise<string[]>;
+  /** With no items, it still tells the set how its columns are padded or resized. */
   append(samples: SampleSet, items: Item[], job: Job, augment: boolean): Promise<void>;
 }
 

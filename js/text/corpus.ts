@@ -11,8 +11,11 @@ export interface Message {
   content: string;
 }
 
+/** A document or a conversation. */
+export type Writing = string | { messages: readonly Message[] };
+
 /** One running text, or a list of documents and conversations. */
-export type Corpus = string | readonly (string | { messages: readonly Message[] })[];
+export type Corpus = string | readonly Writing[];
 
 /** @internal */
 export interface Passage {
@@ -61,18 +64,20 @@ export function readCorpus(given: unknown, name: string): Passage[] {
   if (!Array.isArray(given)) {
     throw invalid(`${name} must be a string, or an array of strings or of { messages }, but it is ${describe(given)}.`);
   }
-  return Array.from(given as unknown[], (each, index) => {
-    const title = `${name}[${index}]`;
-    if (typeof each === 'string') return { title, content: each, isWhole: true };
-    if (!isRecord(each) || each.messages === undefined) {
-      throw invalid(`${title} must be a string or { messages }, but it is ${describe(each)}.`);
-    }
-    const content = messages(each.messages, `${title}.messages`);
-    if (!content.some(({ role }) => role === 'assistant')) {
-      throw invalid(`${title}.messages has no message with the role "assistant", and only those are learned.`);
-    }
-    return { title, content, isWhole: true };
-  });
+  return Array.from(given as unknown[], (each, index) => readPassage(each, `${name}[${index}]`));
+}
+
+/** @internal */
+export function readPassage(each: unknown, title: string): Passage {
+  if (typeof each === 'string') return { title, content: each, isWhole: true };
+  if (!isRecord(each) || each.messages === undefined) {
+    throw invalid(`${title} must be a string or { messages }, but it is ${describe(each)}.`);
+  }
+  const content = messages(each.messages, `${title}.messages`);
+  if (!content.some(({ role }) => role === 'assistant')) {
+    throw invalid(`${title}.messages has no message with the role "assistant", and only those are learned.`);
+  }
+  return { title, content, isWhole: true };
 }
 
 function addText(windows: Windows, tokens: Int32Array, isWhole: boolean, { textLength, endId }: Windowing): void {

@@ -1,5 +1,5 @@
 import { invalid } from '../base/errors.js';
-import { boolean, count, readOptions, record } from '../base/options.js';
+import { boolean, count, readOptions, record, type Options } from '../base/options.js';
 import type { FileSource } from '../formats/sources.js';
 import { Graph } from '../graph/graph.js';
 import { input } from '../graph/tensor.js';
@@ -11,12 +11,14 @@ import type { Training } from '../model/fit-options.js';
 import type { FitResult } from '../model/fit-types.js';
 import { Model, type CallOptions } from '../model/model.js';
 import { Session } from '../model/session.js';
+import type { StreamTrainer } from '../model/stream-trainer.js';
 import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
-import { Classifier, CLASSIFIER_FIT_RULES, readHeadSettings } from '../tasks/classifier.js';
+import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
 import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
+import type { ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
 import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
@@ -131,26 +133,13 @@ export class TextClassifier {
   /** `tune` is `'head'` by default. */
   async fit(examples: readonly Example<string>[], options?: TextFitOptions): Promise<FitResult> {
     const settings = readOptions(options, CLASSIFIER_FIT_RULES, 'fit');
-    const tune = chooseTune(settings, 'head');
-    const speedUp = tune === 'lora' ? 10 : 1;
-    const width = this.#classifier.head.featureWidth;
-    // Features of length 1 are this many times smaller than those from a norm layer, so their head has further to go.
-    const leastHeadRate = this.#settings.isNormalized ? Math.sqrt(width) : 1;
-    this.#reader.reportsTruncation = true;
-    return this.#classifier.fit(examples, settings, {
-      tune,
-      augment: false,
-      phase: 'tokenize',
-      defaults: (count) => ({
-        ...(settings.batchSize === undefined && this.#batching()),
-        epochs: Math.min(20, epochsFor(count, TEXTS_PER_STEP, 2, 100)),
-        optimizer: { learningRate: speedUp * (width > 512 ? 5e-5 : 1e-4) },
-        schedule: { type: 'linear', warmupRatio: 0.1 },
-      }),
-      headRate: (20 / speedUp) * leastHeadRate,
-      leastHeadRate,
-      context: this.#settings,
-    });
+    return this.#classifier.fit(examples, settings, this.#beginRecipe(settings));
+  }
+
+  /** Like `fit`, for examples that are still to come. */
+  fitStream(options?: ClassifierStreamOptions<TextFitOptions>): StreamTrainer<Example<string>> {
+    const settings = readOptions(options, CLASSIFIER_STREAM_RULES, 'fitStream');
+    return this.#classifier.fitStream(settings, this.#beginRecipe(settings), () => this.save());
   }
 
   /** The labels with their probabilities, best first. */
@@ -206,6 +195,31 @@ export class TextClassifier {
 
   dispose(): Promise<void> {
     return this.#session.dispose();
+  }
+
+  /** Each run also gets its own warning of truncation. */
+  #beginRecipe(settings: Options<typeof CLASSIFIER_FIT_RULES>): Recipe {
+    const tune = chooseTune(settings, 'head');
+    const speedUp = tune === 'lora' ? 10 : 1;
+    const width = this.#classifier.head.featureWidth;
+    // Features of length 1 are this many times smaller than those from a norm layer, so their head has further to go.
+    const leastHeadRate = this.#settings.isNormalized ? Math.sqrt(width) : 1;
+    this.#reader.reportsTruncation = true;
+    return {
+      tune,
+      augment: false,
+      phase: 'tokenize',
+      defaults: (count) => ({
+        ...(settings.batchSize === undefined && this.#batching()),
+        epochs: Math.min(20, epochsFor(count, TEXTS_PER_STEP, 2, 100)),
+        optimizer: { learningRate: speedUp * (width > 512 ? 5e-5 : 1e-4) },
+        schedule: { type: 'linear', warmupRatio: 0.1 },
+      }),
+      headRate: (20 / speedUp) * leastHeadRate,
+      leastHeadRate,
+      context: this.#settings,
+      probe: 'the',
+    };
   }
 
   /** Splits a step into as few batches as keep the activations of the longest texts within the budget. */

@@ -10,19 +10,24 @@ import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { Repository } from '../hub/repository.js';
 import { readExamples } from '../model/dataset.js';
 import { onProgress, TRAINING_RULES } from '../model/fit-options.js';
-import type { FitResult, TrainingOptions } from '../model/fit-types.js';
+import type { FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
+import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
 import { Objective, termsOf } from '../model/losses.js';
 import { Model, type CallOptions } from '../model/model.js';
 import { Session } from '../model/session.js';
+import { streamRules } from '../model/stream-options.js';
+import type { StreamTrainer } from '../model/stream-trainer.js';
 import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
 import { Adapters, type ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
 import { loraOptions, type LoraOptions } from '../tasks/lora.js';
-import { chooseTune, epochsFor, fitOrUndo } from '../tasks/tuning.js';
+import { streamTask } from '../tasks/streaming.js';
+import { chooseTune, epochsFor, fitOrUndo, type Undo } from '../tasks/tuning.js';
 import { Completer, GENERATE_RULES, readPrompt, type GenerateOptions, type LanguageSettings } from './completion.js';
-import { readCorpus, windowsOf, type Corpus, type Message, type Passage, type Windows } from './corpus.js';
+import { readCorpus, readPassage, windowsOf } from './corpus.js';
+import type { Corpus, Message, Passage, Windows, Writing } from './corpus.js';
 import { familyOf } from './generator-families/index.js';
 import { readTokenizerFiles, Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
 
@@ -41,6 +46,8 @@ export interface GeneratorFitOptions extends TrainingOptions, WindowOptions {
 
 export type GeneratorEvaluateOptions = WindowOptions &
   Pick<TrainingOptions, 'batchSize' | 'signal' | 'onProgress' | 'onWarning'>;
+
+type Tune = 'lora' | 'all';
 
 const TYPE = 'TextGenerator';
 const TEXT_LENGTH = 128;
@@ -61,6 +68,9 @@ const FIT_RULES = {
   validation,
   loss: oneOf('crossEntropy'),
 };
+
+/** All windows have the form of this one, which is all that the graph of the loss depends on. */
+const ANY_WINDOW: Windows = { x: [Int32Array.of(0)], y: [Int32Array.of(0)], truncated: [] };
 
 function readLanguageSettings(given: unknown): LanguageSettings {
   const { contextLength, startId, endIds } = record(given, 'language');
@@ -149,32 +159,44 @@ export class TextGenerator {
     const session = this.#session;
     const passages = readCorpus(data, 'data');
     const settings = readOptions(options, FIT_RULES, 'fit');
-    const tune = chooseTune<'lora' | 'all'>(settings, 'lora');
-    const { validation: heldOut, batchSize = BATCH_SIZE, maxSteps } = settings;
+    const tune = chooseTune<Tune>(settings, 'lora');
+    const { validation: heldOut } = settings;
     const corpora = { data: passages, ...(Array.isArray(heldOut) && { validation: heldOut }) };
 
     return fitOrUndo(session, settings, async (job, undos) => {
       const [windows, checks] = await this.#read(corpora, settings, job);
-      await session.inTurn(job, async () => {
-        if (tune === 'lora') await this.#adapters.attach(settings.lora, undos);
-        const tuned = tune === 'lora' ? this.#adapters.weights : session.learnable;
-        await session.setRates(new Map(tuned.map((name) => [name, 1])));
-      });
-      const { objective, upload } = this.#objective(windows, job);
+      const run = await this.#adapt(tune, settings, windows.x.length, job, undos);
+      const { upload } = this.#objective(windows, job);
       return {
-        graph: session.program(objective.graph),
-        definition: session.program(objective.definition),
-        hasAccuracy: objective.hasAccuracy,
-        perWeight: objective.perWeight,
+        ...run,
         samples: await upload(windows),
         validation: Array.isArray(heldOut) ? await upload(checks) : heldOut,
-        defaults: {
-          batchSize,
-          epochs: maxSteps === undefined ? epochsFor(windows.x.length, batchSize, 1, 30) : undefined,
-          optimizer: { learningRate: LEARNING_RATES[tune] },
-          clipNorm: 1,
-        },
       };
+    });
+  }
+
+  /** Like `fit`, for documents or conversations that are still to come. Each is one sample. */
+  fitStream(options?: StreamOptions<GeneratorFitOptions>): StreamTrainer<Writing> {
+    const settings = readOptions(options, streamRules(FIT_RULES), 'fitStream');
+    const tune = chooseTune<Tune>(settings, 'lora');
+    const { sequenceLength, onWarning } = settings;
+    this.#checkLength(sequenceLength);
+    return streamTask(this.#session, settings, {
+      encode: () => this.save(),
+      prepare: async (job, undos, count) => ({
+        ...(await this.#adapt(tune, settings, count, job, undos)),
+        samples: job.newSamples(),
+      }),
+      copy: (sample) => {
+        const passage = readPassage(sample, 'sample');
+        return async (job) => {
+          const [windows] = await this.#read({ sample: [passage] }, { sequenceLength, onWarning }, job);
+          const [{ length }, ...more] = windows.x;
+          if (more.length > 0)
+            throw invalid(`The sample has over ${length} tokens. Split it, or raise sequenceLength.`);
+          return { samples: await this.#objective(windows, job).upload(windows) };
+        };
+      },
     });
   }
 
@@ -233,6 +255,43 @@ export class TextGenerator {
     return this.#session.dispose();
   }
 
+  /** Thaws what is to be tuned, and gives all of a run on `count` windows but its samples. */
+  async #adapt(
+    tune: Tune,
+    options: Options<typeof FIT_RULES>,
+    count: number,
+    job: Job,
+    undos: Undo[],
+  ): Promise<Omit<Prepared, 'samples'>> {
+    const session = this.#session;
+    await session.inTurn(job, async () => {
+      if (tune === 'lora') await this.#adapters.attach(options.lora, undos);
+      const tuned = tune === 'lora' ? this.#adapters.weights : session.learnable;
+      await session.setRates(new Map(tuned.map((name) => [name, 1])));
+    });
+    const { batchSize = BATCH_SIZE, maxSteps } = options;
+    const { objective } = this.#objective(ANY_WINDOW, job);
+    return {
+      graph: session.program(objective.graph),
+      definition: session.program(objective.definition),
+      hasAccuracy: objective.hasAccuracy,
+      perWeight: objective.perWeight,
+      defaults: {
+        batchSize,
+        epochs: maxSteps === undefined ? epochsFor(count, batchSize, 1, 30) : undefined,
+        optimizer: { learningRate: LEARNING_RATES[tune] },
+        clipNorm: 1,
+      },
+    };
+  }
+
+  #checkLength(sequenceLength = 0): void {
+    const { contextLength } = this.#settings;
+    if (sequenceLength > contextLength) {
+      throw invalid(`sequenceLength is ${sequenceLength}, but the model sees at most ${contextLength} tokens.`);
+    }
+  }
+
   /** `corpora` are keyed by what errors call them. One warning covers all that is truncated. */
   async #read(
     corpora: Record<string, Passage[]>,
@@ -241,9 +300,7 @@ export class TextGenerator {
   ): Promise<Windows[]> {
     const { contextLength, endIds } = this.#settings;
     const { sequenceLength } = options;
-    if (sequenceLength !== undefined && sequenceLength > contextLength) {
-      throw invalid(`sequenceLength is ${sequenceLength}, but the model sees at most ${contextLength} tokens.`);
-    }
+    this.#checkLength(sequenceLength);
     const [textLength, chatLength] = [TEXT_LENGTH, CHAT_LENGTH].map(
       (usual) => sequenceLength ?? Math.min(usual, contextLength),
     );

@@ -1,6 +1,6 @@
 import { classOf } from '../base/bytes.js';
 import { invalid } from '../base/errors.js';
-import { boolean, integerFrom, isRecord, readOptions } from '../base/options.js';
+import { boolean, integerFrom, isRecord, readOptions, type Options } from '../base/options.js';
 import type { Photo } from '../engine/photos.js';
 import type { FileSource } from '../formats/sources.js';
 import { Graph } from '../graph/graph.js';
@@ -12,12 +12,14 @@ import type { ModelOptions } from '../model/create.js';
 import type { FitResult } from '../model/fit-types.js';
 import { Model, type CallOptions } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
+import type { StreamTrainer } from '../model/stream-trainer.js';
 import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
-import { Classifier, CLASSIFIER_FIT_RULES, readHeadSettings } from '../tasks/classifier.js';
+import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
 import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
+import type { ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
 import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
@@ -46,6 +48,14 @@ export interface ImageFitOptions extends ClassifierFitOptions<ImageInput> {
 
 const TYPE = 'ImageClassifier';
 const BATCH_SIZE = 16;
+const FIT_RULES = { ...CLASSIFIER_FIT_RULES, augment: boolean };
+
+/** Patches of many colours. */
+const PROBE = {
+  data: Uint8Array.from({ length: 16 * 16 * 3 }, (_, at) => at * at * 37 + at * 11),
+  width: 16,
+  height: 16,
+};
 
 /** Sorts photos into labels. */
 export class ImageClassifier {
@@ -136,24 +146,16 @@ export class ImageClassifier {
 
   /** `tune` is `'head'` by default, or `'all'` for a network from `create`. */
   async fit(examples: readonly Example<ImageInput>[], options?: ImageFitOptions): Promise<FitResult> {
-    const { augment = true, ...settings } = readOptions(options, { ...CLASSIFIER_FIT_RULES, augment: boolean }, 'fit');
+    const settings = readOptions(options, FIT_RULES, 'fit');
     refuseVideos(examples, 'examples');
     refuseVideos(settings.validation, 'validation');
-    const isPretrained = this.#base !== undefined;
-    const tune = chooseTune(settings, isPretrained ? 'head' : 'all');
-    const isGentle = isPretrained && tune !== 'lora';
-    return this.#classifier.fit(examples, settings, {
-      tune,
-      augment,
-      phase: 'decode',
-      defaults: (count) => ({
-        batchSize: BATCH_SIZE,
-        epochs: isPretrained ? epochsFor(count, BATCH_SIZE, 4, 30) : epochsFor(count, BATCH_SIZE, 10, 300),
-        optimizer: { learningRate: isGentle ? 2e-4 : 2e-3 },
-      }),
-      headRate: isGentle ? 10 : 1,
-      context: this.#preprocessing,
-    });
+    return this.#classifier.fit(examples, settings, this.#recipe(settings));
+  }
+
+  /** Like `fit`, for examples that are still to come. */
+  fitStream(options?: ClassifierStreamOptions<ImageFitOptions>): StreamTrainer<Example<ImageInput>> {
+    const settings = readOptions(options, { ...CLASSIFIER_STREAM_RULES, augment: boolean }, 'fitStream');
+    return this.#classifier.fitStream(settings, this.#recipe(settings), () => this.save());
   }
 
   /** The labels with their probabilities, best first. */
@@ -205,6 +207,25 @@ export class ImageClassifier {
 
   dispose(): Promise<void> {
     return this.#session.dispose();
+  }
+
+  #recipe({ augment = true, ...settings }: Options<typeof FIT_RULES>): Recipe {
+    const isPretrained = this.#base !== undefined;
+    const tune = chooseTune(settings, isPretrained ? 'head' : 'all');
+    const isGentle = isPretrained && tune !== 'lora';
+    return {
+      tune,
+      augment,
+      phase: 'decode',
+      defaults: (count) => ({
+        batchSize: BATCH_SIZE,
+        epochs: isPretrained ? epochsFor(count, BATCH_SIZE, 4, 30) : epochsFor(count, BATCH_SIZE, 10, 300),
+        optimizer: { learningRate: isGentle ? 2e-4 : 2e-3 },
+      }),
+      headRate: isGentle ? 10 : 1,
+      context: this.#preprocessing,
+      probe: PROBE,
+    };
   }
 }
 

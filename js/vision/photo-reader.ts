@@ -72,6 +72,7 @@ export class PhotoReader implements Reader<Photo> {
   /** It uses the photos up. */
   async append(samples: SampleSet, photos: Photo[], { signal }: Job, augment: boolean): Promise<void> {
     const column = { ...this.preprocessing, name: IMAGE_INPUT, augment };
+    if (photos.length === 0) await this.engine.call('expectPhotos', [samples.id, column], { signal });
     for (const photo of photos) {
       const { content } = photo;
       const transfer = isBlob(content) ? [] : ['channels' in content ? content.data.buffer : content];
