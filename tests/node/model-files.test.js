@@ -143,7 +143,7 @@ describe('a bad file', () => {
 
   test.each([
     ['a newer version', withModel((model) => (model.version = 2)), /version 2/],
-    ['an unknown op', withModel((_, find) => (find('head').op = 'lstm')), /"head".*"lstm"/],
+    ['an unknown op', withModel((_, find) => (find('head').op = 'wavelet')), /"head".*"wavelet"/],
     ['integer weights', withHeader((header) => (header['head.bias'].dtype = 'I32')), /"head.bias" as I32/],
   ])('with %s is UNSUPPORTED', async (_, damage, message) => {
     const bytes = damage(await (await trained()).save());
