@@ -21,7 +21,7 @@ enum {
   CHUNK = 4 * WT_KC
 };
 
-// The saved memory holds one of these for each token, and then the mean rows.
+// The saved memory holds one of these for each token, and then the two parts of the mean rows.
 typedef struct {
   wt_softmax_scale scale; // of the chunks so far
   float target_logit;
@@ -51,7 +51,7 @@ static bool shape(wt_call *call, wt_status *status) {
       (wt_index_rule){.input = TARGET, .limit = vocabulary(call), .are_labels = true, .may_be_negative = true};
 
   const wt_shape logits = {.rank = 2, .dims = {token_count(call), wt_min(vocabulary(call), CHUNK)}};
-  const int mean_width = call->wants_gradient[HIDDEN] ? width : 0;
+  const int mean_width = call->wants_gradient[HIDDEN] ? 2 * width : 0;
   call->saved_bytes = (double)token_count(call) * (sizeof(tally) + mean_width * sizeof(float));
   call->forward_work_bytes = wt_shape_volume(&logits) * sizeof(float);
   call->forward_rounds = wt_divide_up(vocabulary(call), CHUNK);
@@ -72,8 +72,14 @@ static int target_of(const wt_call *call, int token) {
   return ((const int32_t *)call->in[TARGET].data)[token];
 }
 
-static float *mean_row(const wt_call *call, int token) {
+// A mean row is the latest chunk's part plus that of the earlier ones. In one running sum over the whole vocabulary,
+// the many unlikely words would each be rounded away.
+static float *earlier_mean(const wt_call *call, int token) {
   return (float *)((tally *)call->saved + token_count(call)) + token * wt_width(&call->in[HIDDEN].shape);
+}
+
+static float *latest_mean(const wt_call *call, int token) {
+  return earlier_mean(call, token_count(call) + token);
 }
 
 // The chunk's logits go to work memory, which a backward pass has only if it needs them.
@@ -127,6 +133,18 @@ static float take_in(tally *token, wt_softmax_scale chunk) {
   return earlier / sum;
 }
 
+// Makes way for this round's part of a mean row.
+static void retire_mean(const wt_call *call, int token, float kept) {
+  const int width = wt_width(&call->in[HIDDEN].shape);
+  float *earlier = earlier_mean(call, token);
+  if (call->round == 0) {
+    wt_fill_rows(earlier, 1, 0, NULL, width);
+  } else {
+    wt_add_scaled(earlier, latest_mean(call, token), 1, width);
+    wt_scale(earlier, earlier, kept, width);
+  }
+}
+
 // Brings each loss up to date, and for the mean rows, turns the logits into probabilities among the words so far.
 static void measure(const wt_call *call, int tile, float *scratch) {
   const wt_range words = chunk_of(call);
@@ -145,17 +163,14 @@ static void measure(const wt_call *call, int tile, float *scratch) {
     ((float *)call->out.data)[i] = target < 0 ? 0 : token->scale.log_sum - (token->target_logit - token->scale.largest);
     if (call->wants_gradient[HIDDEN]) {
       wt_softmax_apply(logits, logits, token->scale, 1, words.count);
-      wt_scale(mean_row(call, i), mean_row(call, i), kept, call->round > 0 ? wt_width(&call->in[HIDDEN].shape) : 0);
+      retire_mean(call, i, kept);
     }
   }
 }
 
 static wt_product mean_product(const wt_call *call) {
   const wt_product logits = logit_product(call);
-  wt_product means =
-      wt_product_left_gradient(&logits, call->work, call->wants_gradient[HIDDEN] ? mean_row(call, 0) : NULL);
-  means.accumulate = call->round > 0;
-  return means;
+  return wt_product_left_gradient(&logits, call->work, call->wants_gradient[HIDDEN] ? latest_mean(call, 0) : NULL);
 }
 
 static int mean_tiles(const wt_call *call) {
@@ -163,7 +178,7 @@ static int mean_tiles(const wt_call *call) {
   return wt_product_tiles(&product);
 }
 
-static void add_to_means(const wt_call *call, int tile, float *scratch) {
+static void compute_means(const wt_call *call, int tile, float *scratch) {
   const wt_product product = mean_product(call);
   wt_product_run(&product, tile, scratch);
 }
@@ -177,7 +192,8 @@ static void differentiate(const wt_call *call, int tile, float *scratch) {
     const int target = wt_clamp(target_of(call, i), 0, vocabulary(call) - 1);
     const float d_loss = target_of(call, i) < 0 ? 0 : call->d_out[i];
     if (call->d_in[HIDDEN] && call->round == 0) {
-      wt_scale(call->d_in[HIDDEN] + i * width, mean_row(call, i), d_loss, width);
+      wt_scale(call->d_in[HIDDEN] + i * width, earlier_mean(call, i), d_loss, width);
+      wt_add_scaled(call->d_in[HIDDEN] + i * width, latest_mean(call, i), d_loss, width);
       wt_add_weights(call->d_in[HIDDEN] + i * width, &call->in[TABLE], target * width, -d_loss, width);
     }
     if (call->d_in[TABLE]) {
@@ -220,6 +236,6 @@ const wt_rules WT_VOCABULARY_LOSS_RULES = {
     .bfloat16_inputs = WT_INPUT(TABLE),
     .weight_inputs = WT_INPUT(TABLE),
     .shape = shape,
-    .forward = {{logit_tiles, compute_logits}, {token_tiles, measure}, {mean_tiles, add_to_means}},
+    .forward = {{logit_tiles, compute_logits}, {token_tiles, measure}, {mean_tiles, compute_means}},
     .backward = {{logit_tiles, compute_logits}, {token_tiles, differentiate}, {table_tiles, table_gradient}},
 };
