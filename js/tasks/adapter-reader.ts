@@ -16,7 +16,7 @@ import { checkWeights, findWeight, type StoredWeight } from '../model/stored-wei
 import { blamingFile } from './base.js';
 import { label, pretrainedLabels } from './examples.js';
 import type { Head } from './head.js';
-import { adapterShapes, adapterWeights, modulesOf, type Adapter } from './lora.js';
+import { adapterShapes, adapterWeights, modulesOf, type AdaptableFamily, type Adapter } from './lora.js';
 
 /** An adapter's two files by name, or its hub id, the URL of its folder, or in Node a path. */
 export type AdapterSource = Record<string, FileContent> | string | URL;
@@ -32,10 +32,11 @@ export const ADAPTER_LOAD_RULES = { ...HUB_RULES, signal, onProgress };
 /** PEFT has no place for a head's labels, so they are in the metadata of its weights. @internal */
 export const LABELS_KEY = 'wasmtrain.labels';
 
-interface Receiver {
+interface Receiver extends Pick<AdaptableFamily, 'moduleName'> {
   graph: GraphSpec;
   shapes: Map<string, number[]>;
   head?: Head;
+  hasOwnFeatures?: boolean;
 }
 
 interface ReadAdapter {
@@ -79,13 +80,15 @@ function labelsOf({ metadata }: Safetensors, head: Head, units: number): string[
   return labels;
 }
 
-function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, { graph, shapes, head }: Receiver): ReadAdapter {
-  const unused = new Map([...file.tensors.keys()].map((key) => [withoutPrefix(key.replace(PEFT_PREFIX, '')), key]));
-  const has = (name: string): boolean => unused.has(withoutPrefix(name));
+function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, receiver: Receiver): ReadAdapter {
+  const { graph, shapes, head, hasOwnFeatures, moduleName = (name) => name } = receiver;
+  const bare = (name: string): string => withoutPrefix(moduleName(name));
+  const unused = new Map([...file.tensors.keys()].map((key) => [bare(key.replace(PEFT_PREFIX, '')), key]));
+  const has = (name: string): boolean => unused.has(bare(name));
   const weights = new Map<string, StoredWeight>();
   function take(name: string, shape: number[]): StoredWeight {
-    const weight = findWeight(file, unused.get(withoutPrefix(name)) ?? PEFT_PREFIX + name, shape);
-    unused.delete(withoutPrefix(name));
+    const weight = findWeight(file, unused.get(bare(name)) ?? PEFT_PREFIX + name, shape);
+    unused.delete(bare(name));
     weights.set(name, weight);
     return weight;
   }
@@ -99,8 +102,13 @@ function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, { graph, s
   }
   let labels: string[] | undefined;
   if (head?.weights.some(has)) {
+    if (hasOwnFeatures && !file.metadata.has(LABELS_KEY)) {
+      const message = `${file.source.name} has a head for Transformers' classifier, which this model is not. Merge the adapter with PEFT, and load the whole model.`;
+      throw new WasmTrainError('UNSUPPORTED', message);
+    }
     const [units] = take(head.weights[0], [OPEN, head.featureWidth]).shape;
     take(head.weights[1], [units]);
+    for (const name of head.companions.filter(has)) take(name, shapes.get(name) as number[]);
     labels = labelsOf(file, head, units);
   }
 

@@ -12,7 +12,7 @@ import { ADAPTER_LOAD_RULES, LABELS_KEY, readAdapter } from './adapter-reader.js
 import type { Base } from './base.js';
 import type { Head } from './head.js';
 import { adapterOf, adapterWeights, chooseModules, modulesOf, withAdapter, withoutAdapter } from './lora.js';
-import type { Adapter, LORA_RULES, Targets } from './lora.js';
+import type { AdaptableFamily, Adapter, LORA_RULES } from './lora.js';
 import type { Undo } from './tuning.js';
 
 /** The files of a folder, by name. */
@@ -21,10 +21,11 @@ export type ExportedFiles = Record<string, Uint8Array<ArrayBuffer>>;
 /** What differs from task to task. @internal */
 export interface AdapterTraits {
   base?: Base;
-  /** The family's default for `targetModules`. */
-  targets(config: Record<string, unknown>): Targets;
+  familyOf(config: Record<string, unknown>, source: string): AdaptableFamily;
   /** It is trained whole, and travels with the adapter. */
   head?: Head;
+  /** True if the head reads other features than Transformers' would, so that one which was trained there is of no use. */
+  hasOwnFeatures?: boolean;
   /** PEFT's name for the task. */
   taskType?: string;
   /** What belongs in the model's folder besides its configs and weights. */
@@ -51,14 +52,12 @@ export class Adapters {
 
   /** Adds an adapter, unless the model has one to train on. The caller has the turn. */
   async attach(options: Options<typeof LORA_RULES> = {}, undos: Undo[]): Promise<void> {
-    const { configs } = this.#baseFor('tune: "lora"');
+    const { loraTargets } = this.#familyFor('tune: "lora"');
     const [present, { graph, info }] = [this.#adapter, this.#session];
     const { rank = present?.rank ?? DEFAULT_RANK, alpha = present?.alpha ?? 2 * rank } = options;
     const { dropout = present?.dropout ?? 0, targetModules } = options;
     const modules =
-      present && !targetModules
-        ? present.modules
-        : chooseModules(this.#adaptable, targetModules ?? this.#traits.targets(configs[CONFIG]));
+      present && !targetModules ? present.modules : chooseModules(this.#adaptable, targetModules ?? loraTargets);
     if (present) refuseChange(present, { rank, alpha, dropout, modules });
     if (present?.dropout === dropout) return;
 
@@ -74,11 +73,15 @@ export class Adapters {
       await this.#warnIfMoved(base, jobSignal);
       const { head, taskType } = this.#traits;
       const own = head?.settings.isOwn ? head : undefined;
-      const keys = new Map([...this.weights, ...(own?.weights ?? [])].map((name) => [name, PEFT_PREFIX + name]));
+      const { moduleName = (name) => name } = this.#familyFor('exportAdapter');
+      const keys = new Map(
+        [...this.weights, ...(own ? this.#headWeights : [])].map((name) => [name, PEFT_PREFIX + moduleName(name)]),
+      );
       const metadata = own && { [LABELS_KEY]: JSON.stringify(own.settings.labels) };
       return {
         [PEFT_CONFIG]: encodePeftConfig({
           ...adapter,
+          modules: adapter.modules.map(moduleName),
           wholeModules: own ? [own.settings.name] : [],
           isTransposed: this.#merges.some(({ isTransposed }) => isTransposed),
           taskType,
@@ -96,8 +99,9 @@ export class Adapters {
     const options = readOptions(given, ADAPTER_LOAD_RULES, 'loadAdapter');
     return session.change('loadAdapter', options.signal, async (job) => {
       if (source === null) return this.#define(withoutAdapter(session.graph), false);
-      const { head } = this.#traits;
-      const model = { graph: session.graph.spec, shapes: session.info.weightShapes, head };
+      const { head, hasOwnFeatures } = this.#traits;
+      const { moduleName } = this.#familyFor('loadAdapter');
+      const model = { graph: session.graph.spec, shapes: session.info.weightShapes, head, hasOwnFeatures, moduleName };
       const { adapter, weights, labels } = await readAdapter(source, { ...options, signal: job.signal }, model);
       await this.#define(withAdapter(session.graph, session.info.weightShapes, adapter), true);
       if (labels) await head?.replace(labels);
@@ -140,7 +144,14 @@ export class Adapters {
   }
 
   get #adaptable(): string[] {
-    return [...modulesOf(this.#session.graph.spec).keys()].filter((name) => name !== this.#traits.head?.settings.name);
+    return [...modulesOf(this.#session.graph.spec).keys()].filter(
+      (name) => !this.#headWeights.includes(`${name}.weight`),
+    );
+  }
+
+  get #headWeights(): string[] {
+    const { head } = this.#traits;
+    return head ? [...head.weights, ...head.companions] : [];
   }
 
   get #baseWeights(): string[] {
@@ -176,12 +187,17 @@ export class Adapters {
     return base;
   }
 
+  #familyFor(caller: string): AdaptableFamily {
+    const { configs, source } = this.#baseFor(caller);
+    return this.#traits.familyOf(configs[CONFIG], source);
+  }
+
   async #read<T>(options: unknown, caller: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     return this.#session.read(readOptions(options, { signal }, caller).signal, (job) => work(job.signal));
   }
 
   async #warnIfMoved({ source, hashes }: Base, jobSignal: AbortSignal): Promise<void> {
-    const names = this.#baseWeights.filter((name) => !this.#traits.head?.weights.includes(name));
+    const names = this.#baseWeights.filter((name) => !this.#headWeights.includes(name));
     const now = await this.#session.engine.call('hashWeights', [names], { signal: jobSignal });
     const moved = names.find((name) => now.get(name) !== hashes[name]);
     if (moved === undefined) return;

@@ -46,6 +46,12 @@ export class Head {
     return [`${this.#settings.name}.weight`, `${this.#settings.name}.bias`];
   }
 
+  /** PEFT knows a head by the end of its name, so to PEFT a layer such as DistilBERT's `pre_classifier` is part of it. */
+  get companions(): string[] {
+    const isAlike = (name: string): boolean => this.weights.some((own) => name !== own && name.endsWith(own));
+    return [...this.#session.info.weightShapes.keys()].filter(isAlike);
+  }
+
   get featureWidth(): number {
     const { weightShapes, outputShapes } = this.#session.info;
     return weightShapes.get(this.weights[0])?.[1] ?? outputShapes[0][0];

@@ -23,6 +23,14 @@ export interface LoraOptions {
 /** @internal */
 export type Targets = NonNullable<LoraOptions['targetModules']>;
 
+/** What LoRA needs to know of a kind of pretrained model. @internal */
+export interface AdaptableFamily {
+  /** The layers that it adapts by default. */
+  loraTargets: Targets;
+  /** Where Transformers' modules are no longer named as their stored weights are, the name that PEFT sees. */
+  moduleName?: (name: string) => string;
+}
+
 /** @internal */
 export interface Adapter {
   rank: number;

@@ -68,7 +68,8 @@ export class TextClassifier {
     this.#reader = new TextReader(session, tokenizer, settings.maxLength);
     this.#classifier = new Classifier(session, head, this.#reader, {
       base,
-      targets: (config) => encoderOf(config, String(base?.source)).loraTargets,
+      familyOf: encoderOf,
+      hasOwnFeatures: !isClassifier(base?.configs['config.json'] ?? {}),
       files: tokenizer.files,
     });
     this.#settings = settings;

@@ -100,7 +100,7 @@ export class TextGenerator {
     this.#completer = new Completer(session, tokenizer, settings);
     this.#adapters = new Adapters(session, {
       base,
-      targets: (config) => familyOf(config, String(base?.source)).loraTargets,
+      familyOf,
       taskType: 'CAUSAL_LM',
       files: tokenizer.files,
     });

@@ -71,7 +71,7 @@ export class ImageClassifier {
     this.#session = session;
     this.#classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing), {
       base,
-      targets: (config) => familyOf(config, String(base?.source)).loraTargets,
+      familyOf,
     });
     this.#preprocessing = preprocessing;
     this.#base = base;

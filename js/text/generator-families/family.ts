@@ -3,16 +3,14 @@ import type { ModelConfig } from '../../hub/config.js';
 import type { Layer } from '../../layers/layer.js';
 import { tiedDense } from '../../layers/transformer.js';
 import { dense } from '../../layers/weighted.js';
-import type { Targets } from '../../tasks/lora.js';
+import type { AdaptableFamily } from '../../tasks/lora.js';
 
 /** A kind of pretrained language model. Its layers have the names of Transformers' modules. */
-export interface GeneratorFamily {
+export interface GeneratorFamily extends AdaptableFamily {
   /** `model_type` in config.json. */
   type: string;
   /** For the error that lists what can be loaded. */
   title: string;
-  /** The layers that LoRA adapts by default. */
-  loraTargets: Targets;
   /** How many tokens the model can see at once. */
   contextLength(config: ModelConfig): number;
   /** From ids of open length to the logits of each next token. */

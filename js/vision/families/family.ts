@@ -1,20 +1,18 @@
 import type { Tensor } from '../../graph/tensor.js';
 import type { PretrainedWeights } from '../../hub/pretrained-weights.js';
 import type { Repository } from '../../hub/repository.js';
-import type { Targets } from '../../tasks/lora.js';
+import type { AdaptableFamily } from '../../tasks/lora.js';
 import type { Preprocessing } from '../preprocessing.js';
 
 export type Config = Record<string, unknown>;
 
 /** A kind of pretrained image model. Its layers have the names of the hub's tensors. */
-export interface ImageFamily {
+export interface ImageFamily extends AdaptableFamily {
   /** For the error that lists what can be loaded. */
   title: string;
   matches(config: Config): boolean;
   preprocessing(config: Config, repository: Repository): Promise<Omit<Preprocessing, 'keepEdges'>>;
   /** The name of the dense layer after the features. */
   head: string;
-  /** The layers that LoRA adapts by default. */
-  loraTargets: Targets;
   features(image: Tensor, config: Config, weights: PretrainedWeights): Tensor;
 }

@@ -9,11 +9,23 @@ import type { ImageFamily } from './family.js';
 const ATTENTION = ['attention.query', 'attention.key', 'attention.value', 'output.dense'];
 const PILLOW_BICUBIC = 3;
 
+/** Transformers 5 renames these parts of a stored name as it loads a model, in this order. */
+const MODULE_NAMES = [
+  ['encoder.layer.', 'layers.'],
+  ['attention.query', 'q_proj'],
+  ['attention.key', 'k_proj'],
+  ['attention.value', 'v_proj'],
+  ['attention.output.dense', 'attention.o_proj'],
+  ['intermediate.dense', 'mlp.fc1'],
+  ['output.dense', 'mlp.fc2'],
+];
+
 export const vit: ImageFamily = {
   title: "Transformers' ViT",
   matches: ({ model_type: type }) => type === 'vit',
   head: 'classifier',
   loraTargets: ['query', 'value'],
+  moduleName: (name) => MODULE_NAMES.reduce((renamed, [stored, now]) => renamed.replace(stored, now), name),
 
   async preprocessing(fields, repository) {
     const size = new ModelConfig(fields).size('image_size', 224);
