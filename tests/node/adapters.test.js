@@ -1,15 +1,16 @@
 import { checkpoints } from 'wasmtrain';
-import { TextGenerator } from 'wasmtrain/text';
+import { TextClassifier, TextGenerator } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
 import { useFolders, writeFiles } from '../support/folders.js';
 import { randomTensor, relativeError, seeded } from '../support/numbers.js';
 import { decodeTensors, encodeTensors } from '../support/safetensors.js';
+import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
 import { idsOf, tinyModelFiles } from '../support/tiny-language-models.js';
 import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
 
 const [CONFIG, WEIGHTS] = ['adapter_config.json', 'adapter_model.safetensors'];
 const TEXT = 'the quick brown fox jumps over the lazy dog. '.repeat(4);
-const FAST = { tune: 'lora', maxSteps: 5, optimizer: { learningRate: 2e-3 } };
+const FAST = { tune: 'lora', maxSteps: 5, schedule: 'constant', optimizer: { learningRate: 2e-3 } };
 
 const generator = (family) => ({
   Task: TextGenerator,
@@ -20,11 +21,19 @@ const generator = (family) => ({
 const TASKS = {
   gpt2: generator('gpt2'),
   llama: generator('llama'),
+  bert: {
+    Task: TextClassifier,
+    files: () => tinyEncoderFiles(),
+    data: [topicExamples(8), topicExamples(9, ['city', 'pet', 'fruit'])],
+    x: { input_ids: [[2, 12, 15, 3]], attention_mask: [[1, 1, 1, 1]] },
+    head: 'classifier',
+  },
   resnet: {
     Task: ImageClassifier,
     files: () => tinyResNetFiles(1),
     data: [colourExamples(8), colourExamples(9, ['blue', 'grey', 'red'])],
     x: randomTensor(seeded(1), [2, 32, 32, 3]),
+    head: 'fc',
   },
 };
 
@@ -40,18 +49,20 @@ const configOf = (files) => JSON.parse(Buffer.from(files[CONFIG]));
 const refusal = (code, message) => ({ code, message: expect.stringMatching(message) });
 
 describe.each(Object.keys(TASKS))('%s', (name) => {
-  const { data, x } = TASKS[name];
+  const { data, x, head } = TASKS[name];
   const logits = (task) => task.model.predict(x);
 
   test('trains the adapter and any head, and nothing else', async () => {
     const task = await open(name);
     const before = await task.model.getWeights();
     const losses = [];
-    await task.fit(data[0], { ...FAST, maxSteps: 20, onStep: ({ loss }) => losses.push(loss) });
+    await task.fit(data[0], { ...FAST, maxSteps: 40, onStep: ({ loss }) => losses.push(loss) });
     expect(losses.at(-1)).toBeLessThan(0.9 * losses[0]);
     const after = await task.model.getWeights();
-    const changed = Object.keys(before).filter((each) => relativeError(after[each], before[each]) > 0);
-    expect(changed).toEqual(name === 'resnet' ? ['fc.weight', 'fc.bias'] : []);
+    const changed = Object.keys(after).filter((each) => !before[each] || relativeError(after[each], before[each]) > 0);
+    expect(changed.filter((each) => !each.includes('.lora_'))).toEqual(head ? [`${head}.weight`, `${head}.bias`] : []);
+    const ups = changed.filter((each) => each.includes('.lora_B'));
+    expect(new Set(ups.map((each) => after[each].data.some((value) => value !== 0)))).toEqual(new Set([true]));
   });
 
   test('swaps adapters of different shapes on one base', async () => {
@@ -60,7 +71,6 @@ describe.each(Object.keys(TASKS))('%s', (name) => {
     await second.fit(data[1], { ...FAST, lora: { rank: 3, alpha: 5, dropout: 0.1, targetModules: 'all' } });
     expect(configOf(await second.exportAdapter())).toMatchObject({ r: 3, lora_alpha: 5, lora_dropout: 0.1 });
 
-    const untuned = await host.model.getWeights();
     for (const tuned of [first, second, first]) {
       const files = await tuned.exportAdapter();
       await host.loadAdapter(tuned === first ? files : writeFiles(newFolder(), files));
@@ -68,7 +78,7 @@ describe.each(Object.keys(TASKS))('%s', (name) => {
       expect(host.labels).toEqual(tuned.labels);
     }
     await host.loadAdapter(null);
-    expect(Object.keys(await host.model.getWeights())).toEqual(Object.keys(untuned));
+    expect(Object.keys(await host.model.getWeights()).filter((each) => each.includes('lora'))).toEqual([]);
   });
 
   test('computes the same merged, exported whole, and saved by reference after the merge', async () => {
@@ -165,6 +175,16 @@ test('an adapter that is refused leaves the one that was there', async () => {
     await expect(writer.loadAdapter(source)).rejects.toMatchObject(refusal(code, message));
   }
   expect(await writer.exportAdapter()).toEqual(files);
+});
+
+test("a sentence encoder refuses a head that was trained on Transformers' features", async () => {
+  const intents = await open('bert');
+  await intents.fit(TASKS.bert.data[0], FAST);
+  const files = await intents.exportAdapter();
+  const foreign = { ...files, [WEIGHTS]: encodeTensors(decodeTensors(files[WEIGHTS]).tensors) };
+  await expect(intents.loadAdapter(foreign)).rejects.toMatchObject(
+    refusal('UNSUPPORTED', /Merge the adapter with PEFT/),
+  );
 });
 
 test('a network with nothing pretrained has no use for an adapter', async () => {

@@ -17,7 +17,10 @@ function characterGpt(characters) {
     const attention = layers.multiHeadAttention({ name: `${block}.attention`, ...heads });
     x = ops.add(x, attention(layers.layerNorm({ name: `${block}.norm1` })(x)));
     const normed = layers.layerNorm({ name: `${block}.norm2` })(x);
-    x = ops.add(x, dense('down', WIDTH)(layers.swiglu()(dense('gate', 2 * WIDTH)(normed), dense('up', 2 * WIDTH)(normed))));
+    x = ops.add(
+      x,
+      dense('down', WIDTH)(layers.swiglu()(dense('gate', 2 * WIDTH)(normed), dense('up', 2 * WIDTH)(normed))),
+    );
   }
   const outputs = layers.tiedDense({ embedding })(layers.layerNorm({ name: 'norm' })(x));
   return createModel({ inputs: ids, outputs }, { seed: 1 });
@@ -27,9 +30,13 @@ test("a character GPT of public layers learns Shakespeare along PyTorch's loss c
   const text = shakespeare().train;
   const alphabet = [...new Set(text)].sort();
   const random = seeded(1);
-  const starts = Array.from({ length: STEPS * SETTINGS.batchSize }, () => Math.floor(random() * (text.length - LENGTH - 1)));
+  const starts = Array.from({ length: STEPS * SETTINGS.batchSize }, () =>
+    Math.floor(random() * (text.length - LENGTH - 1)),
+  );
   const windows = (shift) => ({
-    data: Int32Array.from(starts.map((start) => text.substr(start + shift, LENGTH)).join(''), (each) => alphabet.indexOf(each)),
+    data: Int32Array.from(starts.map((start) => text.substr(start + shift, LENGTH)).join(''), (each) =>
+      alphabet.indexOf(each),
+    ),
     shape: [starts.length, LENGTH],
   });
   const data = { x: windows(0), y: windows(1) };

@@ -15,7 +15,9 @@ def forward(weights: dict[str, torch.Tensor], ids: torch.Tensor, heads: int, blo
         return functional.layer_norm(x, x.shape[-1:], weights[f"{name}.weight"], weights[f"{name}.bias"])
 
     def attend(x: torch.Tensor, name: str) -> torch.Tensor:
-        query, key, value = (dense(x, f"{name}.{part}_proj").unflatten(-1, (heads, -1)).transpose(1, 2) for part in "qkv")
+        query, key, value = (
+            dense(x, f"{name}.{part}_proj").unflatten(-1, (heads, -1)).transpose(1, 2) for part in "qkv"
+        )
         mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         return dense(mixed.transpose(1, 2).flatten(2), f"{name}.out_proj")
 

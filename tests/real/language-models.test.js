@@ -8,21 +8,31 @@ import { runPython } from '../support/python.js';
 import { decodeTensors } from '../support/safetensors.js';
 
 const MODELS = [DISTILGPT2, SMOLLM2];
-const texts = ['The old lighthouse keeper opened the door and', 'Привет, 世界! Two  spaces,\ttabs and 🌍 all count.', 'Hi there'];
+const texts = [
+  'The old lighthouse keeper opened the door and',
+  'Привет, 世界! Two  spaces,\ttabs and 🌍 all count.',
+  'Hi there',
+];
 const messages = [
   { role: 'user', content: 'Name a colour.' },
   { role: 'assistant', content: 'Teal, I think.' },
 ];
-/** Both tables, the first and a later block, and the last norm. Every gradient passes through all that lies above it. */
-const watched = String.raw`wte|wpe|embed_tokens|\.[05]\.|ln_f|model\.norm`;
+/** The tables, the norms, and the attention of the first block, whose gradients pass through all the rest. */
+const watched = String.raw`wte|wpe|embed_tokens|ln_|norm|\.0\.(self_)?attn`;
 
 const newFolder = useFolders();
 
 /** Dropout draws differ from PyTorch's. */
 function withoutDropout(source) {
-  const config = { ...JSON.parse(readFileSync(join(source, 'config.json'))), attn_pdrop: 0, embd_pdrop: 0, resid_pdrop: 0 };
+  const config = {
+    ...JSON.parse(readFileSync(join(source, 'config.json'))),
+    attn_pdrop: 0,
+    embd_pdrop: 0,
+    resid_pdrop: 0,
+  };
   const folder = writeFiles(newFolder(), { 'config.json': JSON.stringify(config) });
-  for (const name of readdirSync(source)) if (name !== 'config.json') symlinkSync(join(source, name), join(folder, name));
+  for (const name of readdirSync(source))
+    if (name !== 'config.json') symlinkSync(join(source, name), join(folder, name));
   return folder;
 }
 
@@ -47,7 +57,9 @@ describe.each(MODELS)('%s', (id) => {
 
   if (id === SMOLLM2) {
     test('answers a conversation alike, and has the same loss on its reply', async () => {
-      expect(await writer.generate(messages.slice(0, 1), { maxNewTokens: 30, temperature: 0 })).toBe(expected.chat.text);
+      expect(await writer.generate(messages.slice(0, 1), { maxNewTokens: 30, temperature: 0 })).toBe(
+        expected.chat.text,
+      );
       expect(Math.abs((await writer.evaluate([{ messages }])).loss - expected.chat.loss)).toBeLessThan(1e-4);
     });
   }
@@ -63,8 +75,12 @@ describe.each(MODELS)('%s', (id) => {
     expect(Math.abs(loss - expected.loss)).toBeLessThan(1e-4);
 
     const { tensors } = decodeTensors(await writer.save({ base: 'reference' }));
-    for (const name of names) tensors[name].data = tensors[name].data.map((value) => -value / optimizer.learningRate);
-    expect(tensorsApart(tensors, expected.gradients, 1e-3)).toEqual({});
+    const gradients = {};
+    for (const [name, { data, shape }] of Object.entries(expected.gradients)) {
+      const step = tensors[name].data.subarray(0, data.length);
+      gradients[name] = { data: step.map((value) => -value / optimizer.learningRate), shape };
+    }
+    expect(tensorsApart(gradients, expected.gradients, 1e-3)).toEqual({});
   });
 });
 

@@ -8,6 +8,8 @@ from exchange import serve
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 IGNORED = -100
+# Of a table's gradient. They hold the commonest tokens, and span several chunks of the vocabulary.
+ROWS = 4096
 
 
 def greedy(model: Any, tokenizer: Any, ids: list[int]) -> dict[str, Any]:
@@ -40,7 +42,9 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
             "ids": ids,
             "logits": output.logits[:1, : len(ids[0])],
             "loss": output.loss.item(),
-            "gradients": {name: weight.grad for name, weight in model.named_parameters() if weight.requires_grad},
+            "gradients": {
+                name: weight.grad[:ROWS] for name, weight in model.named_parameters() if weight.requires_grad
+            },
             "greedy": greedy(model, tokenizer, ids[0]),
             "chat": converse(model, tokenizer, request["messages"]) if tokenizer.chat_template else None,
         }

@@ -38,3 +38,9 @@ export function tensorsApart(actual, expected, tolerance, floor = 0) {
   ]);
   return Object.fromEntries(errors.filter(([, error]) => !(error <= tolerance)));
 }
+
+/** The largest difference between two elements. Infinite if shapes differ. */
+export function largestGap(actual, expected) {
+  if (String(actual.shape) !== String(expected.shape)) return Infinity;
+  return expected.data.reduce((largest, value, index) => Math.max(largest, Math.abs(actual.data[index] - value)), 0);
+}
