@@ -2,7 +2,9 @@ import { tuneOnFlowers } from '../../tests/support/flowers.js';
 
 const RUNS = [
   ['timm/resnet18.a1_in1k', 'head', 0.8],
+  ['timm/resnet18.a1_in1k', 'lora'],
   ['timm/mobilenetv3_small_100.lamb_in1k', 'head'],
+  ['timm/mobilenetv3_small_100.lamb_in1k', 'lora'],
   ['timm/mobilenetv3_small_100.lamb_in1k', 'all'],
 ];
 

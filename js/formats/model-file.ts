@@ -1,7 +1,7 @@
 // A model as one safetensors file, with its graph in the metadata. docs/formats.md describes it.
 
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { integerFrom, record } from '../base/options.js';
+import { integerFrom, record, rule } from '../base/options.js';
 import { readGraphSpec, type GraphSpec } from '../graph/spec.js';
 import type { Safetensors } from './safetensors.js';
 
@@ -12,6 +12,11 @@ const FILE_PREFIX = '@files/';
 
 /** Files by name that travel with a model, such as its tokenizer's. */
 export type Files = Map<string, Uint8Array<ArrayBuffer>>;
+
+/** Callers write exported files under these names, so none may lead out of a folder. */
+export const fileName = rule<string>('a path inside the model', (name) =>
+  /^(\w[\w.-]*\/)?\w[\w.-]*$/.test(name as string),
+);
 
 export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
 
@@ -37,7 +42,11 @@ export function fileTensors(files: Files): { name: string; dtype: string; shape:
 export async function readFiles({ source, tensors }: Safetensors): Promise<Files> {
   const files: Files = new Map();
   for (const [name, { offset, byteLength }] of tensors) {
-    if (name.startsWith(FILE_PREFIX)) files.set(name.slice(FILE_PREFIX.length), await source.read(offset, byteLength));
+    if (!name.startsWith(FILE_PREFIX)) continue;
+    files.set(
+      fileName(name.slice(FILE_PREFIX.length), 'The name of a file in it'),
+      await source.read(offset, byteLength),
+    );
   }
   return files;
 }

@@ -1,9 +1,9 @@
 // The pretrained model under a task: loading it, and saving a task with or without it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { oneOf, readOptions, record, rule, signal, text, type Options, type Rules } from '../base/options.js';
+import { oneOf, readOptions, record, signal, text, type Options, type Rules } from '../base/options.js';
 import { urlOption } from '../client/builds.js';
-import { readFiles, type Files } from '../formats/model-file.js';
+import { fileName, readFiles, type Files } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
 import { bfloat16Weights, weightsOf } from '../graph/spec.js';
 import { PretrainedWeights } from '../hub/pretrained-weights.js';
@@ -92,9 +92,6 @@ export async function saveTask(
   });
 }
 
-/** Callers write exported files under these names, so none may lead out of a folder. */
-const configName = rule<string>('that of a config file', (name) => /^(\w+\/)?\w*config\.json$/.test(name as string));
-
 function readBase(given: unknown): Base {
   const { source, revision, hashes, configs = {} } = record(given, 'base');
   const entries = Object.entries(record(hashes, 'base.hashes')).map(
@@ -106,7 +103,7 @@ function readBase(given: unknown): Base {
     hashes: Object.fromEntries(entries),
     configs: Object.fromEntries(
       Object.entries(record(configs, 'base.configs')).map(([name, config]) => [
-        configName(name, 'A name in base.configs'),
+        fileName(name, 'A name in base.configs'),
         record(config, name),
       ]),
     ),
@@ -160,7 +157,7 @@ export async function loadTask<T, R extends Rules>(
       const message = `"${repository.source}" is not the model that ${name} was tuned on: its "${changed}" differs. Pass the right "revision" or "base".`;
       throw new WasmTrainError('BAD_FILE', message);
     }
-    const files = await readFiles(file);
+    const files = await blamingFile(name, () => readFiles(file));
     return blamingFile(name, () => make(session, task as Record<string, unknown>, base, options, files));
   }
   return Session.open(options, setUp, seed);

@@ -227,6 +227,12 @@ describe('says what to do about', () => {
     await expect(from(files)).rejects.toMatchObject(refusal('NOT_FOUND', /no tokenizer.json/));
   });
 
+  test('a saved file whose tokenizer would be exported to another folder', async () => {
+    const { tensors, metadata } = decodeTensors(await (await tiny('gpt2')).save());
+    const file = encodeTensors({ ...tensors, '@files/../tokenizer.json': tensors['@files/tokenizer.json'] }, metadata);
+    await expect(TextGenerator.load(file)).rejects.toMatchObject(refusal('BAD_FILE', /a path inside the model/));
+  });
+
   test('a gated or missing repository, and a download that breaks off', async () => {
     const files = tinyModelFiles('gpt2');
     process.env.XDG_CACHE_HOME = newFolder();
