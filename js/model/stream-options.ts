@@ -38,7 +38,8 @@ export function checkEndless(options: Streaming): void {
   const { type, warmupSteps, warmupRatio = type === 'warmup', stepSize } = schedule;
   const goesByLength = type === 'cosine' || type === 'linear' || (warmupSteps === undefined && warmupRatio);
   if (goesByLength && maxSteps === undefined) refuse(`this ${type} schedule`, 'trainSamples or maxSteps');
-  if ((type === 'step' || type === 'exponential') && !stepSize) refuse(`the ${type} schedule`, 'a stepSize');
+  if (['step', 'exponential', 'cosineRestarts'].includes(type) && !stepSize)
+    refuse(`the ${type} schedule`, 'a stepSize');
 }
 
 export function planStream(options: Training, data: DataFacts, stream: StreamFacts): Plan {

@@ -118,30 +118,6 @@ static void test_non_finite_gradient(void) {
   training_destroy(run);
 }
 
-typedef struct {
-  wt_file files[WT_CORE_FILES];
-} checkpoint;
-
-static checkpoint save_run(training *run) {
-  wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
-  CHECK(wt_trainer_attach(run->trainer, manager, &last_status));
-  wt_save *save = wt_checkpoint_save(manager, "run/ckpt-1", &last_status);
-  CHECK(save && wt_save_poll(save, &last_status) == WT_DONE);
-  const wt_chunk *chunk = wt_save_next_chunk(save);
-  const char *bytes = chunk->data;
-  checkpoint saved = {0};
-  for (int i = 0; i < WT_CORE_FILES; i++) {
-    const wt_saved_file *file = wt_save_file(save, i);
-    saved.files[i] = stored_file(file->extension, bytes, file->size);
-    bytes += file->size;
-  }
-  CHECK(!wt_save_next_chunk(save));
-  wt_save_destroy(save);
-  training_destroy(run);
-  wt_checkpoint_manager_destroy(manager);
-  return saved;
-}
-
 static checkpoint save_after(int advances) {
   training *run = classifier_create();
   training_start(run);
@@ -174,7 +150,7 @@ static void test_restoring_anywhere(void) {
     const checkpoint saved = save_after(advances);
     wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
     training *run = fresh_run(manager);
-    CHECK(wt_checkpoint_restore(manager, "run/ckpt-1", saved.files, WT_CORE_FILES, &last_status));
+    CHECK(wt_checkpoint_restore(manager, "run/ckpt-1", saved.files, saved.count, &last_status));
     train_to_end(run, NEVER);
     CHECK(fingerprint(run) == expected.fingerprint);
     training_destroy(run);
@@ -191,9 +167,9 @@ static void test_refusing_damaged_files(void) {
   const uint64_t before = fingerprint(run);
 
   CHECK(!wt_checkpoint_restore(manager, "ckpt-1", saved.files, 3, &last_status) && failed_with(WT_BAD_FILE, "missing"));
-  for (int i = 0; i < WT_CORE_FILES; i++) {
+  for (int i = 0; i < saved.count; i++) {
     saved.files[i].size -= 4;
-    CHECK(!wt_checkpoint_restore(manager, "ckpt-1", saved.files, WT_CORE_FILES, &last_status));
+    CHECK(!wt_checkpoint_restore(manager, "ckpt-1", saved.files, saved.count, &last_status));
     CHECK(failed_with(WT_BAD_FILE, saved.files[i].extension));
     saved.files[i].size += 4;
   }
@@ -204,7 +180,7 @@ static void test_refusing_damaged_files(void) {
   for (int i = 0; i < 5 * 4; i++) {
     const double good_value = *counts[i / 4];
     *counts[i / 4] = bad_values[i % 4];
-    CHECK(!wt_checkpoint_restore(manager, "ckpt-1", saved.files, WT_CORE_FILES, &last_status));
+    CHECK(!wt_checkpoint_restore(manager, "ckpt-1", saved.files, saved.count, &last_status));
     *counts[i / 4] = good_value;
   }
   CHECK(fingerprint(run) == before);

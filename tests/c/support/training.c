@@ -1,6 +1,7 @@
 #include "tests/c/support/training.h"
 
 #include "base/random.h"
+#include "tests/c/support/callbacks.h"
 
 #include <string.h>
 
@@ -89,6 +90,7 @@ void training_start(training *run) {
 
 void training_destroy(training *run) {
   wt_trainer_destroy(run->trainer);
+  wt_queue_destroy(run->options.queue);
   wt_optimizer_destroy(run->optimizer);
   wt_program_destroy(run->validation_program);
   wt_program_destroy(run->program);
@@ -96,6 +98,25 @@ void training_destroy(training *run) {
   wt_pool_destroy(run->pool);
   wt_samples_destroy(run->samples);
   model_destroy(&run->net);
+}
+
+checkpoint save_run(training *run) {
+  wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
+  CHECK(wt_trainer_attach(run->trainer, manager, &last_status));
+  wt_save *save = wt_checkpoint_save(manager, "run/ckpt-1", &last_status);
+  CHECK(save && wt_save_poll(save, &last_status) == WT_DONE);
+  const wt_chunk *chunk = wt_save_next_chunk(save);
+  const char *bytes = chunk->data;
+  checkpoint saved = {0};
+  for (const wt_saved_file *file = wt_save_file(save, 0); file; file = wt_save_file(save, saved.count)) {
+    saved.files[saved.count++] = stored_file(file->extension, bytes, file->size);
+    bytes += file->size;
+  }
+  CHECK(!wt_save_next_chunk(save));
+  wt_save_destroy(save);
+  training_destroy(run);
+  wt_checkpoint_manager_destroy(manager);
+  return saved;
 }
 
 wt_outcome next_event(training *run, double deadline) {

@@ -32,6 +32,14 @@ void training_destroy(training *run);
 
 void add_column(wt_samples *samples, const char *name, wt_dtype dtype, const void *values, int count, int size);
 
+typedef struct {
+  wt_file files[WT_CORE_FILES];
+  int count;
+} checkpoint;
+
+// Destroys the run.
+checkpoint save_run(training *run);
+
 // Advances past pauses and WT_WRITE_DUE.
 wt_outcome next_event(training *run, double deadline);
 void train_to_end(training *run, double deadline);
