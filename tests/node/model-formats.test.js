@@ -81,5 +81,7 @@ test('saved models still load', async () => {
 test('mistakes are named', async () => {
   expect(() => registerModelFormat({ name: 'half', recognizes: () => true })).toThrow('read of a model format');
   await expect(loadModel(json({ training: { epochs: 0 } }))).rejects.toThrow("epochs of a model file's training");
+  const schedule = { type: 'piecewise', points: Array(2).fill([1, 1]) };
+  await expect(loadModel(json({ training: { schedule } }))).rejects.toThrow('with steps that rise');
   await expect(loadModel({ 'model.ini': floats(0) })).rejects.toThrow("import 'wasmtrain/nntrainer'");
 });

@@ -1,12 +1,12 @@
 // NNTrainer's models: what their files mean, on numbers small enough to work out by hand.
 
-import { loadModel, sequential, layers } from 'wasmtrain';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { layers, loadModel, sequential } from 'wasmtrain';
 import { exportNntrainer, readDat } from 'wasmtrain/nntrainer';
 import { useFolders } from '../support/folders.js';
 import { floatBytes, ini, textBytes, withModel } from '../support/nntrainer.js';
 import { startServer } from '../support/server.js';
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 
 const newFolder = useFolders();
 const input = (shape, keys) => ({ type: 'input', input_shape: shape, ...keys });
@@ -104,6 +104,23 @@ test.each([
   ),
 );
 
+test('an embedding takes its ids from part of an input of real numbers', () => {
+  const sections = {
+    Model: { loss: 'mse' },
+    Optimizer: { type: 'sgd', learning_rate: 0.25 },
+    in: input(2),
+    parts: { type: 'split', axis: 3 },
+    table: { type: 'embedding', in_dim: 3, out_dim: 1 },
+    sum: { type: 'addition', input_layers: 'table, parts(1)' },
+  };
+  return withModel({ 'model.ini': ini(sections), 'model.bin': floatBytes([10, 20, 30]) }, async (model) => {
+    expect(await predict(model, Float32Array.of(2, 0.5, 1, 0.25))).toEqual([30.5, 20.25]);
+    await model.trainStep({ x: [[1, 0.5]], y: [[0.5]] });
+    expect(await weightOf(model, 'table.weight')).toEqual([10, 10, 30]);
+    await expect(model.trainStep({ x: [[3, 0]], y: [[0]] })).rejects.toMatchObject({ code: 'NON_FINITE' });
+  });
+});
+
 describe('training', () => {
   const one = (keys) => ({ in: input(1), w: dense(1, { disable_bias: true, weight_initializer: 'ones', ...keys }) });
   const DATA = { x: [[1]], y: [[0]] };
@@ -155,6 +172,17 @@ describe('training', () => {
     await withModel(saved, async (model) => {
       await model.fit(DATA, { loss: 'mse', optimizer: { type: 'sgd', learningRate: 0.1 } });
       expect(await weightOf(model, 'w.weight')).toEqual(closeTo([0.5]));
+    });
+  });
+
+  test("fitStream takes the file's settings, and its saveTo gets a BIN", () => {
+    const sections = { Model: { loss: 'mse', epochs: 2 }, Optimizer: { type: 'sgd', learning_rate: 0.25 }, ...one() };
+    return withModel(ini(sections), async (model) => {
+      const saveTo = join(newFolder(), 'model.bin');
+      const trainer = model.fitStream({ trainSamples: 1, saveTo });
+      await trainer.push({ x: [1], y: [0] });
+      await trainer.done;
+      expect([...(await readFile(saveTo))]).toEqual([...floatBytes([0.25])]);
     });
   });
 

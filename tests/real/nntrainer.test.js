@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadModel } from 'wasmtrain';
 import { exportNntrainer, readDat } from 'wasmtrain/nntrainer';
+import { useFolders } from '../support/folders.js';
 import { floatBytes, ini, withModel } from '../support/nntrainer.js';
 import { randomTensor, relativeError, seeded } from '../support/numbers.js';
 import { DATA } from '../support/paths.js';
@@ -11,6 +12,7 @@ import { runPython } from '../support/python.js';
 
 const pathOf = (...steps) => join(DATA, 'nntrainer', ...steps);
 const DIGITS = pathOf('mnist/mnist_trainingSet.dat');
+const newFolder = useFolders();
 const random = seeded(5);
 
 test.each(['mnist.ini', 'mnist_inf.ini'])('%s gets 996 digits right, and its BIN round-trips', (name) =>
@@ -22,6 +24,25 @@ test.each(['mnist.ini', 'mnist_inf.ini'])('%s gets 996 digits right, and its BIN
     expect(Buffer.from(await exportNntrainer(model)).equals(readFileSync(pathOf('mnist/model.bin')))).toBe(true);
   }),
 );
+
+test('from fresh weights, with the digits pushed one by one, mnist.ini passes 90%', async () => {
+  const description = readFileSync(pathOf('mnist/mnist.ini'));
+  const saveTo = join(newFolder(), 'model.bin');
+  const samples = await withModel(description, async (model) => {
+    const { x, y } = await readDat(DIGITS, model);
+    expect((await model.evaluate({ x, y })).accuracy).toBeLessThan(0.2);
+    // The file's own rate, 1e-4, is meant for its 1,500 epochs.
+    const trainer = model.fitStream({ trainSamples: 1000, epochs: 20, optimizer: { learningRate: 3e-3 }, saveTo });
+    for (let at = 0; at < 1000; at++) {
+      await trainer.push({ x: x.data.subarray(784 * at, 784 * (at + 1)), y: y.data.subarray(10 * at, 10 * (at + 1)) });
+    }
+    expect((await trainer.done).steps).toBe(20 * 32);
+    return { x, y };
+  });
+  const files = { 'mnist.ini': description, 'model.bin': readFileSync(saveTo) };
+  const { accuracy } = await withModel(files, (model) => model.evaluate(samples));
+  expect(accuracy).toBeGreaterThan(0.9);
+});
 
 const ACCEPTED = {
   'LSTM.ini': [[150528], [10]],
@@ -36,10 +57,10 @@ const ACCEPTED = {
 test.each(readdirSync(pathOf('accept')))('%s takes a training step', (name) =>
   withModel(pathOf('accept', name), async (model) => {
     const [x, y] = ACCEPTED[name].map((shape) => randomTensor(random, [2, ...shape], 0, 1));
-    const before = await exportNntrainer(model);
+    const before = await model.predict(x);
+    expect(before.shape).toEqual(y.shape);
     expect((await model.trainStep({ x, y })).loss).toBeGreaterThan(0);
-    expect(Buffer.from(await exportNntrainer(model)).equals(before)).toBe(false);
-    expect((await model.predict(x)).shape).toEqual(y.shape);
+    expect(await model.predict(x)).not.toEqual(before);
   }),
 );
 
