@@ -1,4 +1,5 @@
 // Wrong and absurd graphs, samples and options give an error: never an overflow, a trap or a hang.
+#include "ops/families.h"
 #include "tests/c/support/guarded_run.h"
 #include "tests/c/support/training.h"
 
@@ -139,6 +140,10 @@ static bool try_random_node(const wt_op *op, bool wild) {
     from.values[i] = i > 0 && !is_weight && from.values[0] >= 0 && random_below(2)
                          ? operand_to_suit(&net, from.values[0], rules->int_inputs & WT_INPUT(i))
                          : random_operand(&net, is_weight, wild);
+  }
+  if (rules == &WT_RECURRENT_RULES && random_below(2)) {
+    // Three gates or four fit this width, which is more than the tame sizes reach.
+    from.values[0] = try_input(&net, (wt_shape){0, 2, {random_size(wild), 12}}, WT_FLOAT32);
   }
   const int scaled = try_op(&net, "mul", "", (inputs){2, {from.values[0], add_operand(&net, WEIGHT, (dims){0})}});
   from.values[0] = scaled >= 0 ? scaled : from.values[0];
