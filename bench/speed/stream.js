@@ -1,5 +1,6 @@
 // A million samples through an endless stream in Node, each push awaited.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { layers, sequential } from 'wasmtrain';
 
 const SAMPLES = 1_000_000;
@@ -17,11 +18,15 @@ export default async function () {
   const start = performance.now();
   const [early, late] = [await memoryAfter(WARM_UP), await memoryAfter(SAMPLES - WARM_UP)];
   const seconds = (performance.now() - start) / 1000;
+  const busy = process.cpuUsage();
+  await sleep(2000);
+  const { user, system } = process.cpuUsage(busy);
   await model.dispose();
   const growth = (field) => (late[field] - early[field]) / 1e6;
   return [
     { name: 'fitStream, pushes a second', value: SAMPLES / seconds },
     { name: 'MB that the wasm heap grows after the first tenth', value: growth('heapBytes'), target: 0 },
     { name: 'MB that the process grows after the first tenth', value: growth('rss'), target: 'about 0' },
+    { name: 'Share of a core in use while it waits', value: (user + system) / 2e6, target: 'about 0' },
   ];
 }

@@ -20,7 +20,7 @@ const HASHED_ASPECTS = new Map([
   ['frozen', 'the frozen weights'],
   ['data', 'the data'],
   ['validationData', 'the validation data'],
-  ['targets', 'the form of y'],
+  ['targets', 'the targets'],
   ['classWeight', 'classWeight'],
 ]);
 

@@ -44,7 +44,7 @@ export interface StreamSettings {
   trainSamples: number;
   validSamples: number;
   epochs: number;
-  /** The shapes of a model's targets, as JSON. A resumed run needs them before any sample comes. */
+  /** The losses and shapes of a model's targets, as JSON. A resumed run needs them before any sample comes. */
   targets?: string;
 }
 

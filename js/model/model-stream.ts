@@ -42,7 +42,7 @@ export class ModelStream implements StreamSource {
       const stored = await abortable(this.#storedObjective(), job.signal);
       const objective = (this.#objective = stored ?? (await this.#awaitFirst(feed, job, stopped)));
       const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
-      const targets = JSON.stringify(objective.targets.map(({ shape }) => shape));
+      const targets = this.#describe(objective.targets.map(({ shape }) => shape));
       this.hooks.onStart();
       return {
         graph: session.program(objective.graph),
@@ -86,10 +86,18 @@ export class ModelStream implements StreamSource {
     if (!checkpoint || checkpoint.resume === false) return undefined;
     try {
       const targets = (await newestManifest(checkpoint.name, checkpoint.store))?.fingerprint.targets;
-      return targets ? this.#objectiveFor(arrayOf(arrayOf(integer))(JSON.parse(targets), 'targets')) : undefined;
+      const shapes = (JSON.parse(targets ?? '[]') as unknown[][]).map(([, shape]) => arrayOf(integer)(shape, 'shape'));
+      // A run with another loss says nothing of this one's targets.
+      return targets === this.#describe(shapes) ? this.#objectiveFor(shapes) : undefined;
     } catch {
       return undefined;
     }
+  }
+
+  #describe(shapes: number[][]): string {
+    return JSON.stringify(
+      this.terms.map(({ loss }, index) => [typeof loss === 'string' ? loss : 'custom', shapes[index]]),
+    );
   }
 
   #objectiveFor(shapes: number[][]): Objective {

@@ -187,3 +187,9 @@ test('a second copy of the package leaves the element as it is', async () => {
   await page.evaluate(() => import('/copy/web/ui.js'));
   expect(await page.evaluate(() => panel instanceof customElements.get('training-panel'))).toBe(true);
 });
+
+test('a run with no end shows its step alone', async () => {
+  await page.evaluate(() => watch(panel.train(run)));
+  await page.evaluate(() => step(7, Infinity));
+  await see('Step 7');
+});

@@ -75,6 +75,12 @@ test('samples are saved while it waits, with no step to set a save off', async (
   expect(await carryOn(SAMPLES, { checkpoint: copy })).toEqual({ ...(await carryOn(SAMPLES)), pushed: 1 });
 });
 
+test('a finished stream is replaced by one with another loss and other targets', async () => {
+  const checkpoint = newCheckpoint();
+  await carryOn(SAMPLES.map(asDistribution), { checkpoint, loss: 'mse' });
+  expect(await carryOn(SAMPLES, { checkpoint })).toEqual(await carryOn(SAMPLES));
+});
+
 test('another stream, or a fit, does not replace an unfinished one unless it is told to', async () => {
   const checkpoint = newCheckpoint();
   await abortAfter(SAMPLES.slice(0, 3), { checkpoint });

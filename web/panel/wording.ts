@@ -49,9 +49,10 @@ export function position({ state, progress, lastStep }: Status): { text: string;
   if (progress && (state === 'running' || state === 'cancelling')) {
     return { text: amount(progress), share: hasTotal(progress.total) ? progress.done / progress.total : undefined };
   }
-  const text = lastStep ? `Step ${lastStep.step} of ${lastStep.totalSteps}` : '';
+  const isEndless = lastStep?.totalSteps === Infinity;
+  const text = lastStep ? `Step ${lastStep.step}${isEndless ? '' : ` of ${lastStep.totalSteps}`}` : '';
   if (state === 'finished') return { text, share: 1 };
-  if (lastStep) return { text, share: lastStep.step / lastStep.totalSteps || 0 };
+  if (lastStep && !isEndless) return { text, share: lastStep.step / lastStep.totalSteps || 0 };
   return { text, share: state === 'running' ? undefined : 0 };
 }
 
