@@ -42,7 +42,7 @@ async function readPhoto({ input, title }: Titled, signal: AbortSignal | undefin
   if (isRecord(input) && 'data' in input) return { content: readPixels(input, title), title };
   const isUrl = typeof input === 'string' || classOf(input) === 'URL';
   if (isUrl && host().decodesImages) {
-    const url = String(input as string | URL);
+    const url = String(input);
     return { content: await download(url, { signal }), title: `${title} (${describe(url)})` };
   }
   const forms = host().decodesImages ? 'a Blob, URL, image, canvas, bitmap or ' : '';
