@@ -79,7 +79,7 @@ const CASES = [
 
 const newFolder = useFolders();
 const results = new Map();
-const forPython = ({ Task, data, files, ...rest }) => rest;
+const forPython = (each) => ({ ...each, data: undefined, files: undefined });
 
 async function runOurs(each) {
   const { Task, base, x, data, theirs } = each;
