@@ -3,6 +3,7 @@
 // So nothing here depends on the order or the names of our own fields, and whatever has no effect is left out. A new
 // option or attribute is added in the same way: absent while it has the value that earlier releases behaved as.
 
+import { isRecord } from '../base/options.js';
 import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../engine/trainer.js';
 import type { Attributes, GraphSpec, ValueSpec } from '../graph/spec.js';
 
@@ -110,4 +111,11 @@ export function describeSettings(settings: TrainSettings, hash: (value: unknown)
     classWeight: classWeight && hash(classWeight.weights),
     ...(settings.stream && describeStream(settings.stream)),
   };
+}
+
+/** JSON with its keys in order, for settings that are the same whether they were made or loaded. */
+export function orderedJson(value: unknown): string {
+  return JSON.stringify(value, (_, each: unknown) =>
+    isRecord(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );
 }

@@ -1,6 +1,7 @@
 import { describe, invalid, quoteAll } from '../base/errors.js';
 import { anything, count, oneOf, readOptions, record, required, signal, type Options } from '../base/options.js';
 import type { ColumnSource, SampleSet } from '../client/sample-set.js';
+import { orderedJson } from '../checkpoint/fingerprint.js';
 import type { FileSource } from '../formats/sources.js';
 import { node } from '../graph/tensor.js';
 import type { ModelOptions } from '../model/create.js';
@@ -181,7 +182,7 @@ export class TableModel<Task extends TableTask = TableTask> {
           graph: session.program(lossGraph(session.graph, loss)),
           hasAccuracy: loss === 'crossEntropy',
           samples: job.newSamples(),
-          dataId: JSON.stringify(schema),
+          dataId: orderedJson(schema),
           defaults: defaultsFor(count, settings),
           ...weighing,
         };

@@ -15,6 +15,7 @@ import {
   signal,
 } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
+import { orderedJson } from '../checkpoint/fingerprint.js';
 import type { SampleSet } from '../client/sample-set.js';
 import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
 import type { Stage } from '../model/feed.js';
@@ -173,7 +174,7 @@ export class Classifier<Item> {
         : this.#loadInputs(groups, job, tally, recipe));
       for (const [index, set] of sets.entries()) await set.upload(targets[index], job.signal);
       const marks = groups.map((group) => group.map((example) => [example.label, example.weight]));
-      const data = JSON.stringify([labels, ids, marks, recipe.context, !isHeadOnly && recipe.augment]);
+      const data = orderedJson([labels, ids, marks, recipe.context, !isHeadOnly && recipe.augment]);
       const dataId = await session.engine.call('checksum', [data]);
 
       await session.inTurn(job, () => this.#adapt(labels, recipe, options, undos));
@@ -212,7 +213,7 @@ export class Classifier<Item> {
           graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
           hasAccuracy: true,
           samples,
-          dataId: JSON.stringify([labels, recipe.context, !isHeadOnly && recipe.augment]),
+          dataId: orderedJson([labels, recipe.context, !isHeadOnly && recipe.augment]),
           defaults,
           ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
         };
