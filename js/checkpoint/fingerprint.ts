@@ -113,9 +113,11 @@ export function describeSettings(settings: TrainSettings, hash: (value: unknown)
   };
 }
 
-/** JSON with its keys in order, for settings that are the same whether they were made or loaded. */
+/** JSON that is the same whether settings were made or loaded: keys are in order, and false ones are left out. */
 export function orderedJson(value: unknown): string {
-  return JSON.stringify(value, (_, each: unknown) =>
-    isRecord(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
-  );
+  return JSON.stringify(value, (_, each: unknown) => {
+    if (!isRecord(each)) return each;
+    const entries = Object.entries(each).filter(([, setting]) => setting !== false);
+    return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
 }
