@@ -9,17 +9,16 @@ import { Repository } from '../hub/repository.js';
 import { dense } from '../layers/weighted.js';
 import type { Training } from '../model/fit-options.js';
 import type { FitResult } from '../model/fit-types.js';
-import { Model, type CallOptions } from '../model/model.js';
+import type { CallOptions } from '../model/model.js';
 import { Session } from '../model/session.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
-import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
+import { ClassifierTask } from '../tasks/classifier-task.js';
 import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
-import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
-import type { ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
-import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
+import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
+import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
 import { encoderOf } from './encoders/index.js';
@@ -49,9 +48,7 @@ const TEXTS_PER_STEP = 32;
 const ACTIVATION_BUDGET = 2 ** 30;
 
 /** Sorts texts into labels. */
-export class TextClassifier {
-  /** Takes `input_ids` and `attention_mask`, and gives a logit for each label, or features while there are none. */
-  readonly model: Model;
+export class TextClassifier extends ClassifierTask<string> {
   readonly #session: Session;
   readonly #reader: TextReader;
   readonly #classifier: Classifier<Int32Array>;
@@ -63,15 +60,17 @@ export class TextClassifier {
     if (settings.maxLength <= addedLength) {
       throw invalid(`maxLength is ${settings.maxLength}, but the special tokens alone take ${addedLength}. Raise it.`);
     }
-    this.model = new Model(session);
-    this.#session = session;
-    this.#reader = new TextReader(session, tokenizer, settings.maxLength);
-    this.#classifier = new Classifier(session, head, this.#reader, {
+    const reader = new TextReader(session, tokenizer, settings.maxLength);
+    const classifier = new Classifier(session, head, reader, {
       base,
       familyOf: encoderOf,
       hasOwnFeatures: !isClassifier(base?.configs['config.json'] ?? {}),
       files: tokenizer.files,
     });
+    super(session, classifier, 'The text');
+    this.#session = session;
+    this.#classifier = classifier;
+    this.#reader = reader;
     this.#settings = settings;
     this.#base = base;
   }
@@ -126,11 +125,6 @@ export class TextClassifier {
     );
   }
 
-  /** In the order of the model's logits. Until the first `fit` they are the pretrained model's, if it has any. */
-  get labels(): string[] {
-    return [...this.#classifier.head.settings.labels];
-  }
-
   /** `tune` is `'head'` by default. */
   async fit(examples: readonly Example<string>[], options?: TextFitOptions): Promise<FitResult> {
     const settings = readOptions(options, CLASSIFIER_FIT_RULES, 'fit');
@@ -141,42 +135,6 @@ export class TextClassifier {
   fitStream(options?: ClassifierStreamOptions<TextFitOptions>): StreamTrainer<Example<string>> {
     const settings = readOptions(options, CLASSIFIER_STREAM_RULES, 'fitStream');
     return this.#classifier.fitStream(settings, this.#beginRecipe(settings), () => this.save());
-  }
-
-  /** The labels with their probabilities, best first. */
-  predict(text: string, options?: ClassifierPredictOptions): Promise<Prediction[]>;
-  predict(texts: readonly string[], options?: ClassifierPredictOptions): Promise<Prediction[][]>;
-  predict(texts: unknown, options?: unknown): Promise<unknown> {
-    return forEach(texts, 'The text', (inputs) => this.#classifier.predict(inputs, options));
-  }
-
-  /** The features that the head sees. `fit` takes them too, as `{ features, label }`. */
-  embed(text: string, options?: CallOptions): Promise<Float32Array>;
-  embed(texts: readonly string[], options?: CallOptions): Promise<Float32Array[]>;
-  embed(texts: unknown, options?: unknown): Promise<unknown> {
-    return forEach(texts, 'The text', (inputs) => this.#classifier.embed(inputs, options));
-  }
-
-  evaluate(
-    examples: readonly Example<string>[],
-    options?: ClassifierEvaluateOptions,
-  ): Promise<{ loss: number; accuracy: number }> {
-    return this.#classifier.evaluate(examples, options);
-  }
-
-  /** The adapter and the head, as the two files that PEFT loads. */
-  exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
-    return this.#classifier.adapters.export(options);
-  }
-
-  /** Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. */
-  loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
-    return this.#classifier.adapters.load(source, options);
-  }
-
-  /** Folds the adapter into the weights under it, for good. */
-  mergeAdapter(options?: CallOptions): Promise<void> {
-    return this.#classifier.adapters.merge(options);
   }
 
   /** The files of a model folder, with any adapter merged, for Transformers or `fromPretrained`. */
@@ -192,10 +150,6 @@ export class TextClassifier {
   save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
     const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, text: this.#settings });
     return saveTask(this.#session, this.#base, settings, options, this.#reader.tokenizer.files);
-  }
-
-  dispose(): Promise<void> {
-    return this.#session.dispose();
   }
 
   /** Each run also gets its own warning of truncation. */

@@ -10,17 +10,16 @@ import { Repository } from '../hub/repository.js';
 import { dense } from '../layers/weighted.js';
 import type { ModelOptions } from '../model/create.js';
 import type { FitResult } from '../model/fit-types.js';
-import { Model, type CallOptions } from '../model/model.js';
+import type { CallOptions } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
-import type { AdapterLoadOptions, AdapterSource } from '../tasks/adapter-reader.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
+import { ClassifierTask } from '../tasks/classifier-task.js';
 import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
-import type { ClassifierEvaluateOptions, ClassifierFitOptions, ClassifierPredictOptions } from '../tasks/classifier.js';
-import type { ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
-import { forEach, labelSettings, pretrainedLabels, type Example, type Prediction } from '../tasks/examples.js';
+import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
+import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
 import { familyOf } from './families/index.js';
@@ -58,21 +57,20 @@ const PROBE = {
 };
 
 /** Sorts photos into labels. */
-export class ImageClassifier {
-  /** Takes normalized pixels, and gives a logit for each label. */
-  readonly model: Model;
+export class ImageClassifier extends ClassifierTask<ImageInput> {
   readonly #session: Session;
   readonly #classifier: Classifier<Photo>;
   readonly #preprocessing: Preprocessing;
   readonly #base?: Base;
 
   private constructor(session: Session, head: HeadSettings, preprocessing: Preprocessing, base?: Base) {
-    this.model = new Model(session);
-    this.#session = session;
-    this.#classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing), {
+    const classifier = new Classifier(session, head, new PhotoReader(session.engine, preprocessing), {
       base,
       familyOf,
     });
+    super(session, classifier, 'The photo');
+    this.#session = session;
+    this.#classifier = classifier;
     this.#preprocessing = preprocessing;
     this.#base = base;
   }
@@ -139,11 +137,6 @@ export class ImageClassifier {
     });
   }
 
-  /** In the order of the model's logits. Until the first `fit` they are the pretrained model's. */
-  get labels(): string[] {
-    return [...this.#classifier.head.settings.labels];
-  }
-
   /** `tune` is `'head'` by default, or `'all'` for a network from `create`. */
   async fit(examples: readonly Example<ImageInput>[], options?: ImageFitOptions): Promise<FitResult> {
     const settings = readOptions(options, FIT_RULES, 'fit');
@@ -158,42 +151,6 @@ export class ImageClassifier {
     return this.#classifier.fitStream(settings, this.#recipe(settings), () => this.save());
   }
 
-  /** The labels with their probabilities, best first. */
-  predict(photo: ImageInput, options?: ClassifierPredictOptions): Promise<Prediction[]>;
-  predict(photos: readonly ImageInput[], options?: ClassifierPredictOptions): Promise<Prediction[][]>;
-  predict(photos: unknown, options?: unknown): Promise<unknown> {
-    return forEach(photos, 'The photo', (inputs) => this.#classifier.predict(inputs, options));
-  }
-
-  /** The features that the head sees. `fit` takes them too, as `{ features, label }`. */
-  embed(photo: ImageInput, options?: CallOptions): Promise<Float32Array>;
-  embed(photos: readonly ImageInput[], options?: CallOptions): Promise<Float32Array[]>;
-  embed(photos: unknown, options?: unknown): Promise<unknown> {
-    return forEach(photos, 'The photo', (inputs) => this.#classifier.embed(inputs, options));
-  }
-
-  evaluate(
-    examples: readonly Example<ImageInput>[],
-    options?: ClassifierEvaluateOptions,
-  ): Promise<{ loss: number; accuracy: number }> {
-    return this.#classifier.evaluate(examples, options);
-  }
-
-  /** The adapter and the head, as the two files that PEFT loads. */
-  exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
-    return this.#classifier.adapters.export(options);
-  }
-
-  /** Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. */
-  loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
-    return this.#classifier.adapters.load(source, options);
-  }
-
-  /** Folds the adapter into the weights under it, for good. */
-  mergeAdapter(options?: CallOptions): Promise<void> {
-    return this.#classifier.adapters.merge(options);
-  }
-
   /** The files of a model folder, with any adapter merged, for timm, Transformers or `fromPretrained`. */
   exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
     return this.#classifier.adapters.exportPretrained(options, (config) => labelSettings(config, this.labels));
@@ -203,10 +160,6 @@ export class ImageClassifier {
   save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
     const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, preprocessing: this.#preprocessing });
     return saveTask(this.#session, this.#base, settings, options);
-  }
-
-  dispose(): Promise<void> {
-    return this.#session.dispose();
   }
 
   #recipe({ augment = true, ...settings }: Options<typeof FIT_RULES>): Recipe {
