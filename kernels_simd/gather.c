@@ -39,7 +39,8 @@ static inline void gather_row(float *out, const float *image, const wt_window *w
   }
 }
 
-void wt_window_gather(float *out, const float *source, const wt_window *window, wt_range pixels, wt_range columns) {
+void wt_window_gather(float *out, int out_stride, const float *source, const wt_window *window, wt_range pixels,
+                      wt_range columns) {
   const wt_window geometry = *window; // a copy, which stores to `out` cannot alias
   const int tap = columns.first / geometry.channels;
   const column_position start = {tap / geometry.x.taps, tap % geometry.x.taps, columns.first % geometry.channels};
@@ -48,7 +49,7 @@ void wt_window_gather(float *out, const float *source, const wt_window *window, 
   int x = pixels.first % geometry.x.output;
   int y = pixels.first / geometry.x.output % geometry.y.output;
   const float *image = source + pixels.first / geometry.x.output / geometry.y.output * image_size;
-  for (int i = 0; i < pixels.count; i++, out += columns.count) {
+  for (int i = 0; i < pixels.count; i++, out += out_stride) {
     gather_row(out, image, &geometry, wt_window_source(&geometry.y, y, 0), wt_window_source(&geometry.x, x, 0), start,
                columns.count);
     if (++x == geometry.x.output) {

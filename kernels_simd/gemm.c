@@ -126,12 +126,17 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
   left.is_bfloat16 = false; // lets the compiler drop that case from the copy
 
   // With rows a fixed distance apart, the microkernel needs one pointer for them all.
-  _Alignas(64) float strip[WT_MR * WT_KC];
+  _Alignas(64) float copy[WT_MR * WT_KC];
+  const bool lies_in_strips = left.row_stride == WT_KC && left.column_stride == 1;
   for (int row = 0; row < size.rows; row += WT_MR) {
     const int rows = wt_min(WT_MR, size.rows - row);
-    copy_block(strip, WT_KC, wt_matrix_from(left, row, 0), rows, size.depth);
-    for (int missing = rows; missing < WT_MR; missing++) {
-      fill_floats(strip + missing * WT_KC, 0, size.depth);
+    const float *strip = wt_matrix_from(left, row, 0).data;
+    if (!lies_in_strips || rows < WT_MR) {
+      copy_block(copy, WT_KC, wt_matrix_from(left, row, 0), rows, size.depth);
+      for (int missing = rows; missing < WT_MR; missing++) {
+        fill_floats(copy + missing * WT_KC, 0, size.depth);
+      }
+      strip = copy;
     }
     const float *panel = panels;
     for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {

@@ -72,7 +72,9 @@ void wt_average_pool_forward(float *out_row, const float *source, const wt_windo
 
 // Hands every output's gradient to its taps in one source row: to the winner if there are winners, or else in shares.
 static inline void spread_gradient(float *d_source_row, const float *d_out, const int32_t *winners,
-                                   const wt_window *window, bool count_padding, int y) {
+                                   const wt_window *given, bool count_padding, int y) {
+  const wt_window geometry = *given; // a copy, which stores cannot alias
+  const wt_window *window = &geometry;
   const int channels = window->channels;
   fill_floats(d_source_row, 0, window->x.source * channels);
   for (int tap_y = 0; tap_y < window->y.taps; tap_y++) {

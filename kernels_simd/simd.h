@@ -120,12 +120,24 @@ static inline void transpose(f32x4 rows[LANES]) {
 
 // For runs so short that a call to memcpy or memset, which leaves wasm code, would cost more than the work.
 static inline void copy_floats(float *to, const float *from, int count) {
+  for (; count >= 4 * LANES; count -= 4 * LANES, to += 4 * LANES, from += 4 * LANES) {
+#pragma unroll
+    for (int i = 0; i < 4 * LANES; i += LANES) {
+      store(to + i, load(from + i));
+    }
+  }
   for (int i = 0; i < count; i += LANES) {
     store_up_to(to + i, load_up_to(from + i, count - i), count - i);
   }
 }
 
 static inline void fill_floats(float *to, float value, int count) {
+  for (; count >= 4 * LANES; count -= 4 * LANES, to += 4 * LANES) {
+#pragma unroll
+    for (int i = 0; i < 4 * LANES; i += LANES) {
+      store(to + i, splat(value));
+    }
+  }
   for (int i = 0; i < count; i += LANES) {
     store_up_to(to + i, splat(value), count - i);
   }

@@ -24,8 +24,9 @@ typedef struct {
 } wt_window;
 
 // A block of the im2col matrix, whose rows are output pixels through the whole batch and whose columns are
-// (tap row, tap column, channel). Taps outside the image are zeros. `out` is [pixels.count][columns.count].
-void wt_window_gather(float *out, const float *source, const wt_window *window, wt_range pixels, wt_range columns);
+// (tap row, tap column, channel). Taps outside the image are zeros. `out` has a row for each pixel.
+void wt_window_gather(float *out, int out_stride, const float *source, const wt_window *window, wt_range pixels,
+                      wt_range columns);
 
 // The rest work on one row of one image: `source` and `d_source` point at the image, and `y` says which row is written
 // or summed over. Depthwise weights are [tap][channel].

@@ -54,12 +54,12 @@ static bool reads_pixels_as_they_lie(const wt_window *window) {
 }
 
 static wt_matrix im2col_block(const wt_window *window, const float *source, wt_range pixels, wt_range columns,
-                              float *scratch) {
+                              float *scratch, int stride) {
   if (reads_pixels_as_they_lie(window)) {
     return wt_matrix_from(wt_row_major(source, window->pixel_stride), pixels.first, columns.first);
   }
-  wt_window_gather(scratch, source, window, pixels, columns);
-  return wt_row_major(scratch, columns.count);
+  wt_window_gather(scratch, stride, source, window, pixels, columns);
+  return wt_row_major(scratch, stride);
 }
 
 // Adds the product for at most BLOCK_PIXELS pixels to `out`.
@@ -70,7 +70,7 @@ static void multiply(float *out, int out_stride, const windowed_product *product
   const int block_depth = depth > 0 ? wt_even_piece(depth, WT_KC, 4) : 0;
   for (int k = 0; k < depth; k += block_depth) {
     const wt_range block = {k, wt_min(block_depth, depth - k)};
-    const wt_matrix left = im2col_block(&product->window, product->source, pixels, block, scratch);
+    const wt_matrix left = im2col_block(&product->window, product->source, pixels, block, scratch, WT_KC);
     const wt_gemm_size size = {pixels.count, columns.count, block.count};
     wt_gemm_packed(out, out_stride, left, panels + k * WT_NR, product->panel_stride, size, true);
   }
@@ -345,7 +345,7 @@ static void weight_part(const wt_call *call, int tile, float *scratch) {
   const int block_pixels = wt_even_piece(pixels.count, WT_KC, 4);
   for (int done = 0; done < pixels.count; done += block_pixels) {
     const wt_range block = {pixels.first + done, wt_min(block_pixels, pixels.count - done)};
-    const wt_matrix left = wt_transposed(im2col_block(&conv->window, source, block, depth, scratch));
+    const wt_matrix left = wt_transposed(im2col_block(&conv->window, source, block, depth, scratch, depth.count));
     const wt_gemm_size size = {depth.count, filters.count, block.count};
     wt_gemm(out, conv->filters, left, wt_matrix_from(d_out, block.first, filters.first), size, done > 0,
             scratch + GATHERED_FLOATS);

@@ -48,7 +48,7 @@ static void check_gather(int number) {
   columns.count = 1 + random_below(all_columns - columns.first);
 
   float *out = poisoned_floats(pixels.count * columns.count);
-  wt_window_gather(out, source, &window, pixels, columns);
+  wt_window_gather(out, columns.count, source, &window, pixels, columns);
   for (int i = 0; i < pixels.count * columns.count; i++) {
     const int column = columns.first + i % columns.count;
     const int from = source_of(&window, pixels.first + i / columns.count, column / window.channels);
