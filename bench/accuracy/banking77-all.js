@@ -1,4 +1,4 @@
-// MiniLM on BANKING77, with every layer tuned and default options. tests/real has the run that tunes only the head.
+// MiniLM on BANKING77, with every layer tuned and default options.
 
 import { tuneOnIntents } from '../../tests/support/banking77.js';
 

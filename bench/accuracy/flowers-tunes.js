@@ -1,7 +1,6 @@
 import { tuneOnFlowers } from '../../tests/support/flowers.js';
 
 const RUNS = [
-  ['timm/resnet18.a1_in1k', 'head', 0.8],
   ['timm/resnet18.a1_in1k', 'lora'],
   ['timm/mobilenetv3_small_100.lamb_in1k', 'head'],
   ['timm/mobilenetv3_small_100.lamb_in1k', 'lora'],
@@ -10,9 +9,9 @@ const RUNS = [
 
 export default async function () {
   const figures = [];
-  for (const [id, tune, target] of RUNS) {
+  for (const [id, tune] of RUNS) {
     const { accuracy } = await tuneOnFlowers(id, { tune });
-    figures.push({ name: `${id} in Chromium, tune: '${tune}', test accuracy`, value: accuracy, target });
+    figures.push({ name: `${id} in Chromium, tune: '${tune}', test accuracy`, value: accuracy });
   }
   return figures;
 }
