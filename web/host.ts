@@ -9,7 +9,7 @@ import { tryLock } from './locks.js';
 import { startWorker, urlOfSource } from './start-worker.js';
 import { surroundings } from './surroundings.js';
 
-/** Each is a chunk of its own, so a page downloads only the one that it runs. */
+/** Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs. */
 const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
   simd: () => import('wasm-base64:simd'),
   'simd-threads': () => import('wasm-base64:simd-threads'),
@@ -24,7 +24,8 @@ async function readWasm(build: Build, { wasmUrl }: EngineFiles): Promise<Uint8Ar
   const binary = atob((await EMBEDDED[build]()).default);
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-  return bytes;
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+  return new Uint8Array(await new Response(unpacked).arrayBuffer());
 }
 
 function onHidden(listener: () => void): () => void {

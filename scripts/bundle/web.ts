@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { entriesIn, modulesIn } from './entries.js';
 
@@ -20,6 +21,11 @@ function textModules(scheme: string, load: (name: string) => Promise<string>): P
   };
 }
 
+/** Base64 hides patterns from a server's own compression, so the bytes are compressed first. */
+async function packWasm(name: string): Promise<string> {
+  return gzipSync(await readFile(`build/wasm/${name}.wasm`), { level: 9 }).toString('base64');
+}
+
 /** Writes dist/web/. Workers and wasm are embedded as text, the one form that every bundler and CDN passes on. */
 export async function bundleWeb(minify: boolean): Promise<Metafile[]> {
   const metafiles: Metafile[] = [];
@@ -33,10 +39,7 @@ export async function bundleWeb(minify: boolean): Promise<Metafile[]> {
       target: ['chrome91', 'firefox114', 'safari16.4'],
       loader: { '.css': 'text' },
       metafile: true,
-      plugins: [
-        textModules('worker-source', workerSource),
-        textModules('wasm-base64', (name) => readFile(`build/wasm/${name}.wasm`, 'base64')),
-      ],
+      plugins: [textModules('worker-source', workerSource), textModules('wasm-base64', packWasm)],
     });
     metafiles.push(metafile);
   }
