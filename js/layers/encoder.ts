@@ -3,6 +3,7 @@
 import type { Activation } from '../graph/settings.js';
 import { node, type Tensor } from '../graph/tensor.js';
 import { ops } from '../graph/ops.js';
+import type { ModelConfig } from '../hub/config.js';
 import { dropout } from './plain.js';
 import { attention } from './transformer.js';
 import { dense, layerNorm } from './weighted.js';
@@ -14,6 +15,18 @@ export interface EncoderSizes {
   activation: Activation;
   epsilon: number;
   attentionDropout: number;
+}
+
+/** Reads a config that has BERT's keys, as ViT's does too. Only their default dropout differs. */
+export function bertSizes(config: ModelConfig, attentionDropout: number): EncoderSizes {
+  return {
+    width: config.size('hidden_size', 768),
+    innerWidth: config.size('intermediate_size', 3072),
+    heads: config.size('num_attention_heads', 12),
+    activation: config.activation('hidden_act', 'gelu'),
+    epsilon: config.epsilon('layer_norm_eps', 1e-12),
+    attentionDropout: config.rate('attention_probs_dropout_prob', attentionDropout),
+  };
 }
 
 export class EncoderLayers {

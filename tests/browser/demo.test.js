@@ -1,10 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ImageClassifier } from 'wasmtrain/vision';
 import { launchBrowser } from '../support/browser.js';
-import { useFolders } from '../support/folders.js';
+import { useFolders, writeFiles } from '../support/folders.js';
 import { ROOT } from '../support/paths.js';
 import { startServer } from '../support/server.js';
 import { tinyResNetFiles } from '../support/tiny-resnet.js';
@@ -17,21 +17,14 @@ const MARKUP = '<img src=x onerror=alert(1)>';
 const newFolder = useFolders();
 let server, browser, page, errors;
 
-function writeFolder(files) {
-  const folder = newFolder();
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
-  }
-  return folder;
-}
+const folderWith = (files) => writeFiles(newFolder(), files);
 
 // The static build, in a subfolder of a host with no isolation headers. A tiny model stands in for the hub's ResNet.
 beforeAll(async () => {
   const site = newFolder();
   const env = { ...process.env, NODE_ENV: 'production', VITE_HUB_URL: '/hub' };
   await promisify(execFile)(VITE, ['build', DEMO, '--outDir', site], { env });
-  const mounts = { '/site': site, '/hub/timm/resnet18.a1_in1k/resolve/main': writeFolder(tinyResNetFiles()) };
+  const mounts = { '/site': site, '/hub/timm/resnet18.a1_in1k/resolve/main': folderWith(tinyResNetFiles()) };
   server = await startServer({ mounts });
 });
 
@@ -139,13 +132,13 @@ test('picked and dropped folders outlive a reload and fine-tune a pretrained mod
   await page.goto(`${server.url}/site/`);
   const blue = await pngFiles('blue', 240, 105);
   const red = await pngFiles(MARKUP, 0, 10);
-  await pick('Pick a folder', writeFolder({ ...red, [`${MARKUP}/<b>.jpg`]: 'no photo', '.DS_Store': '' }));
+  await pick('Pick a folder', folderWith({ ...red, [`${MARKUP}/<b>.jpg`]: 'no photo', '.DS_Store': '' }));
   await page.getByText('Added 10 photos. Skipped 1 unreadable file: <b>.jpg').waitFor();
   expect(await button('Train on my photos').isDisabled()).toBe(true);
 
   // More files than a directory reader gives at once.
   const session = await browser.context.newCDPSession(page);
-  const data = { items: [], files: [writeFolder(blue)], dragOperationsMask: 1 };
+  const data = { items: [], files: [folderWith(blue)], dragOperationsMask: 1 };
   const { x, y } = await page.getByText('Drop folders').boundingBox();
   await button('Pick a folder').click({ trial: true });
   for (const type of ['dragEnter', 'dragOver', 'drop'])

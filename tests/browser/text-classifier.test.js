@@ -1,14 +1,15 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { writeFiles } from '../support/folders.js';
 import { launchBrowser } from '../support/browser.js';
 import { startServer } from '../support/server.js';
-import { tinyEncoderFiles, topicExamples, writeFolder } from '../support/tiny-encoder.js';
+import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
 
 let folder, browser, server;
 
 beforeAll(async () => {
-  folder = await writeFolder(await mkdtemp(join(tmpdir(), 'wasmtrain-text-')), tinyEncoderFiles());
+  folder = writeFiles(await mkdtemp(join(tmpdir(), 'wasmtrain-text-')), tinyEncoderFiles());
   browser = await launchBrowser();
 });
 afterEach(() => server.close());

@@ -5,7 +5,7 @@ import { useFolders, writeFiles } from '../support/folders.js';
 import { bitsOf, pushAll } from '../support/sample-run.js';
 import { expectFailure } from '../support/small-models.js';
 import { fruitCsv } from '../support/tables.js';
-import { tinyEncoderFiles, topicExamples, writeFolder } from '../support/tiny-encoder.js';
+import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
 import { tinyModelFiles } from '../support/tiny-language-models.js';
 import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
 
@@ -15,7 +15,7 @@ afterEach(() => Promise.all(opened.splice(0).map((each) => each.dispose())));
 
 const OPTIONS = { seed: 1, threads: 1 };
 const kept = async (opening) => opened[opened.push(await opening) - 1];
-const from = async (Task, files) => kept(Task.fromPretrained(await writeFolder(newFolder(), files), OPTIONS));
+const from = async (Task, files) => kept(Task.fromPretrained(writeFiles(newFolder(), files), OPTIONS));
 const newPhotos = () => from(ImageClassifier, tinyResNetFiles(1));
 const newTexts = () => from(TextClassifier, tinyEncoderFiles());
 const newWriter = () => kept(TextGenerator.fromPretrained(writeFiles(newFolder(), tinyModelFiles('llama')), OPTIONS));

@@ -6,10 +6,11 @@ import { promisify } from 'node:util';
 import { jest } from '@jest/globals';
 import { loadModel } from 'wasmtrain';
 import { TextClassifier } from 'wasmtrain/text';
+import { writeFiles } from '../support/folders.js';
 import { tensorsApart } from '../support/numbers.js';
 import { ROOT } from '../support/paths.js';
 import { encodeTensors } from '../support/safetensors.js';
-import { tinyEncoderFiles, tinyEncoderTensors, topicExamples, writeFolder } from '../support/tiny-encoder.js';
+import { tinyEncoderFiles, tinyEncoderTensors, topicExamples } from '../support/tiny-encoder.js';
 
 const examples = topicExamples(40);
 const texts = examples.slice(0, 6).map(({ input }) => input);
@@ -25,7 +26,7 @@ afterAll(() => rm(root, { recursive: true }));
 
 const kept = async (opening) => opened[opened.push(await opening) - 1];
 const folderWith = async (files) =>
-  writeFolder(await mkdtemp(join(root, 'model-')), { ...tinyEncoderFiles(), ...files });
+  writeFiles(await mkdtemp(join(root, 'model-')), { ...tinyEncoderFiles(), ...files });
 const pretrained = async (files, options) =>
   kept(TextClassifier.fromPretrained(await folderWith(files), { seed: 1, threads: 1, ...options }));
 const asTensor = (rows) => ({ rows: { data: rows.flatMap((row) => [...row]), shape: [rows.length] } });

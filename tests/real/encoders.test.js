@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { jest } from '@jest/globals';
 import { TextClassifier } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
+import { writeFiles } from '../support/folders.js';
 import { fetchMiniLm } from '../support/banking77.js';
 import { fetchModel } from '../support/hub.js';
 import { randomTensor, seeded, tensorsApart } from '../support/numbers.js';
 import { runPython } from '../support/python.js';
-import { tinyEncoderFiles, writeFolder } from '../support/tiny-encoder.js';
+import { tinyEncoderFiles } from '../support/tiny-encoder.js';
 import { colourExamples } from '../support/tiny-resnet.js';
 
 const TEXTS = [
@@ -44,7 +45,7 @@ const CASES = [
     title: "BERT's pooler and classifier, with random weights",
     kind: 'texts',
     width: 16,
-    fetch: () => writeFolder(join(root, 'tiny'), tinyEncoderFiles({ labels: ['no', 'maybe', 'yes'] })),
+    fetch: () => writeFiles(join(root, 'tiny'), tinyEncoderFiles({ labels: ['no', 'maybe', 'yes'] })),
   },
   {
     title: 'ViT',

@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 /** Gives a function that makes empty folders, which last as long as the test file. */
 export function useFolders() {
@@ -10,8 +10,11 @@ export function useFolders() {
   return () => mkdtempSync(join(root, 'folder-'));
 }
 
-/** Gives the folder, for the next call to read. */
+/** Leaves out files that are undefined. Gives the folder, for the next call to read. */
 export function writeFiles(folder, files) {
-  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    if (content !== undefined) writeFileSync(join(folder, name), content);
+  }
   return folder;
 }

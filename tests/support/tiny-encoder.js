@@ -1,7 +1,5 @@
 // A BERT with a few units and random weights, as the files of a hub model.
 
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
 import { randomTensor, seeded } from './numbers.js';
 import { encodeTensors } from './safetensors.js';
 
@@ -58,15 +56,6 @@ export function tinyEncoderFiles({ labels, config } = {}) {
     'model.safetensors': encodeTensors(tinyEncoderTensors(labels), { format: 'pt' }),
     'vocab.txt': VOCABULARY.join('\n'),
   };
-}
-
-/** Leaves out files that are undefined. */
-export async function writeFolder(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    await mkdir(dirname(join(folder, name)), { recursive: true });
-    if (content !== undefined) await writeFile(join(folder, name), content);
-  }
-  return folder;
 }
 
 /** Texts of various lengths, each labelled with the topic of its words. */

@@ -1,7 +1,7 @@
 // BERT (Devlin et al., 2018), which MiniLM, E5 and BGE are too.
 
 import { ops } from '../../graph/ops.js';
-import { dropSome, EncoderLayers, firstRow, firstToken } from '../../layers/encoder.js';
+import { bertSizes, dropSome, EncoderLayers, firstRow, firstToken } from '../../layers/encoder.js';
 import * as layers from '../../layers/index.js';
 import type { EncoderFamily } from './family.js';
 
@@ -17,14 +17,7 @@ export const bert: EncoderFamily = {
     config.expect('is_decoder', false);
     const width = config.size('hidden_size', 768);
     const rate = config.rate('hidden_dropout_prob', 0.1);
-    const encoder = new EncoderLayers({
-      width,
-      innerWidth: config.size('intermediate_size', 3072),
-      heads: config.size('num_attention_heads', 12),
-      activation: config.activation('hidden_act', 'gelu'),
-      epsilon: config.epsilon('layer_norm_eps', 1e-12),
-      attentionDropout: config.rate('attention_probs_dropout_prob', 0.1),
-    });
+    const encoder = new EncoderLayers(bertSizes(config, 0.1));
 
     const [inputDim, maxLength] = [config.size('vocab_size', 30522), config.size('max_position_embeddings', 512)];
     const shape = [config.size('type_vocab_size', 2), width];

@@ -2,7 +2,7 @@
 
 import { ops } from '../../graph/ops.js';
 import { ModelConfig } from '../../hub/config.js';
-import { dropSome, EncoderLayers, firstRow, firstToken } from '../../layers/encoder.js';
+import { bertSizes, dropSome, EncoderLayers, firstRow, firstToken } from '../../layers/encoder.js';
 import * as layers from '../../layers/index.js';
 import type { ImageFamily } from './family.js';
 
@@ -43,14 +43,7 @@ export const vit: ImageFamily = {
     const [width, patch] = [config.size('hidden_size', 768), config.size('patch_size', 16)];
     const patches = Math.floor(config.size('image_size', 224) / patch) ** 2;
     const rate = config.rate('hidden_dropout_prob', 0);
-    const encoder = new EncoderLayers({
-      width,
-      innerWidth: config.size('intermediate_size', 3072),
-      heads: config.size('num_attention_heads', 12),
-      activation: config.activation('hidden_act', 'gelu'),
-      epsilon: config.epsilon('layer_norm_eps', 1e-12),
-      attentionDropout: config.rate('attention_probs_dropout_prob', 0),
-    });
+    const encoder = new EncoderLayers(bertSizes(config, 0));
     const table = (name: string, rows: number) =>
       ops.reshape(ops.weight({ name: `vit.embeddings.${name}`, shape: [1, rows, width] }), [rows, width]);
 
