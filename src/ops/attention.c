@@ -138,6 +138,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   call->out.shape = *query;
+  call->products = wt_shape_volume(query) * (settings->is_causal ? settings->keys + 1 : 2 * settings->keys);
   const int turned_width = settings->is_rotary ? width_of(call, QUERY) + width_of(call, KEY) : 0;
   call->saved_bytes = (double)wt_rows(query) * (settings->heads + turned_width) * sizeof(float);
   call->sequence = (wt_sequence_rule){

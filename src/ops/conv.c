@@ -63,6 +63,7 @@ static bool shape(wt_call *call, wt_status *status) {
     wt_conv_plan_gemm(call);
   }
   call->backward_work_bytes = fmax(call->backward_work_bytes, wt_bias_work_bytes(call));
+  call->products = wt_shape_volume(&call->out.shape) * channels * conv->taps;
   call->reads[IN] = WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
   return true;

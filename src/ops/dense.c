@@ -28,6 +28,7 @@ static bool shape(wt_call *call, wt_status *status) {
       !wt_shape_check(&call->out.shape, call->name, status)) {
     return false;
   }
+  call->products = wt_shape_volume(&call->out.shape) * inputs;
   call->reads[IN] = WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
   call->backward_work_bytes = wt_bias_work_bytes(call);

@@ -32,6 +32,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = *left;
   call->out.shape.dims[left->rank - 1] = wt_width(right);
   // NOLINTEND(clang-analyzer-security.ArrayBound)
+  call->products = wt_shape_volume(&call->out.shape) * wt_width(left);
   call->reads[LEFT] = WT_INPUT(RIGHT);
   call->reads[RIGHT] = WT_INPUT(LEFT);
   return true;

@@ -71,6 +71,7 @@ typedef struct {
   wt_tensor out;
   const wt_phase *forward; // the op's own, unless it has several methods to choose from
   const wt_phase *backward;
+  double products;           // multiply-adds of the forward pass by the direct algorithm, if it is made of them
   double saved_bytes;        // kept from the forward pass for the backward
   double forward_work_bytes; // shared by the phases of one pass
   double backward_work_bytes;

@@ -74,6 +74,7 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   call->out.shape = *in;
   call->out.shape.dims[1] = size->units;
+  call->products = wt_shape_volume(in) * size->units;
   call->sequence.needs_whole = true;
   call->forward_rounds = call->backward_rounds = size->steps;
   call->reads[IN] = call->reads[WEIGHT] = call->reads[BIAS] = WT_INPUT(WEIGHT);

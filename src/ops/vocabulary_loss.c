@@ -52,6 +52,7 @@ static bool shape(wt_call *call, wt_status *status) {
 
   const wt_shape logits = {.rank = 2, .dims = {token_count(call), wt_min(vocabulary(call), CHUNK)}};
   const int mean_width = call->wants_gradient[HIDDEN] ? 2 * width : 0;
+  call->products = wt_shape_volume(hidden) * vocabulary(call);
   call->saved_bytes = (double)token_count(call) * (sizeof(tally) + mean_width * sizeof(float));
   call->forward_work_bytes = wt_shape_volume(&logits) * sizeof(float);
   call->forward_rounds = wt_divide_up(vocabulary(call), CHUNK);
