@@ -85,5 +85,5 @@ test-node: package
 test-browser: package $(BROWSER)
 	$(JEST) $(ARGS) --selectProjects browser
 
-test-real: package $(BROWSER) $(PYTHON) fashion-mnist
+test-real: package $(BROWSER) $(ONNX) fashion-mnist
 	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects real

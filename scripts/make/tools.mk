@@ -5,6 +5,7 @@ CACHE := $(or $(WASMTRAIN_CACHE),.cache)
 EMCC := $(CACHE)/bin/emcc
 BROWSER := $(CACHE)/bin/chromium
 PYTHON := $(CACHE)/bin/python
+ONNX := $(CACHE)/bin/check-model
 LINTERS := $(CACHE)/bin/clang-tidy
 NPM_BIN := node_modules/.bin
 NODE_MODULES := node_modules/.package-lock.json
@@ -29,6 +30,9 @@ $(LINTERS):
 
 $(PYTHON):
 	scripts/install/python.sh
+
+$(ONNX): $(PYTHON)
+	scripts/install/onnx.sh
 
 # After Chromium, because apt runs one install at a time.
 .PHONY: fashion-mnist

@@ -1,0 +1,3 @@
+// The public API of `wasmtrain/onnx`.
+
+export {};
