@@ -26,8 +26,10 @@ export type {
   MemoryInfo,
   Model,
   PredictOptions,
+  ProfileOptions,
   TrainStepOptions,
   Weights,
 } from './model/model.js';
+export type { Profile, ProfileRow } from './model/profile.js';
 export type { Sample } from './model/sample.js';
 export type { StreamTrainer } from './model/stream-trainer.js';

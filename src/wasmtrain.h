@@ -175,6 +175,24 @@ double wt_program_bytes(const wt_program *program);
 const float *wt_program_output(const wt_program *program, int output);
 const wt_shape *wt_program_output_shape(const wt_program *program, int output);
 
+typedef enum {
+  WT_FORWARD,
+  WT_BACKWARD,
+  WT_SUM_GRADIENTS, // adds two gradients of a value that several ops read
+} wt_pass;
+
+typedef struct {
+  double milliseconds; // since timing started, or the size of the batch last changed
+  double products;     // the multiply-adds of one run
+  wt_pass pass;
+  const char *layer;
+  const char *op;
+} wt_timing;
+
+void wt_program_start_timing(wt_program *program);
+// One of the program's instructions, or NULL past the last. It is valid until the next call.
+const wt_timing *wt_program_timing(wt_program *program, int index);
+
 // ---------------------------------------------------------------------------------------------------------------------
 // Samples
 

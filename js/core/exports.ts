@@ -21,6 +21,7 @@ export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch
 export const ADMISSIONS = ['taken', 'ignored', 'noRoom', 'refused'] as const;
 export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
 export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
+export const PASSES = ['forward', 'backward', 'gradientSum'] as const;
 export const OPTIMIZERS = ['sgd', 'adam', 'adamw'] as const;
 export const SCHEDULES = [
   'constant',
@@ -99,6 +100,8 @@ export interface Exports {
   wt_program_bytes(program: Pointer): number;
   wt_program_output(program: Pointer, output: number): Pointer;
   wt_program_output_shape(program: Pointer, output: number): Pointer;
+  wt_program_start_timing(program: Pointer): void;
+  wt_program_timing(program: Pointer, index: number): Pointer;
 
   wt_samples_create(status: Pointer): Pointer;
   wt_samples_destroy(samples: Pointer): void;

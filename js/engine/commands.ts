@@ -8,6 +8,7 @@ import { evaluate, predict } from './inference.js';
 import { exportWeights, mergeWeights } from './merging.js';
 import type { NetworkInfo } from './network.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
+import { profile } from './profiler.js';
 import { pushSample } from './queue.js';
 import { Run, type FitRequest } from './run.js';
 import type { Batch, ColumnSpec, ImageColumnSpec } from './samples.js';
@@ -68,6 +69,7 @@ export const commands = {
   predict,
   evaluate,
   generate,
+  profile,
 
   trainStep(call: Call, request: TrainRequest) {
     return call.engine.turns.take(() => call.engine.stepper.step(call, request), call.signal);

@@ -16,7 +16,7 @@ export interface InferenceRequest {
 }
 
 /** Runs every sample through the program, and gives the evaluator. */
-async function runAll(
+export async function runAll(
   call: Call,
   program: Program,
   request: InferenceRequest,

@@ -50,6 +50,11 @@ export class Parameter {
     return this.#rate;
   }
 
+  /** A view of the values as they are stored. It goes stale when memory grows. */
+  get bytes(): Uint8Array {
+    return this.#core.bytes(this.#data, this.byteLength);
+  }
+
   get #data(): Pointer {
     return this.#core.wasm.wt_parameter_data(this.pointer) >>> 0;
   }

@@ -12,6 +12,7 @@ import type { FitResult, Metrics, StreamOptions, TrainingOptions } from './fit-t
 import type { ImportedModel } from './formats.js';
 import { losses, Objective, termsOf, type Losses, type Term } from './losses.js';
 import { ModelStream } from './model-stream.js';
+import { Profile } from './profile.js';
 import type { Sample } from './sample.js';
 import type { Session } from './session.js';
 import { streamRules } from './stream-options.js';
@@ -42,6 +43,11 @@ export interface FitOptions extends TrainingOptions, LossOptions {
 export interface EvaluateOptions extends PredictOptions, LossOptions {}
 
 export interface TrainStepOptions extends CallOptions, LossOptions, Pick<TrainingOptions, 'optimizer' | 'clipNorm'> {}
+
+export interface ProfileOptions extends TrainStepOptions {
+  /** How many steps to take the mean of, after one that warms up. 3 by default. */
+  steps?: number;
+}
 
 export interface MemoryInfo {
   /** The whole WebAssembly memory. It never shrinks, so it is also the peak. */
@@ -185,6 +191,24 @@ export class Model<Prediction = TensorData> {
         perWeight: objective.perWeight,
       };
       return session.engine.call('evaluate', [request], { signal: job.signal });
+    });
+  }
+
+  /** Times training steps on all of `data` as one batch, or forward passes if it has no `y`. It changes nothing. */
+  async profile(data: Dataset | { x: NamedData }, options?: ProfileOptions): Promise<Profile> {
+    const session = this.#session;
+    const { x, y } = record(data, 'The data');
+    const { optimizer, clipNorm } = this.#defaults;
+    const given = readOptions(options, { ...STEP_RULES, steps: count }, 'profile');
+    const { steps = 3, ...settings } = withDefaults({ optimizer, clipNorm }, given);
+    const read = y === undefined ? readInputs(x, inputsOf(session.graph.spec)) : this.#read(data, settings, 'profile');
+    const objective = 'objective' in read ? read.objective : undefined;
+    const facts = { count: read.count, hasAccuracy: false, perWeight: objective?.perWeight };
+    const plan = planRun({ ...settings, batchSize: read.count, shuffle: false }, facts);
+    return session.change('profile', settings.signal, async (job) => {
+      const { id: samples } = await job.upload(read.columns);
+      const request = { ...plan, graph: session.program(objective?.graph), samples, training: !!objective, steps };
+      return new Profile(await session.engine.call('profile', [request], { signal: job.signal }), steps);
     });
   }
 

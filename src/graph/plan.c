@@ -11,7 +11,7 @@ static bool reserve_buffers(wt_plan *plan, wt_status *status) {
   return wt_reserve((void *)&plan->buffers, &plan->buffer_capacity, needed, sizeof(wt_buffer), status);
 }
 
-wt_instruction *wt_plan_emit(wt_plan *plan, wt_instruction_kind kind, int value, wt_status *status) {
+wt_instruction *wt_plan_emit(wt_plan *plan, wt_pass kind, int value, wt_status *status) {
   if (!reserve_buffers(plan, status) || !wt_reserve((void *)&plan->instructions, &plan->instruction_capacity,
                                                     plan->instruction_count + 1, sizeof(wt_instruction), status)) {
     return NULL;

@@ -18,15 +18,9 @@ typedef struct {
   double offset;
 } wt_buffer;
 
-typedef enum {
-  WT_FORWARD,
-  WT_BACKWARD,
-  WT_SUM_GRADIENTS, // out = in[0] + in[1], two gradients of `value`
-} wt_instruction_kind;
-
 // The numbers of buffers, or WT_NO_BUFFER.
 typedef struct {
-  wt_instruction_kind kind;
+  wt_pass kind;
   int value;
   int in[WT_MAX_INPUTS];
   int out;
@@ -34,6 +28,7 @@ typedef struct {
   int work;
   int d_out;
   int d_in[WT_MAX_INPUTS];
+  double milliseconds; // spent on it, if the program is timed
 } wt_instruction;
 
 // What a plan knows about each of the graph's values.
@@ -66,7 +61,7 @@ bool wt_plan_backward(wt_plan *plan, wt_status *status);
 bool wt_plan_memory(wt_plan *plan, wt_status *status);
 
 // Starts an instruction that touches nothing yet, with room for all the buffers that it may add.
-wt_instruction *wt_plan_emit(wt_plan *plan, wt_instruction_kind kind, int value, wt_status *status);
+wt_instruction *wt_plan_emit(wt_plan *plan, wt_pass kind, int value, wt_status *status);
 // A buffer that the latest instruction writes, or WT_NO_BUFFER if there are no bytes.
 int wt_plan_write(wt_plan *plan, double bytes);
 // Keeps a buffer alive for the latest instruction, and returns it.

@@ -161,7 +161,11 @@ wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, doub
     if (!program->call) {
       enter_instruction(program);
     }
+    const double start = program->is_timed ? wt_now() : 0;
     const wt_outcome outcome = wt_executor_run(executor, &program->job, deadline);
+    if (program->is_timed) {
+      program->plan.instructions[program->instruction].milliseconds += wt_now() - start;
+    }
     if (outcome != WT_DONE) {
       return outcome;
     }

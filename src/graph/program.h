@@ -18,6 +18,9 @@ struct wt_program {
   wt_call *call; // NULL between instructions
   const wt_phase *phases;
   wt_call sum;
+
+  bool is_timed;
+  wt_timing timing;
 };
 
 // Readies the program for a batch, whose inputs the caller then fills in.
