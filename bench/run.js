@@ -3,6 +3,7 @@
 //   node bench/run.js speed cancel     only the modules with "cancel" in their name
 //
 // A module's default export gives [{ name, value, target }]. A target is printed beside its figure, for people to read.
+// It may instead yield Markdown, which is printed as it comes.
 
 import { readdirSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
@@ -15,12 +16,12 @@ const files = readdirSync(folder).filter(
 if (files.length === 0) throw new Error(`Nothing in bench/${kind}/ has "${parts.join('" or "')}" in its name.`);
 
 const show = (value) => (typeof value === 'number' ? String(Number(value.toPrecision(4))) : value);
+const lineOf = ({ name, value, target }) =>
+  `  ${name}: ${show(value)}${target === undefined ? '' : `  (target: ${show(target)})`}`;
 
 console.log(`${cpus()[0].model}, ${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)}`);
 for (const file of files) {
   console.log(`\n${file.replace('.js', '')}`);
   const { default: measure } = await import(new URL(file, folder));
-  for (const { name, value, target } of await measure()) {
-    console.log(`  ${name}: ${show(value)}${target === undefined ? '' : `  (target: ${show(target)})`}`);
-  }
+  for await (const item of await measure()) console.log(typeof item === 'string' ? `\n${item}` : lineOf(item));
 }

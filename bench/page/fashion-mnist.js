@@ -1,4 +1,5 @@
-import { fashionCnn } from './workloads.js';
+import { WORKLOADS } from './catalog.js';
+import { cnn } from './models.js';
 
 async function readIdx(name, headerBytes) {
   const { body } = await fetch(`/fashion/${name}-ubyte.gz`);
@@ -14,7 +15,7 @@ const readSplit = async (split) => ({
 });
 
 export default async function () {
-  const model = await fashionCnn({ seed: 1 });
+  const model = await cnn(WORKLOADS.cnn.sizes, { seed: 1 });
   await model.fit(await readSplit('train'), {
     loss: 'crossEntropy',
     optimizer: { type: 'adam', learningRate: 1e-3 },

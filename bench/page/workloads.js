@@ -1,63 +1,26 @@
-// The models that benchmarks train. `gflop` counts the multiply-adds of one step by the direct algorithm, twice each.
+// The workloads of catalog.js as wasmtrain trains them, in a page or in Node. Call `fetchWorkloads` in Node first.
 
-import { layers, sequential } from 'wasmtrain';
-import { ImageClassifier } from 'wasmtrain/vision';
+import { samplesOf, WORKLOADS } from './catalog.js';
+import * as models from './models.js';
 
-function randomData(count, size, classes) {
-  return {
-    x: Float32Array.from({ length: count * size }, Math.random),
-    y: Int32Array.from({ length: count }, () => classes * Math.random()),
-  };
-}
+export { WORKLOADS };
 
-export function fashionCnn(options) {
-  const convolve = (filters) => layers.conv2d({ filters, kernelSize: 3, padding: 'same', activation: 'relu' });
-  return sequential(
-    { shape: [28, 28, 1] },
-    [
-      layers.rescale({ scale: 1 / 255 }),
-      convolve(32),
-      layers.maxPool2d(),
-      convolve(64),
-      layers.maxPool2d(),
-      layers.flatten(),
-      layers.dense({ units: 128, activation: 'relu' }),
-      layers.dense({ units: 10 }),
-    ],
-    options,
-  );
-}
-
-export const WORKLOADS = {
-  mlp: {
-    gflop: 0.308,
-    batchSize: 128,
-    steps: 200,
-    data: () => randomData(2048, 784, 10),
-    create(options) {
-      const hidden = [512, 256].map((units) => layers.dense({ units, activation: 'relu' }));
-      return sequential({ shape: [784] }, [...hidden, layers.dense({ units: 10 })], options);
-    },
-  },
-  cnn: { gflop: 1.6, batchSize: 64, steps: 60, data: () => randomData(1024, 784, 10), create: fashionCnn },
-  resnet18: {
-    gflop: 85,
-    batchSize: 8,
-    steps: 4,
-    data: () => randomData(16, 224 * 224 * 3, 1000),
-    create: async (options) =>
-      (await ImageClassifier.fromPretrained('timm/resnet18.a1_in1k', { hubUrl: '/hub', ...options })).model,
-  },
-};
-
-/** Gives the model, and a function that trains it with Adam. */
-export async function prepare(name, threads) {
-  const { create, data, batchSize } = WORKLOADS[name];
-  const [model, samples] = [await create({ seed: 1, threads }), data()];
-  return {
-    model,
-    fit: (options) => model.fit(samples, { loss: 'crossEntropy', optimizer: 'adam', batchSize, ...options }),
-  };
+/**
+ * Gives the `model`, `data` that holds so many `batches`, and the `options` of `fit`. The result's own `fit` puts the
+ * three together. With one batch, `model.trainStep(data, stepOptions)` is a step too.
+ */
+export async function prepare(name, threads, batches = 2) {
+  const workload = WORKLOADS[name];
+  const { family, sizes, batchSize, optimizer } = workload;
+  const model = await models[family](sizes, { seed: 1, threads });
+  const data = samplesOf(workload, batches * batchSize);
+  if (family === 'bert') {
+    const mask = { data: new Float32Array(data.x.data.length).fill(1), shape: data.x.shape };
+    data.x = { input_ids: data.x, attention_mask: mask };
+  }
+  const stepOptions = { loss: 'crossEntropy', optimizer };
+  const options = { ...stepOptions, batchSize };
+  return { model, data, options, stepOptions, fit: (more) => model.fit(data, { ...options, ...more }) };
 }
 
 /** The milliseconds between one step and the next, as the page sees them. */

@@ -1,25 +1,99 @@
-import { fetchModel } from '../../tests/support/hub.js';
-import { inChromium } from '../in-chromium.js';
+// Whole training steps, each beside the multiply-add limit of the same engine, build and threads.
 
-const SETUPS = [
-  { isolated: true, threads: 1 },
-  { isolated: true, threads: 2 },
-  { isolated: false, threads: 1 },
-];
+import { fetchWorkloads } from '../fetch-workloads.js';
+import { WORKLOADS } from '../page/catalog.js';
+import { median } from '../page/statistics.js';
+import { Places } from '../timing/places.js';
+import { Runner, takeTurns } from '../timing/rounds.js';
+import { chosen, chosenSetups } from '../timing/settings.js';
+import { duration, gflop, percent, table, times } from '../timing/tables.js';
 
-export default async function () {
-  await fetchModel('timm/resnet18.a1_in1k');
-  const figures = [];
-  for (const name of process.env.WORKLOADS?.split(',') ?? ['mlp', 'cnn', 'resnet18']) {
-    for (const { isolated, threads } of SETUPS) {
-      const { build, milliseconds, speed, limit } = await inChromium('steps.js', { name, threads }, { isolated });
-      const share = Math.round((100 * speed) / threads / limit);
-      figures.push({
-        name: `${name}, ${build}, ${threads === 1 ? 'one thread' : `${threads} threads`}`,
-        value: `${milliseconds.toFixed(1)} ms, ${speed.toFixed(1)} GFLOP/s, ${share}% of ${threads} x ${limit.toFixed(1)}`,
-        target: name === 'cnn' && threads === 1 ? '40% or more' : undefined,
-      });
+const USUAL_SETUPS = 'chromium,chromium-2,chromium-unshared,firefox,node';
+
+/** A round of steps is held against the better of the limits just before and after it. */
+function runnerOf(workload, training, limiter) {
+  return new Runner(async () => {
+    const before = await limiter.call('measure');
+    const { milliseconds } = await training.call('round');
+    const limit = Math.max(before, await limiter.call('measure'));
+    return { milliseconds, limit, share: (1000 * workload.gflop) / milliseconds / limit };
+  });
+}
+
+/** Gives the medians for each setup. */
+async function measure(places, name, setups, limiters) {
+  const [trainings, runners] = [[], []];
+  for (const [index, setup] of setups.entries()) {
+    trainings.push(await places.start(setup, 'page/training.js', { name, threads: setup.threads }));
+    runners.push(runnerOf(WORKLOADS[name], trainings[index], limiters[index]));
+    await runners[index].warmUp();
+  }
+  await takeTurns(runners);
+  for (const training of trainings) await training.close();
+  return runners.map((runner) => ({
+    milliseconds: runner.median('milliseconds'),
+    limit: runner.median('limit'),
+    share: runner.median('share'),
+  }));
+}
+
+function rowOf(name, setups, results) {
+  const { title, target, neighbour, ...workload } = WORKLOADS[name];
+  const cells = results.get(name);
+  const single = setups.findIndex(({ isolated, threads }) => isolated && threads === 1);
+  const row = { Workload: title, GFLOP: gflop(workload.gflop) };
+  if (target && setups[single]?.engine === 'chromium') row.Target = percent(target);
+  for (const [index, setup] of setups.entries()) {
+    const { milliseconds, share, limit } = cells[index];
+    row[setup.title] = `${duration(milliseconds)}, ${percent(share)}`;
+    if (index === single && results.has(neighbour)) row.Neighbour = percent(results.get(neighbour)[single].share);
+    if (setup.threads === 1 || single < 0) continue;
+    const [ours, bare] = [cells[single].milliseconds / milliseconds, limit / cells[single].limit];
+    row[`${setup.threads} over 1 (bare loop)`] = `${times(ours)} (${times(bare)})`;
+  }
+  return row;
+}
+
+async function* inEngine(places, names, setups) {
+  const [limiters, builds] = [[], []];
+  for (const setup of setups) {
+    limiters.push(await places.start(setup, 'page/limit.js', setup.threads));
+    builds.push(await limiters.at(-1).call('build'));
+  }
+  const results = new Map();
+  for (const name of names) {
+    results.set(name, await measure(places, name, setups, limiters));
+    console.error(Object.values(rowOf(name, setups, results)).join(' | '));
+  }
+  for (const limiter of limiters) await limiter.close();
+
+  const limits = setups.map(({ title }, index) => {
+    const limit = median([...results.values()].map((cells) => cells[index].limit));
+    return `${limit.toFixed(1)} GFLOP/s (${title}, \`${builds[index]}\`)`;
+  });
+  yield `In ${await places.describe(setups[0].engine)} the limit is ${limits.join(', ')}.`;
+  for (const isMain of [true, false]) {
+    const some = names.filter((name) => !WORKLOADS[name].neighbour === isMain);
+    if (some.length > 0) yield table(some.map((name) => rowOf(name, setups, results)));
+  }
+}
+
+export default async function* () {
+  const names = chosen('WORKLOADS', Object.keys(WORKLOADS));
+  const setups = chosenSetups(USUAL_SETUPS);
+  await fetchWorkloads(names);
+  for (const engine of new Set(setups.map((setup) => setup.engine))) {
+    // Unless they are asked for, the further shapes run in Chromium alone.
+    const some = names.filter((name) => process.env.WORKLOADS || engine === 'chromium' || !WORKLOADS[name].neighbour);
+    const places = new Places();
+    try {
+      yield* inEngine(
+        places,
+        some,
+        setups.filter((setup) => setup.engine === engine),
+      );
+    } finally {
+      await places.close();
     }
   }
-  return figures;
 }

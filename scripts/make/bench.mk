@@ -11,7 +11,7 @@ $(LIMITS): bench/limit.c kernels_simd/simd.h | $(EMCC)
 
 .PHONY: bench accuracy
 
-bench: package $(LIMITS) $(BROWSER) $(ONNX)
+bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX)
 	node bench/run.js speed $(ARGS)
 
 accuracy: package $(BROWSER) $(PYTHON) fashion-mnist

@@ -4,6 +4,7 @@ CACHE := $(or $(WASMTRAIN_CACHE),.cache)
 
 EMCC := $(CACHE)/bin/emcc
 BROWSER := $(CACHE)/bin/chromium
+FIREFOX_BROWSER := $(CACHE)/bin/firefox
 PYTHON := $(CACHE)/bin/python
 ONNX := $(CACHE)/bin/check-model
 LINTERS := $(CACHE)/bin/clang-tidy
@@ -34,7 +35,10 @@ $(PYTHON):
 $(ONNX): $(PYTHON)
 	scripts/install/onnx.sh
 
-# After Chromium, because apt runs one install at a time.
+# Each after the one before, because apt runs one install at a time.
+$(FIREFOX_BROWSER): | $(BROWSER)
+	scripts/install/firefox.sh
+
 .PHONY: fashion-mnist
-fashion-mnist: | $(BROWSER)
+fashion-mnist: | $(FIREFOX_BROWSER)
 	@scripts/install/fashion-mnist.sh
