@@ -55,13 +55,14 @@ function pairOf(item: Rule<number>): Rule<number[]> {
 }
 
 export const pair = pairOf(count);
+export const margins = pairOf(integerFrom(0));
 
 /** `'same'` pads as TensorFlow does. A number pads each side with that many zeros, as PyTorch does. */
 export type Padding = 'valid' | 'same' | Pair;
 
 export const padding: Rule<{ same?: number; padding?: number[] }> = (value, name) => {
   if (typeof value === 'string') return oneOf('valid', 'same')(value, name) === 'same' ? { same: 1 } : {};
-  const [down, across] = pairOf(integerFrom(0))(value, name);
+  const [down, across] = margins(value, name);
   return { padding: [down, down, across, across] };
 };
 

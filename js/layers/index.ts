@@ -1,5 +1,7 @@
 // The `layers` namespace. Where TensorFlow.js has another name for a layer, that works too.
 
+export * from './image.js';
+export { resize as resizing } from './image.js';
 export * from './plain.js';
 export { concatenate as concat, leakyRelu as leakyReLU, relu as reLU, rescale as rescaling } from './plain.js';
 export * from './pooling.js';

@@ -1,12 +1,14 @@
 // Layers with weights. Names, layouts and initial values are PyTorch's.
 
-import { boolean, count, oneOf, positive, ratio, type Options } from '../base/options.js';
+import { invalid } from '../base/errors.js';
+import { boolean, count, oneOf, positive, ratio, type Options, type Rules } from '../base/options.js';
 import { OPEN } from '../base/shape.js';
 import {
   activate,
   activation,
   FAN_IN,
   initializer,
+  margins,
   ONES,
   padding,
   pair,
@@ -45,6 +47,12 @@ export interface DepthwiseConv2dOptions extends WindowOptions {
   depthMultiplier?: number;
 }
 
+export interface Conv2dTransposeOptions extends WindowOptions {
+  filters: number;
+  /** More rows at the bottom and columns at the right, to reach a size that the strides skip. */
+  outputPadding?: Pair;
+}
+
 export interface NormOptions extends WeightedLayerOptions {
   /** 1e-5 by default. */
   epsilon?: number;
@@ -57,6 +65,15 @@ export interface BatchNormOptions extends NormOptions {
   momentum?: number;
 }
 
+export interface InstanceNormOptions extends NormOptions {
+  /** Whether each channel has a weight and a bias: true by default. */
+  affine?: boolean;
+}
+
+export interface GroupNormOptions extends InstanceNormOptions {
+  groups: number;
+}
+
 export interface EmbeddingOptions extends WeightedLayerOptions {
   /** The number of ids. */
   inputDim: number;
@@ -67,9 +84,10 @@ export interface EmbeddingOptions extends WeightedLayerOptions {
 const PRODUCT_RULES = { activation, useBias: boolean, kernelInitializer: initializer, biasInitializer: initializer };
 const WINDOW_RULES = { ...PRODUCT_RULES, kernelSize: pair, strides: pair, padding, dilationRate: pair };
 const NORM_RULES = { epsilon: positive, axis: oneOf(-1) };
+const GROUP_NORM_RULES = { ...NORM_RULES, affine: boolean };
 const DEFAULT_EPSILON = 1e-5;
 
-type Maker<R extends typeof PRODUCT_RULES> = Omit<LayerMaker<R>, 'options'> & { options: Options<R> };
+type Maker<R extends Rules> = Omit<LayerMaker<R>, 'options'> & { options: Options<R> };
 
 function product(
   maker: Omit<Maker<typeof PRODUCT_RULES>, 'required'>,
@@ -105,6 +123,17 @@ export function depthwiseConv2d(options: DepthwiseConv2dOptions): Layer {
   return convolution(maker, OPEN, { multiplier: maker.options.depthMultiplier ?? 1 });
 }
 
+/** Undoes the change of size that `conv2d` makes with the same options. The weight is `[in, out, kh, kw]`. */
+export function conv2dTranspose(options: Conv2dTransposeOptions): Layer {
+  const maker = new LayerMaker('conv2dTranspose', options, { filters: count, outputPadding: margins, ...WINDOW_RULES });
+  const { strides, dilationRate: dilation, padding: trim, outputPadding } = maker.options;
+  if (trim?.same && outputPadding?.some((extra) => extra > 0)) {
+    throw invalid("layers.conv2dTranspose cannot take outputPadding with padding 'same', which sets the size itself.");
+  }
+  const shape = [OPEN, maker.required('filters'), ...maker.required('kernelSize')];
+  return product(maker, 'conv2dTranspose', shape, { strides, dilation, ...trim, outputPadding });
+}
+
 /** While it is frozen it uses its running statistics, and leaves them alone. */
 export function batchNorm(options?: BatchNormOptions): Layer {
   const maker = new LayerMaker('batchNorm', options, { momentum: ratio, ...NORM_RULES });
@@ -127,6 +156,26 @@ export function rmsNorm(options?: NormOptions): Layer {
   const maker = new LayerMaker('rmsNorm', options, NORM_RULES);
   const epsilon = maker.options.epsilon ?? DEFAULT_EPSILON;
   return maker.op('rmsNorm', { epsilon }, [maker.weight('weight', [OPEN], ONES)]);
+}
+
+/** The core's `groups` for one group to each channel, however many there are. */
+const EACH_CHANNEL = 0;
+
+function normInGroups(maker: Omit<Maker<typeof GROUP_NORM_RULES>, 'required'>, groups: number): Layer {
+  const { affine = true, epsilon = DEFAULT_EPSILON } = maker.options;
+  const weights = affine ? [maker.weight('weight', [OPEN], ONES), maker.weight('bias', [OPEN], ZEROS)] : [];
+  return maker.op('groupNorm', { groups, epsilon }, weights);
+}
+
+/** Normalizes each group of channels over all the places of one sample, in training and in prediction alike. */
+export function groupNorm(options: GroupNormOptions): Layer {
+  const maker = new LayerMaker('groupNorm', options, { groups: count, ...GROUP_NORM_RULES });
+  return normInGroups(maker, maker.required('groups'));
+}
+
+/** Group norm with one group for each channel. */
+export function instanceNorm(options?: InstanceNormOptions): Layer {
+  return normInGroups(new LayerMaker('instanceNorm', options, GROUP_NORM_RULES), EACH_CHANNEL);
 }
 
 export function embedding(options: EmbeddingOptions): Layer {

@@ -14,6 +14,7 @@ const wt_op WT_OPS[] = {
     {"batchRange", &WT_BATCH_RANGE_RULES, 0},
     {"layerNorm", &WT_ROW_NORM_RULES, WT_NORM_LAYER},
     {"rmsNorm", &WT_ROW_NORM_RULES, WT_NORM_RMS},
+    {"groupNorm", &WT_GROUP_NORM_RULES, 0},
     {"lstm", &WT_RECURRENT_RULES, WT_LSTM},
     {"gru", &WT_RECURRENT_RULES, WT_GRU},
     {"embedding", &WT_EMBEDDING_RULES, 0},

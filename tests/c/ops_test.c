@@ -43,6 +43,13 @@ static const op_case CASES[] = {
     {"layerNorm", "", {{SAMPLE, {{ANY, 7}}}, {WEIGHT, {{7}}}, {WEIGHT, {{7}}}}, {{LONGEST, 7}}},
     {"layerNorm", "epsilon=0.1", {{SAMPLE, {{170, 67}}}, {WEIGHT, {{67}}}, {WEIGHT, {{67}}}}, {{170, 67}}},
     {"rmsNorm", "", {{SAMPLE, {{2, 9}}}, {WEIGHT, {{9}}}}, {{2, 9}}},
+    {"groupNorm", "groups=2", {{SAMPLE, {{3, 2, 6}}}, {WEIGHT, {{6}}}, {WEIGHT, {{6}}}}, {{3, 2, 6}}},
+    {"groupNorm", "groups=0 relu=1", {{SAMPLE, {{3, 4, 5}}}, {WEIGHT, {{5}}}, {WEIGHT, {{5}}}}, {{3, 4, 5}}},
+    {"groupNorm", "epsilon=0.1 relu=1", {{SAMPLE, {{ANY, 7}}}}, {{LONGEST, 7}}},
+    {"groupNorm", "groups=3", {{SAMPLE, {{12}}}, {WEIGHT, {{12}}}}, {{12}}},
+    {"groupNorm", "groups=0", {{SAMPLE, {{9, 8, 9, 1}}}}, {{9, 8, 9, 1}}},
+    {"groupNorm", "groups=0", {{SAMPLE, {{23, 29, 67}}}, {WEIGHT, {{67}}}, {WEIGHT, {{67}}}}, {{23, 29, 67}}},
+    {"groupNorm", "groups=2", {{SAMPLE, {{7, 5000}}}, {WEIGHT, {{5000}}}, {WEIGHT, {{5000}}}}, {{7, 5000}}},
 
     {"lstm", "", {{SAMPLE, {{ANY, 20}}}, {WEIGHT, {{20, 5}}}, {WEIGHT, {{20}}}}, {{LONGEST, 5}}},
     {"lstm", "", {{SAMPLE, {{1, 4}}}, {WEIGHT, {{4, 1}}}}, {{1, 1}}},

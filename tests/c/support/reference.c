@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "ops/families.h"
 #include "tests/c/support/check.h"
+#include "tests/c/support/reference_group_norm.h"
 #include "tests/c/support/reference_recurrent.h"
 #include "tests/c/support/reference_transformer.h"
 
@@ -456,6 +457,7 @@ static const struct {
     {&WT_DENSE_RULES, dense},
     {&WT_DROPOUT_RULES, dropout},
     {&WT_EMBEDDING_RULES, embedding},
+    {&WT_GROUP_NORM_RULES, reference_group_norm},
     {&WT_MAT_MUL_RULES, mat_mul},
     {&WT_PERMUTE_RULES, permute},
     {&WT_POOL_RULES, pool},
