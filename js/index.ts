@@ -9,7 +9,7 @@ export type { SourceFile } from './formats/source-file.js';
 export { ops } from './graph/ops.js';
 export type { Activation } from './graph/settings.js';
 export { input, type InputOptions, type Tensor } from './graph/tensor.js';
-export { clearCache } from './hub/repository.js';
+export { clearCache } from './hub/cache.js';
 export * as layers from './layers/index.js';
 export type { Layer, MergeLayer } from './layers/layer.js';
 export type { Data } from './model/arrays.js';

@@ -2,6 +2,9 @@
 // callbacks, and flat argument lists for the functions that take structs. js/core/exports.ts declares the other side.
 #include "base/status.h"
 
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define HOST(name) __attribute__((import_module("host"), import_name(name)))
@@ -12,10 +15,29 @@ HOST("cancelled") void host_cancelled(int call);
 HOST("save") void host_save(void *callback, const char *id, wt_content *content);
 HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file, size_t size);
 HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
+HOST("pow") double host_pow(double base, double exponent);
+HOST("print") int host_print(char *out, size_t size, const char *format, va_list arguments);
 
 double wt_now(void) {
   return host_now();
 }
+
+// The next three keep libc's own out of the link. With their tables, those would be a sixth of the download.
+// NOLINTBEGIN(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
+double pow(double base, double exponent) {
+  return host_pow(base, exponent);
+}
+
+int vsnprintf(char *restrict out, size_t size, const char *restrict format, va_list arguments) {
+  return host_print(out, size, format, arguments);
+}
+
+// Reduces angles beyond 4e8 for `sinf` and `cosf`. Floats that large are five turns apart, so any answer is as good.
+int __rem_pio2_large(double *angle, double *remainder, int exponent, int pieces, int precision) {
+  *remainder = 0;
+  return 0;
+}
+// NOLINTEND(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
 
 static void restore_in_host(void *callback, const char *id, const wt_file *file) {
   host_restore(callback, id, file, file->size);

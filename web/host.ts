@@ -1,12 +1,13 @@
 import engineSource from 'worker-source:engine';
 import { ignore } from '../js/base/async.js';
+import { decodeText } from '../js/base/bytes.js';
 import { invalid } from '../js/base/errors.js';
 import { download } from '../js/formats/sources.js';
 import type { Build, EngineFiles, Host } from '../js/host.js';
 import { downloadCache } from './download-cache.js';
 import { capture, snapshot } from './images.js';
 import { tryLock } from './locks.js';
-import { startWorker, urlOfSource } from './start-worker.js';
+import { STALE, startWorker, urlOfSource } from './start-worker.js';
 import { surroundings } from './surroundings.js';
 
 /** Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs. */
@@ -16,11 +17,14 @@ const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
   'relaxed-threads': () => import('wasm-base64:relaxed-threads'),
 };
 
+async function downloadWasm(url: string): Promise<Uint8Array<ArrayBuffer>> {
+  const bytes = new Uint8Array(await (await download(url, {})).arrayBuffer());
+  if (decodeText(bytes.subarray(-BUILD_STAMP.length)) !== BUILD_STAMP) throw new Error(`${url}, in wasmUrl, ${STALE}`);
+  return bytes;
+}
+
 async function readWasm(build: Build, { wasmUrl }: EngineFiles): Promise<Uint8Array<ArrayBuffer>> {
-  if (wasmUrl !== undefined) {
-    const file = await download(`${String(wasmUrl).replace(/\/$/, '')}/${build}.wasm`, {});
-    return new Uint8Array(await file.arrayBuffer());
-  }
+  if (wasmUrl !== undefined) return downloadWasm(`${String(wasmUrl).replace(/\/$/, '')}/${build}.wasm`);
   const binary = atob((await EMBEDDED[build]()).default);
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);

@@ -4,11 +4,12 @@
 import { ignore } from '../js/base/async.js';
 import { hold } from './locks.js';
 
-/** A worker's first message, if it has its lock. */
+/** A worker's second message, if it has its lock. */
 export const ALIVE = 'alive';
 
-/** In the worker. */
+/** In the worker, before anything else. Its first message tells the page which build it is from. */
 export function holdLifeline(): Promise<void> {
+  self.postMessage(BUILD_STAMP);
   return hold(self.name).then(() => self.postMessage(ALIVE), ignore);
 }
 

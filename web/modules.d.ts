@@ -1,4 +1,7 @@
-// Modules that scripts/bundle/web.ts makes.
+// What scripts/bundle/web.ts provides.
+
+/** Is the same in all the files of one build of the package. */
+declare const BUILD_STAMP: string;
 
 declare module 'worker-source:*' {
   const source: string;

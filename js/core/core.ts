@@ -1,7 +1,7 @@
-import { decodeText } from '../base/bytes.js';
 import { WasmTrainError } from '../base/errors.js';
 import { CODES, type Exports, type Imports, type Pointer } from './exports.js';
 import { createMemory, instantiate } from './instance.js';
+import { textAt } from './printf.js';
 
 /**
  * One instance of the C core, with typed access to its memory.
@@ -61,8 +61,7 @@ export class Core {
   }
 
   text(at: Pointer): string {
-    const rest = new Uint8Array(this.memory.buffer, at >>> 0);
-    return decodeText(rest.slice(0, rest.indexOf(0)));
+    return textAt(this.memory.buffer, at);
   }
 
   /** Reads a `wt_shape`. */

@@ -2,7 +2,8 @@
 
 import { WasmTrainError } from '../base/errors.js';
 import { CANCEL_FLAGS } from '../protocol.js';
-import type { Exports, Imports } from './exports.js';
+import type { Exports, Imports, Pointer } from './exports.js';
+import { printInto } from './printf.js';
 
 const PAGE_BYTES = 65536;
 const INITIAL_PAGES = 32;
@@ -43,9 +44,11 @@ export function instantiate(
 ): Exports {
   const now = (): number => performance.now();
   const isFlagged = (call: number): boolean => flags !== undefined && Atomics.load(flags, call % CANCEL_FLAGS) === call;
+  const print = (out: Pointer, size: number, format: Pointer, list: Pointer): number =>
+    printInto(memory.buffer, out, size, format, list);
   const instance = new WebAssembly.Instance(module, {
     env: { memory, emscripten_get_now: now, emscripten_resize_heap: (bytes: number) => growTo(memory, bytes >>> 0) },
-    host: { now, isFlagged, ...imports },
+    host: { now, isFlagged, print, pow: Math.pow, ...imports },
   });
   return instance.exports as unknown as Exports;
 }

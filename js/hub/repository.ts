@@ -23,11 +23,6 @@ export interface HubOptions {
 
 export const HUB_RULES = { revision: text, token: text, hubUrl: urlOption };
 
-/** Deletes the downloaded models. Checkpoints stay. */
-export function clearCache(): Promise<void> {
-  return host().downloads.clear();
-}
-
 export async function parseJson(file: ByteSource, check: Rule<unknown> = anything): Promise<unknown> {
   const bytes = await file.read(0, Math.min(file.size, LARGEST_JSON));
   try {

@@ -1,6 +1,6 @@
 // The public API of `wasmtrain/text`.
 
-export { clearCache } from '../hub/repository.js';
+export { clearCache } from '../hub/cache.js';
 export type { Example, Prediction } from '../tasks/examples.js';
 export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from './text-classifier.js';
 export type { LoraOptions } from '../tasks/lora.js';

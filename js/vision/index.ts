@@ -3,7 +3,7 @@
 import { host, type Pixels } from '../host.js';
 import type { ImageInput } from './image-classifier.js';
 
-export { clearCache } from '../hub/repository.js';
+export { clearCache } from '../hub/cache.js';
 export type { Example, Prediction } from '../tasks/examples.js';
 export type { LoraOptions } from '../tasks/lora.js';
 export { ImageClassifier, type ImageFitOptions, type ImageInput } from './image-classifier.js';

@@ -1,13 +1,15 @@
 // Builds everything in dist/ but the declarations, from js/, web/ and build/wasm/. Run it from the repository's root.
 
-import { cp, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { bundleNode } from './node.js';
 import { writeNotices } from './notices.js';
+import { copyStamped, stampOf } from './stamp.js';
 import { bundleWeb } from './web.js';
 
 await Promise.all(['dist/web', 'dist/node', 'dist/wasm'].map((folder) => rm(folder, { recursive: true, force: true })));
-await cp('build/wasm', 'dist/wasm', { recursive: true });
+const stamp = await stampOf(['js', 'web', 'build/wasm']);
+await copyStamped('build/wasm', 'dist/wasm', stamp);
 
 const minify = !process.argv.includes('--readable');
-const bundles = await Promise.all([bundleWeb(minify), bundleNode()]);
+const bundles = await Promise.all([bundleWeb(minify, stamp), bundleNode()]);
 await writeNotices('dist/THIRD_PARTY_NOTICES.txt', bundles.flat());

@@ -27,7 +27,7 @@ async function packWasm(name: string): Promise<string> {
 }
 
 /** Writes dist/web/. Workers and wasm are embedded as text, the one form that every bundler and CDN passes on. */
-export async function bundleWeb(minify: boolean): Promise<Metafile[]> {
+export async function bundleWeb(minify: boolean, stamp: string): Promise<Metafile[]> {
   const metafiles: Metafile[] = [];
   const workerSources = new Map<string, Promise<string>>();
 
@@ -36,6 +36,7 @@ export async function bundleWeb(minify: boolean): Promise<Metafile[]> {
       ...options,
       bundle: true,
       minify,
+      define: { BUILD_STAMP: JSON.stringify(stamp) },
       target: ['chrome91', 'firefox114', 'safari16.4'],
       loader: { '.css': 'text' },
       metafile: true,

@@ -18,13 +18,19 @@ OPTIMIZE = $(if $(filter kernels_simd/%,$<),-O3 -fno-unroll-loops,-Os)
 # Skips compiling libc++, OpenGL and OpenAL on the first link.
 ONLY_LIBC := -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0
 
-# The bare format is the linker's own output: no JavaScript glue, and no wasm-opt, which would inline the microkernels.
+# The bare format is the linker's own output: no JavaScript glue, and none of Emscripten's own passes.
 # An undefined symbol fails the link unless it is declared with the import_module and import_name attributes.
 LINK_FLAGS := -O1 --oformat=bare -Wno-experimental --no-entry $(ONLY_LIBC) \
   -sASSERTIONS=0 -sFILESYSTEM=0 -sABORTING_MALLOC=0 \
   -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=2MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB \
   -Wl,--export-dynamic,--export=__wasm_call_ctors,--export=_emscripten_stack_restore \
   $(if $(PROFILE),--profiling-funcs,-Xlinker --strip-all -Xlinker --compress-relocations)
+
+# Only passes that leave arithmetic where it is: wasm-opt's -O levels would inline and reorder the microkernels.
+WASM_OPT = $(shell $(CACHE)/bin/em-config BINARYEN_ROOT)/bin/wasm-opt
+SHRINK := --low-memory-unused --optimize-added-constants-propagate --dae --remove-unused-brs --remove-unused-names \
+  --merge-blocks --coalesce-locals --reorder-locals --vacuum --duplicate-function-elimination \
+  --remove-unused-module-elements --strip-target-features $(if $(PROFILE),--debuginfo)
 
 # Switching PROFILE replaces this file, which relinks.
 MODE := build/mode-$(if $(PROFILE),profile,release)
@@ -41,6 +47,7 @@ build/wasm/$1.wasm: $(C_SOURCES:%.c=build/objects/$1/%.o) $(call folders,$(C_SOU
 	@mkdir -p $$(@D)
 	@echo "link $$@"
 	@$(EMCC) $(FEATURES.$1) $(LINK_FLAGS) $$(filter %.o,$$^) -o $$@
+	@$$(WASM_OPT) $(SHRINK) $$@ -o $$@
 endef
 $(foreach build,$(BUILDS),$(eval $(call wasm_build,$(build))))
 

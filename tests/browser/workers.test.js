@@ -1,7 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { useFolders, writeFiles } from '../support/folders.js';
+import { ROOT } from '../support/paths.js';
 import { useSites } from '../support/sample-page.js';
 import { TOTAL_STEPS } from '../support/sample-run.js';
 
 const startSite = useSites();
+const newFolder = useFolders();
 
 /** Opens a page on which `workers` lists every worker that has been started. */
 async function openWatched(options) {
@@ -99,5 +104,22 @@ describe('under a Content Security Policy that forbids blob: workers', () => {
     expect(await failureOf(page, {})).toMatch(/^WORKER_FAILED: .*pass workerUrl/);
     expect(await failureOf(page, { workerUrl: '/absent.js' })).toMatch(/^WORKER_FAILED: .*\/absent\.js/);
     expect(await failureOf(page, { ...files, wasmUrl: '/absent' })).toMatch(/^NOT_FOUND: \/absent\/simd\.wasm/);
+  });
+
+  test('a copy from another build is named', async () => {
+    const read = (path) => readFileSync(join(ROOT, path));
+    const stamp = String(read('dist/wasm/simd.wasm').subarray(-16));
+    const restamped = (path) => Buffer.from(read(path).toString('latin1').replaceAll(stamp, '0'.repeat(16)), 'latin1');
+    const old = writeFiles(newFolder(), {
+      'engine.js': restamped('dist/web/workers/engine.js'),
+      'simd.wasm': restamped('dist/wasm/simd.wasm'),
+    });
+    const page = await (await startSite({ headers, mounts: { '/old': old } })).open();
+    expect(await failureOf(page, { ...files, workerUrl: '/old/engine.js' })).toMatch(
+      /^WORKER_FAILED: .*workerUrl, \/old\/engine\.js, is not from this build/,
+    );
+    expect(await failureOf(page, { ...files, wasmUrl: '/old' })).toMatch(
+      /^WORKER_FAILED: .*\/old\/simd\.wasm, in wasmUrl, is not from this build/,
+    );
   });
 });

@@ -8,7 +8,7 @@ import { startServer } from './server.js';
 const MOUNTS = { '/support': join(ROOT, 'tests/support'), '/pages': join(ROOT, 'tests/browser/pages') };
 
 export function startSampleServer(options = {}) {
-  return startServer({ mounts: MOUNTS, ...options });
+  return startServer({ ...options, mounts: { ...MOUNTS, ...options.mounts } });
 }
 
 /** Takes a page or a frame. Call it again after a reload. */

@@ -1,0 +1,43 @@
+// What a page fetches to train a small model, with no bundler to leave anything out.
+
+import { gzipSync } from 'node:zlib';
+import { launchBrowser } from '../support/browser.js';
+import { startServer } from '../support/server.js';
+
+const MOST_BYTES = 150_000;
+
+let browser;
+beforeAll(async () => void (browser = await launchBrowser()));
+afterAll(() => browser?.close());
+
+/** In the page. */
+async function train(build) {
+  // As in Safari, whose probe for relaxed SIMD fails.
+  const { validate } = WebAssembly;
+  if (build === 'simd-threads') WebAssembly.validate = (bytes) => !bytes.includes(0x85) && validate(bytes);
+
+  const { engineInfo, layers, sequential } = await import('wasmtrain');
+  const stack = [layers.conv2d({ filters: 2, kernelSize: 2 }), layers.flatten(), layers.dense({ units: 2 })];
+  const model = await sequential({ shape: [2, 2, 1] }, stack);
+  const x = Float32Array.of(0, 1, 0, 1, 1, 0, 1, 0);
+  const { steps } = await model.fit({ x, y: [0, 1] }, { loss: 'crossEntropy', checkpoint: { name: build } });
+  await model.predict(x);
+  await model.dispose();
+  return { steps, build: (await engineInfo()).build };
+}
+
+test.each(['simd', 'simd-threads', 'relaxed-threads'])('with %s it is at most 150 KB gzipped', async (build) => {
+  const server = await startServer({ isolated: build !== 'simd' });
+  try {
+    const page = await browser.open(server.url);
+    expect(await page.evaluate(train, build)).toEqual({ steps: 1, build });
+
+    let bytes = 0;
+    for (const path of [...server.requests])
+      bytes += gzipSync(await (await fetch(server.url + path)).arrayBuffer()).length;
+    process.stdout.write(`${build}: ${bytes} bytes gzipped\n`);
+    expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
+  } finally {
+    await server.close();
+  }
+});
