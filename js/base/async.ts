@@ -31,6 +31,13 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined):
   });
 }
 
+/** Rejects on abort. */
+export function sleep(seconds: number, signal: AbortSignal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout>;
+  const elapsed = new Promise<void>((resolve) => (timer = setTimeout(resolve, seconds * 1000)));
+  return abortable(elapsed, signal).finally(() => clearTimeout(timer));
+}
+
 export function withTimeout<T>(work: Promise<T>, seconds: number): Promise<T> {
   return new Promise((resolve, reject) => {
     const giveUp = (): void => reject(new Error(`it gave no answer in ${seconds} s`));

@@ -5,7 +5,7 @@
 
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 
-/** Enums are `int32`. A 64-bit integer is a number, so it is rounded beyond 2 ** 53. */
+/** Enums are `int32`. A 64-bit integer is a number, so it is rounded beyond 2 ** 53, but for `bigUint64`. */
 interface Scalars {
   bool: boolean;
   int32: number;
@@ -13,6 +13,7 @@ interface Scalars {
   int64: number;
   uint64: number;
   sint64: number;
+  bigUint64: bigint;
   float: number;
   double: number;
   string: string;
@@ -49,6 +50,7 @@ function wireTypeOf(type: FieldType): WireType {
 
 function readValue(reader: BinaryReader, type: FieldType): unknown {
   if (typeof type === 'object') return decodeMessage(type, reader.bytes());
+  if (type === 'bigUint64') return BigInt(reader.uint64());
   return type.endsWith('64') ? Number(reader[type]()) : reader[type]();
 }
 
@@ -87,7 +89,7 @@ function writeFields(writer: BinaryWriter, schema: Schema, message: Record<strin
     for (const value of label ? (message[name] as unknown[]) : [message[name]]) {
       writer.tag(number, wireTypeOf(type));
       if (typeof type === 'object') writeFields(writer.fork(), type, value as Record<string, unknown>).join();
-      else writer[type](value as never);
+      else writer[type === 'bigUint64' ? 'uint64' : type](value as never);
     }
   }
   return writer;

@@ -96,6 +96,11 @@ export class Model<Prediction = TensorData> {
     this.#rememberLoss(defaults);
   }
 
+  /** For the other entry points. @internal */
+  get session(): Session {
+    return this.#session;
+  }
+
   get checkpointCallbacks(): CheckpointCallbacks {
     return this.#session.callbacks;
   }

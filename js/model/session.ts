@@ -113,14 +113,28 @@ export class Session implements LockOwner {
     });
   }
 
+  /** Runs a call that `dispose` aborts. */
+  async asJob<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
+    this.throwIfDisposed();
+    throwIfAborted(signal);
+    const job = new Job(this.engine, signal);
+    this.#jobs.add(job);
+    try {
+      return await work(job);
+    } finally {
+      this.#jobs.delete(job);
+      job.end();
+    }
+  }
+
   /** Runs a call that leaves the weights alone, in its turn. */
   read<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
-    return this.#asJob(signal, (job) => this.inTurn(job, work));
+    return this.asJob(signal, (job) => this.inTurn(job, work));
   }
 
   /** Runs a call that changes the model. It waits for a run that is ending, and is refused by any other. */
   change<T>(what: string, signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
-    return this.#asJob(signal, async (job) => {
+    return this.asJob(signal, async (job) => {
       this.#refuseIfTraining(what);
       if (this.#run) await abortable(this.#run.ended, job.signal);
       return this.inTurn(job, work);
@@ -134,7 +148,7 @@ export class Session implements LockOwner {
 
   /** Runs `prepare` and then the training, with the checkpoint's name locked throughout. */
   fit(options: Training, prepare: Prepare): Promise<FitResult> {
-    return this.#asJob(options.signal, (job) => {
+    return this.asJob(options.signal, (job) => {
       this.#refuseIfTraining('fit');
       const fit = new Fit(this.engine, job, options);
       const before = this.#run?.ended ?? Promise.resolve();
@@ -203,19 +217,6 @@ export class Session implements LockOwner {
       return train();
     };
     return place.withLock(checkpoint.name, this, trainWithStore, job.signal);
-  }
-
-  async #asJob<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
-    this.throwIfDisposed();
-    throwIfAborted(signal);
-    const job = new Job(this.engine, signal);
-    this.#jobs.add(job);
-    try {
-      return await work(job);
-    } finally {
-      this.#jobs.delete(job);
-      job.end();
-    }
   }
 
   #refuseIfTraining(what: string): void {

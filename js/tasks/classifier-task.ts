@@ -4,6 +4,7 @@ import type { AdapterLoadOptions, AdapterSource } from './adapter-reader.js';
 import type { ExportedFiles } from './adapters.js';
 import type { Classifier, ClassifierEvaluateOptions, ClassifierPredictOptions } from './classifier.js';
 import { forEach, type Example, type Prediction } from './examples.js';
+import type { Head } from './head.js';
 
 /** The methods that are the same for photos and for texts. */
 export abstract class ClassifierTask<Input> {
@@ -17,6 +18,11 @@ export abstract class ClassifierTask<Input> {
     this.model = new Model(session);
     this.#classifier = classifier;
     this.#title = title;
+  }
+
+  /** @internal */
+  get head(): Head {
+    return this.#classifier.head;
   }
 
   /** In the order of the model's logits. Until the first `fit` they are the pretrained model's, if it has any. */

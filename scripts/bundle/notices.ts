@@ -1,13 +1,16 @@
+import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import type { Metafile } from 'esbuild';
 
 const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
 
 async function noticeOf(folder: string): Promise<string> {
-  const licence = (await readdir(folder)).find((file) => /^licen[cs]e/i.test(file));
-  if (!licence) throw new Error(`${folder} is bundled, but has no licence file to pass on.`);
   const name = folder.replace(/^.*node_modules\//, '');
-  return `===== ${name} =====\n\n${(await readFile(`${folder}/${licence}`, 'utf8')).trim()}\n`;
+  const own = (await readdir(folder)).find((file) => /^licen[cs]e/i.test(file));
+  const licence = own ? `${folder}/${own}` : `scripts/bundle/licences/${name}.txt`;
+  if (!existsSync(licence))
+    throw new Error(`${folder} is bundled, but has no licence file. Put its text in ${licence}.`);
+  return `===== ${name} =====\n\n${(await readFile(licence, 'utf8')).trim()}\n`;
 }
 
 /** Gathers the licence of every npm package that went into the bundles. */
