@@ -2,7 +2,7 @@
 
 import { fetchWorkloads } from '../fetch-workloads.js';
 import { WORKLOADS } from '../page/catalog.js';
-import { median } from '../page/statistics.js';
+import { groupBy, median } from '../page/statistics.js';
 import { Places } from '../timing/places.js';
 import { Runner, takeTurns } from '../timing/rounds.js';
 import { chosen, chosenSetups } from '../timing/settings.js';
@@ -82,16 +82,13 @@ export default async function* () {
   const names = chosen('WORKLOADS', Object.keys(WORKLOADS));
   const setups = chosenSetups(USUAL_SETUPS);
   await fetchWorkloads(names);
-  for (const engine of new Set(setups.map((setup) => setup.engine))) {
+  for (const alike of groupBy(setups, ({ engine }) => engine)) {
+    const [{ engine }] = alike;
     // Unless they are asked for, the further shapes run in Chromium alone.
     const some = names.filter((name) => process.env.WORKLOADS || engine === 'chromium' || !WORKLOADS[name].neighbour);
     const places = new Places();
     try {
-      yield* inEngine(
-        places,
-        some,
-        setups.filter((setup) => setup.engine === engine),
-      );
+      yield* inEngine(places, some, alike);
     } finally {
       await places.close();
     }

@@ -9,11 +9,14 @@ import { join } from 'node:path';
 import { launchBrowser } from '../../tests/support/browser.js';
 import { launchFirefox } from '../../tests/support/firefox.js';
 import { HUB } from '../../tests/support/hub.js';
-import { ROOT } from '../../tests/support/paths.js';
+import { CACHE, ROOT } from '../../tests/support/paths.js';
 import { startServer } from '../../tests/support/server.js';
 
+/** The graphs that ONNX Runtime Web is given. */
+export const GRAPHS = join(CACHE, 'onnx-graphs');
+
 const BROWSERS = { chromium: launchBrowser, firefox: launchFirefox };
-const MOUNTS = { '/bench': join(ROOT, 'bench'), '/build': join(ROOT, 'build'), '/hub': HUB };
+const MOUNTS = { '/bench': join(ROOT, 'bench'), '/build': join(ROOT, 'build'), '/hub': HUB, '/graphs': GRAPHS };
 
 async function startInNode(module, argument) {
   const methods = await (await import(`../${module}`)).default(argument);

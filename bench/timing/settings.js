@@ -5,6 +5,8 @@ const { env } = process;
 /** For each cell of a table: the fewest timed rounds, and the seconds that they should fill. */
 export const ROUNDS = Number(env.ROUNDS ?? 3);
 export const BUDGET = Number(env.BUDGET ?? 2);
+/** The seconds after which a peer's round is given up. */
+export const PATIENCE = Number(env.PATIENCE ?? 40);
 
 /** The names in a variable, which must be among `known`. */
 export function chosen(variable, known) {

@@ -9,9 +9,20 @@ $(LIMITS): bench/limit.c kernels_simd/simd.h | $(EMCC)
 	@$(EMCC) $(C_FLAGS) $(FEATURES.simd) $(LIMIT_FEATURES) -O3 -fno-unroll-loops -fvisibility=hidden -c $< -o $@.o
 	@$(EMCC) -O1 --oformat=bare -Wno-experimental --no-entry $(ONLY_LIBC) -Wl,--export-dynamic $@.o -o $@
 
+# The other libraries are large, so they are installed only for a run that includes bench/speed/peers.js.
+PEERS_MODULES := bench/peers/node_modules/.package-lock.json
+ONNX_TRAINING := $(CACHE)/bin/python-onnx-training
+RUNS_PEERS := $(strip $(foreach part,$(or $(ARGS),peers),$(findstring $(part),peers.js)))
+
+$(PEERS_MODULES): bench/peers/package-lock.json
+	cd bench/peers && npm ci --no-audit --no-fund
+
+$(ONNX_TRAINING): | $(ONNX)
+	scripts/install/onnx-training.sh
+
 .PHONY: bench accuracy
 
-bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX)
+bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX) $(if $(RUNS_PEERS),$(PEERS_MODULES) $(ONNX_TRAINING))
 	node bench/run.js speed $(ARGS)
 
 accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
