@@ -33,6 +33,7 @@ export interface EngineStart {
   type: 'start';
   module: WebAssembly.Module;
   seed: number;
+  fuse?: boolean;
   /** Present when memory is shared. */
   flags?: Int32Array;
   /** A line to each pool thread. */

@@ -7,13 +7,21 @@
 #include <string.h>
 
 enum {
-  VECTORS = WT_NR / LANES
+  VECTORS = WT_NR / LANES,
+  CACHED_FLOATS = 4096, // half of a first-level cache
 };
 
-// One register tile. Its loops over the tile are unrolled so that the sums stay in registers. It is not inlined, since
-// V8 optimizes a function only between calls.
-__attribute__((noinline)) static void multiply_tile(float *out, int out_stride, const float *strip, const float *panel,
-                                                    int depth, bool accumulate) {
+// WT_MR rows of the left side. They lie WT_KC apart, and then the step from one k to the next is 1, or side by side.
+// Either way the microkernel needs one pointer for them all.
+typedef struct {
+  const float *data;
+  int step;
+} strip;
+
+// One register tile. Its loops over the tile are unrolled so that the sums stay in registers.
+__attribute__((always_inline)) static inline void multiply_tile(float *out, int out_stride, const float *left,
+                                                                int row_stride, int step, const float *panel, int depth,
+                                                                bool accumulate) {
   f32x4 sums[WT_MR * VECTORS];
 #pragma unroll
   for (int i = 0; i < WT_MR * VECTORS; i++) {
@@ -23,9 +31,9 @@ __attribute__((noinline)) static void multiply_tile(float *out, int out_stride, 
   do {
 #pragma unroll
     for (int i = 0; i < WT_MR * VECTORS; i++) {
-      sums[i] = multiply_add(load_splat(strip + i / VECTORS * WT_KC), load(panel + i % VECTORS * LANES), sums[i]);
+      sums[i] = multiply_add(load_splat(left + i / VECTORS * row_stride), load(panel + i % VECTORS * LANES), sums[i]);
     }
-    strip++;
+    left += step;
     panel += WT_NR;
   } while (panel != end);
 #pragma unroll
@@ -34,8 +42,27 @@ __attribute__((noinline)) static void multiply_tile(float *out, int out_stride, 
   }
 }
 
+// The two microkernels are not inlined, since V8 optimizes a function only between calls.
+__attribute__((noinline)) static void multiply_rows_apart(float *out, int out_stride, const float *left,
+                                                          const float *panel, int depth, bool accumulate) {
+  multiply_tile(out, out_stride, left, WT_KC, 1, panel, depth, accumulate);
+}
+
+__attribute__((noinline)) static void multiply_rows_together(float *out, int out_stride, const float *left, int step,
+                                                             const float *panel, int depth, bool accumulate) {
+  multiply_tile(out, out_stride, left, 1, step, panel, depth, accumulate);
+}
+
+static inline void multiply(float *out, int out_stride, strip left, const float *panel, int depth, bool accumulate) {
+  if (left.step == 1) {
+    multiply_rows_apart(out, out_stride, left.data, panel, depth, accumulate);
+  } else {
+    multiply_rows_together(out, out_stride, left.data, left.step, panel, depth, accumulate);
+  }
+}
+
 // A tile that overhangs the output goes through a whole one on the stack.
-static void multiply_edge(float *out, int out_stride, const float *strip, const float *panel, wt_gemm_size size,
+static void multiply_edge(float *out, int out_stride, strip left, const float *panel, wt_gemm_size size,
                           bool accumulate) {
   float tile[WT_MR * WT_NR];
   if (accumulate) {
@@ -44,7 +71,7 @@ static void multiply_edge(float *out, int out_stride, const float *strip, const 
       copy_floats(tile + row * WT_NR, out + row * out_stride, size.columns);
     }
   }
-  multiply_tile(tile, WT_NR, strip, panel, size.depth, accumulate);
+  multiply(tile, WT_NR, left, panel, size.depth, accumulate);
   for (int row = 0; row < size.rows; row++) {
     copy_floats(out + row * out_stride, tile + row * WT_NR, size.columns);
   }
@@ -120,32 +147,46 @@ void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, i
   }
 }
 
+// Reads the rows where they lie if the microkernel can, and they fit the cache. Otherwise they are copied.
+static inline strip strip_of(wt_matrix left, int rows, int depth, float *copy) {
+  if (rows == WT_MR && left.row_stride == WT_KC && left.column_stride == 1) {
+    return (strip){left.data, 1};
+  }
+  if (rows == WT_MR && left.row_stride == 1 && left.column_stride > 1) {
+    if (left.column_stride <= CACHED_FLOATS / depth) {
+      return (strip){left.data, left.column_stride};
+    }
+    for (int k = 0; k < depth; k++) {
+      const float *from = wt_matrix_from(left, 0, k).data;
+      store(copy + k * WT_MR, load(from));
+      store(copy + (k + 1) * WT_MR - LANES, load(from + WT_MR - LANES));
+    }
+    return (strip){copy, WT_MR};
+  }
+  copy_block(copy, WT_KC, left, rows, depth);
+  for (int missing = rows; missing < WT_MR; missing++) {
+    fill_floats(copy + missing * WT_KC, 0, depth);
+  }
+  return (strip){copy, 1};
+}
+
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate) {
   assert(size.depth > 0 && size.depth <= WT_KC && !left.is_bfloat16);
   left.is_bfloat16 = false; // lets the compiler drop that case from the copy
 
-  // With rows a fixed distance apart, the microkernel needs one pointer for them all.
   _Alignas(64) float copy[WT_MR * WT_KC];
-  const bool lies_in_strips = left.row_stride == WT_KC && left.column_stride == 1;
   for (int row = 0; row < size.rows; row += WT_MR) {
     const int rows = wt_min(WT_MR, size.rows - row);
-    const float *strip = wt_matrix_from(left, row, 0).data;
-    if (!lies_in_strips || rows < WT_MR) {
-      copy_block(copy, WT_KC, wt_matrix_from(left, row, 0), rows, size.depth);
-      for (int missing = rows; missing < WT_MR; missing++) {
-        fill_floats(copy + missing * WT_KC, 0, size.depth);
-      }
-      strip = copy;
-    }
+    const strip part = strip_of(wt_matrix_from(left, row, 0), rows, size.depth, copy);
     const float *panel = panels;
     for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {
       float *tile = out + row * out_stride + column;
       const int columns = wt_min(WT_NR, size.columns - column);
       if (rows == WT_MR && columns == WT_NR) {
-        multiply_tile(tile, out_stride, strip, panel, size.depth, accumulate);
+        multiply(tile, out_stride, part, panel, size.depth, accumulate);
       } else {
-        multiply_edge(tile, out_stride, strip, panel, (wt_gemm_size){rows, columns, size.depth}, accumulate);
+        multiply_edge(tile, out_stride, part, panel, (wt_gemm_size){rows, columns, size.depth}, accumulate);
       }
     }
   }

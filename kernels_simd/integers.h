@@ -1,10 +1,26 @@
 // Arithmetic on sizes and ranges.
 #pragma once
 
+#include <stdbool.h>
+
 typedef struct {
   int first;
   int count;
 } wt_range;
+
+typedef struct {
+  wt_range rows;
+  wt_range columns;
+} wt_area;
+
+// Whether 0 <= value < limit.
+static inline bool wt_is_below(int value, int limit) {
+  return (unsigned)value < (unsigned)limit;
+}
+
+static inline bool wt_range_has(wt_range range, int value) {
+  return wt_is_below(value - range.first, range.count);
+}
 
 static inline int wt_min(int a, int b) {
   return a < b ? a : b;

@@ -20,7 +20,8 @@ static inline patch patch_at(const float *source, const wt_window *window, int y
   return (patch){source + (top * window->x.source + left) * window->channels, rows, columns};
 }
 
-void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window, int y) {
+void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window,
+                         bool rectifies, int y) {
   const int channels = window->channels;
   const int row_stride = window->x.source * channels;
   const int taps_across = window->x.taps;
@@ -28,8 +29,8 @@ void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *sour
     const patch taps = patch_at(source, window, y, x);
     const int first_tap = taps.rows.first * taps_across + taps.columns.first;
     for (int c = 0; c < channels; c += LANES) {
-      f32x4 best = splat(-INFINITY);
-      f32x4 winner = (f32x4)wasm_i32x4_splat(first_tap);
+      f32x4 best = splat(rectifies ? 0 : -INFINITY);
+      f32x4 winner = (f32x4)wasm_i32x4_splat(rectifies ? -1 : first_tap);
       for (int row = 0; row < taps.rows.count; row++) {
         for (int column = 0; column < taps.columns.count; column++) {
           const f32x4 value = load_up_to(taps.corner + row * row_stride + column * channels + c, channels - c);

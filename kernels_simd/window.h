@@ -1,7 +1,7 @@
 // Kernels that slide a window over channels-last images.
 #pragma once
 
-#include "kernels_simd/integers.h"
+#include "kernels_simd/lens.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,14 +19,19 @@ typedef struct {
 typedef struct {
   wt_window_axis y;
   wt_window_axis x;
-  int channels;     // that are read at each tap
-  int pixel_stride; // floats from one source pixel to the next: more than `channels` for one group of several
+  int channels; // that are read at each tap: fewer than a pixel has, for one group of several
 } wt_window;
+
+// A batch of images, seen through a lens and then through a window.
+typedef struct {
+  const float *images;
+  wt_lens lens;
+  wt_window window;
+} wt_view;
 
 // A block of the im2col matrix, whose rows are output pixels through the whole batch and whose columns are
 // (tap row, tap column, channel). Taps outside the image are zeros. `out` has a row for each pixel.
-void wt_window_gather(float *out, int out_stride, const float *source, const wt_window *window, wt_range pixels,
-                      wt_range columns);
+void wt_window_gather(float *out, int out_stride, const wt_view *view, wt_range pixels, wt_range columns);
 
 // The rest work on one row of one image: `source` and `d_source` point at the image, and `y` says which row is written
 // or summed over. Depthwise weights are [tap][channel].
@@ -38,8 +43,10 @@ void wt_depthwise_backward(float *d_source_row, const float *d_out, const float 
 void wt_depthwise_weight_gradient(float *d_weights, const float *d_out_row, const float *source,
                                   const wt_window *window, int y);
 
-// `winners`, unless NULL, gets the tap that each output came from; the first of equals wins.
-void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window, int y);
+// `winners`, unless NULL, gets the tap that each output came from; the first of equals wins. With `rectifies` it is as
+// if ReLU came first: a tap must be above zero to win.
+void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window,
+                         bool rectifies, int y);
 void wt_max_pool_backward(float *d_source_row, const float *d_out, const int32_t *winners, const wt_window *window,
                           int y);
 

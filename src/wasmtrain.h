@@ -164,6 +164,8 @@ bool wt_graph_set_attribute(wt_graph *graph, const char *name, const double *val
 bool wt_graph_add_output(wt_graph *graph, int value, wt_status *status);
 // The shape of a value for one sample, when open dimensions of the inputs are `length`.
 const wt_shape *wt_graph_shape(wt_graph *graph, int value, int length, wt_status *status);
+// Turns fusion off for the graph's programs.
+void wt_graph_keep_ops_apart(wt_graph *graph);
 
 typedef struct wt_program wt_program;
 

@@ -14,6 +14,7 @@ type Result<Name extends keyof Commands> = Promise<Awaited<ReturnType<Commands[N
 
 export interface ConnectionOptions extends EngineFiles {
   seed: number;
+  fuse?: boolean;
   threads?: number;
   signal?: AbortSignal;
 }
@@ -91,7 +92,7 @@ export class Connection {
       this.#startWorker(options).post({ type: 'join', port: port2 }, [port2]);
       return port1;
     });
-    engine.post({ type: 'start', module, seed: options.seed, flags: this.#flags, ports }, ports);
+    engine.post({ type: 'start', module, seed: options.seed, fuse: options.fuse, flags: this.#flags, ports }, ports);
     await abortable(this.#answerTo(START, {}), options.signal);
   }
 

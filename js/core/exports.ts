@@ -95,6 +95,7 @@ export interface Exports {
   wt_graph_add_output(graph: Pointer, value: number, status: Pointer): number;
   wt_graph_shape(graph: Pointer, value: number, length: number, status: Pointer): Pointer;
 
+  wt_graph_keep_ops_apart(graph: Pointer): void;
   wt_program_compile(graph: Pointer, training: Flag, batch: number, length: number, status: Pointer): Pointer;
   wt_program_destroy(program: Pointer): void;
   wt_program_bytes(program: Pointer): number;

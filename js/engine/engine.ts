@@ -35,7 +35,7 @@ export class Engine {
   ) {
     this.core = new Core(start.module, start.flags);
     this.pool = this.core.check(this.core.wasm.wt_pool_create(start.ports.length + 1, this.core.status));
-    this.network = new Network(this.core, start.seed);
+    this.network = new Network(this.core, start.seed, start.fuse);
     this.programs = new Programs(this.core, this.network);
     this.stepper = new Stepper(this.core);
     this.callbacks = new CallbackManager(this.core, page);

@@ -22,9 +22,11 @@ const PROBE_LENGTHS = [256, 512];
 export class Network {
   readonly store: Pointer;
   readonly #core: Core;
+  readonly #fuses: boolean;
   #parameters: Parameters = new Map();
 
-  constructor(core: Core, seed: number) {
+  constructor(core: Core, seed: number, fuses = true) {
+    this.#fuses = fuses;
     this.#core = core;
     this.store = core.check(core.wasm.wt_store_create(seed, core.status));
   }
@@ -103,6 +105,7 @@ export class Network {
   buildGraph(owner: Scope, spec: GraphSpec, parameters = this.#parameters): Pointer {
     const core = this.#core;
     const graph = owner.own(core.wasm.wt_graph_create(core.status), core.wasm.wt_graph_destroy);
+    if (!this.#fuses) core.wasm.wt_graph_keep_ops_apart(graph);
     for (const value of spec.values) {
       if (scoped(core, (scope) => this.#addValue(scope, graph, value, parameters)) < 0) throw core.error();
     }

@@ -14,6 +14,8 @@ export interface ModelOptions extends EngineFiles {
   seed?: number;
   /** Capped to what is available, which is one on a page without shared memory. By default the cores, up to 8. */
   threads?: number;
+  /** `false` runs every op alone, for comparison. Fused ops need less memory. */
+  fuse?: boolean;
   signal?: AbortSignal;
 }
 

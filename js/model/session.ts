@@ -1,6 +1,6 @@
 import { abortable, ignore, throwIfAborted, Turns } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
-import { count, signal, type Options } from '../base/options.js';
+import { boolean, count, signal, type Options } from '../base/options.js';
 import { Place, type LockOwner } from '../checkpoint/place.js';
 import { ENGINE_FILE_RULES } from '../client/builds.js';
 import { Connection } from '../client/connection.js';
@@ -17,7 +17,7 @@ import { Job } from './job.js';
 /** `stopped` resolves on `stop`, for a preparation that might otherwise wait for ever. */
 type Prepare = (job: Job, stopped: Promise<void>) => Promise<Prepared>;
 
-export const MODEL_RULES = { seed: seedOption, threads: count, signal, ...ENGINE_FILE_RULES };
+export const MODEL_RULES = { seed: seedOption, threads: count, fuse: boolean, signal, ...ENGINE_FILE_RULES };
 
 /**
  * One engine and the model in it: what `Model` and the tasks are built on.

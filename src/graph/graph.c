@@ -64,6 +64,7 @@ bool wt_graph_infer(const wt_graph *graph, int index, wt_extent extent, wt_call 
       .attribute_count = value->attribute_count,
       .training = extent.training,
       .input_count = value->input_count,
+      .fusion = value->fusion,
       .out = value->parameter ? tensor_of(value->parameter) : value->tensor,
   };
   if (value->kind == WT_VALUE_INPUT) {

@@ -10,6 +10,10 @@ typedef enum {
   WT_VALUE_NODE
 } wt_value_kind;
 
+enum {
+  WT_NOT_FUSED = 0 // no node is the first value
+};
+
 typedef struct {
   wt_value_kind kind;
   char *name;
@@ -27,6 +31,10 @@ typedef struct {
   int input_count;
   wt_attribute *attributes;
   int attribute_count;
+
+  // Set only in the fused graph that a program runs.
+  wt_absorbed fusion;
+  int fused_into; // the node that does this one's work
 } wt_value;
 
 typedef struct {
@@ -42,6 +50,7 @@ struct wt_graph {
   int *outputs;
   int output_count;
   int output_capacity;
+  bool keeps_ops_apart;
 
   // Every value is inferred as it is added, so that a mistake is reported at its layer.
   wt_extent probe;

@@ -1,5 +1,7 @@
 #include "graph/program.h"
 
+#include "graph/fusion.h"
+
 #include <stdlib.h>
 
 // Planning again for each size costs little beside a step, and a smaller plan fits the arena of the largest.
@@ -28,10 +30,11 @@ wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, 
     return NULL;
   }
   wt_plan *plan = &program->plan;
-  plan->graph = graph;
+  plan->graph = &program->fused;
   plan->calls = wt_allocate((double)graph->count * sizeof(wt_call), "a program", status);
   plan->placements = wt_allocate((double)graph->count * sizeof(wt_placement), "a program", status);
-  if (!plan->calls || !plan->placements || !plan_for(program, (wt_extent){batch, length, training}, status)) {
+  if (!wt_graph_fuse(&program->fused, graph, training, status) || !plan->calls || !plan->placements ||
+      !plan_for(program, (wt_extent){batch, length, training}, status)) {
     wt_program_destroy(program);
     return NULL;
   }
@@ -42,6 +45,7 @@ void wt_program_destroy(wt_program *program) {
   if (!program) {
     return;
   }
+  free(program->fused.values);
   free(program->plan.calls);
   free(program->plan.placements);
   free(program->plan.instructions);

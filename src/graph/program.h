@@ -5,6 +5,7 @@
 #include "runtime/executor.h"
 
 struct wt_program {
+  wt_graph fused;
   wt_plan plan;
   wt_extent extent; // what the plan is for
   char *arena;

@@ -2,6 +2,7 @@
 // frozen or in prediction it uses the running ones. With `biased` the running variance lacks Bessel's correction.
 #include "kernels_simd/norm.h"
 #include "ops/families.h"
+#include "ops/finish.h"
 
 #include <math.h>
 
@@ -35,6 +36,14 @@ static int channels_of(const wt_call *call) {
 
 static bool uses_batch(const wt_call *call) {
   return call->training && call->in[RUNNING_MEAN].is_trainable && call->in[RUNNING_VARIANCE].is_trainable;
+}
+
+bool wt_batch_norm_uses_batch(const wt_call *call) {
+  return uses_batch(call);
+}
+
+double wt_batch_norm_epsilon(const wt_call *call) {
+  return wt_attribute_or(call, "epsilon", 1e-5);
 }
 
 static int row_tiles(const wt_call *call) {
@@ -114,7 +123,7 @@ static int channel_tiles(const wt_call *call) {
 }
 
 static void settle(const wt_call *call, int tile, float *scratch) {
-  const double epsilon = wt_attribute_or(call, "epsilon", 1e-5);
+  const double epsilon = wt_batch_norm_epsilon(call);
   const double momentum = wt_attribute_or(call, "momentum", 0.1);
   const int rows = wt_rows(&call->in[IN].shape);
   const int freedom = wt_attribute_or(call, "biased", 0) != 0 ? rows : rows - 1;

@@ -1,25 +1,72 @@
-// What the ways of computing a convolution have in common.
+// What the methods of computing a convolution have in common.
+//
+// A convolution relates three tensors: images, a weight, and the filtered images. Each of a method's three passes makes
+// one of them from the other two. So the same passes serve the gradients, and a transposed convolution.
 #pragma once
 
-#include "ops/window_rule.h"
+#include "kernels_simd/window.h"
+#include "ops/finish.h"
 
-enum {
-  WT_CONV_IN,
-  WT_CONV_WEIGHT,
-  WT_CONV_BIAS
-};
+typedef struct wt_conv_method wt_conv_method;
 
 typedef struct {
-  wt_window window; // over one group's channels
+  const wt_conv_method *method;
+  wt_lens lens;
+  wt_window window; // over one group's channels of what the lens shows
+  int batch;
   int groups;
   int filters; // in one group
   int taps;
 } wt_conv;
 
-static inline const wt_conv *wt_conv_of(const wt_call *call) {
-  return (const wt_conv *)call->plan;
+// The tensor that a pass makes is overwritten. That of the weight is always a gradient.
+typedef struct {
+  const wt_conv *conv;
+  float *images;
+  float *weight;
+  float *filtered;
+  float *work;
+  wt_finish finish; // for the filtered images
+} wt_conv_job;
+
+typedef struct {
+  int (*count)(const wt_conv *conv);
+  void (*run)(const wt_conv_job *job, int tile, float *scratch);
+} wt_conv_stage;
+
+typedef struct {
+  double (*work_bytes)(const wt_conv *conv);
+  wt_conv_stage stages[2];
+} wt_conv_pass;
+
+struct wt_conv_method {
+  wt_conv_pass to_filtered;
+  wt_conv_pass to_images;
+  wt_conv_pass to_weight;
+  // Behind a lens, this is the second stage of `to_images`: see `wt_lens_gradient`. Its context is the job, and it
+  // takes at most WT_NC channels. A method without it cannot look through a lens.
+  void (*spread)(const void *job, const wt_lens_target *target, int image, int channel, wt_area seen, float *scratch);
+};
+
+extern const wt_conv_method WT_CONV_BY_GEMM;
+extern const wt_conv_method WT_CONV_BY_WINOGRAD;
+extern const wt_conv_method WT_CONV_DEPTHWISE;
+
+static inline int wt_conv_pixels(const wt_conv *conv) {
+  return conv->batch * conv->window.y.output * conv->window.x.output;
 }
 
-// Each sets the call's phases and work memory.
-void wt_conv_plan_gemm(wt_call *call);
-void wt_conv_plan_depthwise(wt_call *call);
+static inline int wt_conv_weight_size(const wt_conv *conv) {
+  return conv->groups * conv->filters * conv->window.channels * conv->taps;
+}
+
+static inline wt_view wt_conv_view(const wt_conv_job *job, int group) {
+  return (wt_view){job->images + group * job->conv->window.channels, job->conv->lens, job->conv->window};
+}
+
+// The filtered images through a window of the caller's, for the pass that makes the images.
+static inline wt_view wt_conv_view_back(const wt_conv_job *job, int group, wt_window_axis y, wt_window_axis x) {
+  const wt_conv *conv = job->conv;
+  const wt_lens clear = wt_clear_lens(y.source, x.source, conv->groups * conv->filters);
+  return (wt_view){job->filtered + group * conv->filters, clear, {y, x, conv->filters}};
+}

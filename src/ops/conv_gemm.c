@@ -3,16 +3,7 @@
 #include "kernels_simd/vector.h"
 #include "ops/conv.h"
 #include "ops/product.h"
-#include "ops/summation.h"
 #include "runtime/pool.h"
-
-#include <math.h>
-
-enum {
-  IN = WT_CONV_IN,
-  WEIGHT = WT_CONV_WEIGHT,
-  BIAS = WT_CONV_BIAS
-};
 
 enum {
   BLOCK_PIXELS = 96, // gathered at once
@@ -23,56 +14,49 @@ enum {
 _Static_assert(GATHERED_FLOATS + WT_PACKED_FLOATS + BLOCK_PIXELS * WIDEST_TILE <= WT_SCRATCH_FLOATS,
                "scratch is too small");
 
-// A window over a source, multiplied by packed weights. The forward pass is one of these for each group; the input's
-// gradient is one for each group and each phase of the stride.
+// A view multiplied by packed weights. Filtering is one of these for each group; its reverse is one for each group and
+// each phase of the stride.
 typedef struct {
-  wt_window window;
-  const float *source;
+  wt_view view;
   const float *panels;
   int panel_stride;
 } windowed_product;
 
-typedef struct {
-  int pixels;
-  int columns;
-  int down;
-  int across;
-} grid;
-
-static grid grid_of(int pixels, int columns, int depth) {
-  const int area = wt_min(WT_TILE_PRODUCTS / depth, 4 * WT_TILE_ELEMENTS);
-  const int tile_columns = wt_even_piece(columns, wt_clamp(area / (6 * WT_MR), 4 * WT_NR, WIDEST_TILE), WT_NR);
-  const int tile_pixels = wt_even_piece(pixels, wt_max(area / tile_columns, WT_MR), WT_MR);
-  return (grid){tile_pixels, tile_columns, wt_divide_up(pixels, tile_pixels), wt_divide_up(columns, tile_columns)};
+static wt_grid grid_of(int pixels, int columns, int depth) {
+  return wt_grid_of((wt_gemm_size){pixels, columns, depth}, WT_MR, 6 * WT_MR, WIDEST_TILE);
 }
 
-static bool reads_pixels_as_they_lie(const wt_window *window) {
-  const wt_window_axis *y = &window->y;
-  const wt_window_axis *x = &window->x;
+static bool reads_pixels_as_they_lie(const wt_view *view) {
+  const wt_window_axis *y = &view->window.y;
+  const wt_window_axis *x = &view->window.x;
   return y->taps * x->taps == 1 && y->stride * x->stride == 1 && y->origin == 0 && x->origin == 0 &&
-         y->output == y->source && x->output == x->source;
+         y->output == y->source && x->output == x->source && wt_lens_is_clear(&view->lens);
 }
 
-static wt_matrix im2col_block(const wt_window *window, const float *source, wt_range pixels, wt_range columns,
-                              float *scratch, int stride) {
-  if (reads_pixels_as_they_lie(window)) {
-    return wt_matrix_from(wt_row_major(source, window->pixel_stride), pixels.first, columns.first);
+static wt_matrix im2col_block(const wt_view *view, wt_range pixels, wt_range columns, float *scratch, int stride) {
+  if (reads_pixels_as_they_lie(view)) {
+    return wt_matrix_from(wt_row_major(view->images, view->lens.pixel_stride), pixels.first, columns.first);
   }
-  wt_window_gather(scratch, stride, source, window, pixels, columns);
+  wt_window_gather(scratch, stride, view, pixels, columns);
   return wt_row_major(scratch, stride);
 }
 
-// Adds the product for at most BLOCK_PIXELS pixels to `out`.
+// The product for at most BLOCK_PIXELS pixels.
 static void multiply(float *out, int out_stride, const windowed_product *product, wt_range pixels, wt_range columns,
                      float *scratch) {
-  const int depth = product->window.y.taps * product->window.x.taps * product->window.channels;
+  const wt_window *window = &product->view.window;
+  const int depth = window->y.taps * window->x.taps * window->channels;
+  if (depth == 0) {
+    wt_fill_rows(out, pixels.count, out_stride, NULL, columns.count);
+    return;
+  }
   const float *panels = product->panels + columns.first / WT_NR * product->panel_stride;
-  const int block_depth = depth > 0 ? wt_even_piece(depth, WT_KC, 4) : 0;
+  const int block_depth = wt_even_piece(depth, WT_KC, 4);
   for (int k = 0; k < depth; k += block_depth) {
     const wt_range block = {k, wt_min(block_depth, depth - k)};
-    const wt_matrix left = im2col_block(&product->window, product->source, pixels, block, scratch, WT_KC);
+    const wt_matrix left = im2col_block(&product->view, pixels, block, scratch, WT_KC);
     const wt_gemm_size size = {pixels.count, columns.count, block.count};
-    wt_gemm_packed(out, out_stride, left, panels + k * WT_NR, product->panel_stride, size, true);
+    wt_gemm_packed(out, out_stride, left, panels + k * WT_NR, product->panel_stride, size, k > 0);
   }
 }
 
@@ -81,72 +65,69 @@ static int depth_of(const wt_conv *conv) {
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Forward: out[pixel][filter] = sum over (tap, channel)
+// To the filtered images: filtered[pixel][filter] = sum over (tap, channel)
 
 static int filter_panels(const wt_conv *conv) {
   return wt_divide_up(conv->filters, WT_NR);
 }
 
-static int pack_for_forward_tiles(const wt_call *call) {
-  return wt_conv_of(call)->groups * filter_panels(wt_conv_of(call));
+static int pack_filter_tiles(const wt_conv *conv) {
+  return conv->groups * filter_panels(conv);
+}
+
+static double filtering_bytes(const wt_conv *conv) {
+  return (double)pack_filter_tiles(conv) * depth_of(conv) * WT_NR * sizeof(float);
 }
 
 // A panel is [tap][channel][WT_NR filters].
-static void pack_for_forward(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
+static void pack_filters(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
   const int depth = depth_of(conv);
   const int channels = conv->window.channels;
   const wt_range filters = wt_piece(tile % filter_panels(conv), WT_NR, conv->filters);
-  const float *weight = wt_in(call, WEIGHT) + (tile / filter_panels(conv) * conv->filters + filters.first) * depth;
-  float *panel = (float *)call->work + tile * depth * WT_NR;
+  const float *weight = job->weight + (tile / filter_panels(conv) * conv->filters + filters.first) * depth;
+  float *panel = job->work + tile * depth * WT_NR;
   for (int tap = 0; tap < conv->taps; tap++) {
     const wt_matrix by_channel = {weight + tap, conv->taps, depth, false};
     wt_gemm_pack(panel + tap * channels * WT_NR, 0, by_channel, channels, filters.count);
   }
 }
 
-static grid forward_grid(const wt_call *call) {
-  return grid_of(wt_rows(&call->out.shape), wt_conv_of(call)->filters, depth_of(wt_conv_of(call)));
+static wt_grid filtering_grid(const wt_conv *conv) {
+  return grid_of(wt_conv_pixels(conv), conv->filters, depth_of(conv));
 }
 
-static int forward_tiles(const wt_call *call) {
-  const grid tiles = forward_grid(call);
-  return wt_conv_of(call)->groups * tiles.down * tiles.across;
+static int filtering_tiles(const wt_conv *conv) {
+  return conv->groups * filtering_grid(conv).count;
 }
 
-static void forward(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
-  const grid tiles = forward_grid(call);
-  const wt_range pixels = wt_piece(tile % tiles.down, tiles.pixels, wt_rows(&call->out.shape));
-  const wt_range filters = wt_piece(tile / tiles.down % tiles.across, tiles.columns, conv->filters);
-  const int group = tile / tiles.down / tiles.across;
+static void filter(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
+  const wt_grid tiles = filtering_grid(conv);
+  const wt_area part = wt_grid_tile(&tiles, tile % tiles.count);
+  const int group = tile / tiles.count;
 
   const int panel_stride = depth_of(conv) * WT_NR;
-  const windowed_product product = {
-      .window = conv->window,
-      .source = wt_in(call, IN) + group * conv->window.channels,
-      .panels = (const float *)call->work + group * filter_panels(conv) * panel_stride,
-      .panel_stride = panel_stride,
-  };
-  const int stride = wt_width(&call->out.shape);
-  const int first_filter = group * conv->filters + filters.first;
-  const float *bias = wt_in(call, BIAS) ? wt_in(call, BIAS) + first_filter : NULL;
-  for (int done = 0; done < pixels.count; done += BLOCK_PIXELS) {
-    const wt_range block = {pixels.first + done, wt_min(BLOCK_PIXELS, pixels.count - done)};
-    float *out = (float *)call->out.data + block.first * stride + first_filter;
-    wt_fill_rows(out, block.count, stride, bias, filters.count);
-    multiply(out, stride, &product, block, filters, scratch);
+  const float *panels = job->work + group * filter_panels(conv) * panel_stride;
+  const windowed_product product = {wt_conv_view(job, group), panels, panel_stride};
+  const int stride = conv->groups * conv->filters;
+  const wt_range filters = {group * conv->filters + part.columns.first, part.columns.count};
+  for (int done = 0; done < part.rows.count; done += BLOCK_PIXELS) {
+    const wt_range block = {part.rows.first + done, wt_min(BLOCK_PIXELS, part.rows.count - done)};
+    float *out = job->filtered + block.first * stride + filters.first;
+    multiply(out, stride, &product, block, part.columns, scratch);
+    wt_finish_rows(&job->finish, out, block.count, stride, filters);
   }
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// The input's gradient: d_in[pixel][channel] = sum over (tap, filter)
+// To the images: image[pixel][channel] = sum over (tap, filter)
 //
 // With a stride, a source position is read by only some of the taps, and which ones depends on its phase: the position
-// modulo the stride. So each phase is a smaller convolution of d_out, with no zeros to multiply.
+// modulo the stride. So each phase is a smaller convolution of the filtered images, with no zeros to multiply.
 
 typedef struct {
-  wt_window_axis axis; // over d_out, with an output for each source position of the phase
+  wt_window_axis axis; // over the filtered images, with an output for each source position of the phase
   int first_tap;
   int tap_step;
 } phase_axis;
@@ -211,19 +192,23 @@ static int channel_panels(const wt_conv *conv) {
   return wt_divide_up(conv->window.channels, WT_NR);
 }
 
-static int pack_for_input_tiles(const wt_call *call) {
-  return call->d_in[IN] ? wt_conv_of(call)->groups * channel_panels(wt_conv_of(call)) : 0;
+static int pack_channel_tiles(const wt_conv *conv) {
+  return conv->groups * channel_panels(conv);
+}
+
+static double unfiltering_bytes(const wt_conv *conv) {
+  return (double)pack_channel_tiles(conv) * conv->taps * conv->filters * WT_NR * sizeof(float);
 }
 
 // A panel is [phase][tap][filter][WT_NR channels].
-static void pack_for_input(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
+static void pack_channels(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
   const wt_range channels = wt_piece(tile % channel_panels(conv), WT_NR, conv->window.channels);
   const int group = tile / channel_panels(conv);
-  const float *weight = wt_in(call, WEIGHT) + group * conv->filters * depth_of(conv) + channels.first * conv->taps;
+  const float *weight = job->weight + group * conv->filters * depth_of(conv) + channels.first * conv->taps;
   for (int index = 0; index < phases_of(conv); index++) {
     const stride_phase phase = phase_at(conv, index);
-    float *panel = (float *)call->work + (tile * conv->taps + taps_before(conv, &phase)) * conv->filters * WT_NR;
+    float *panel = job->work + (tile * conv->taps + taps_before(conv, &phase)) * conv->filters * WT_NR;
     for (int y = phase.y.first_tap; y < conv->window.y.taps; y += phase.y.tap_step) {
       for (int x = phase.x.first_tap; x < conv->window.x.taps; x += phase.x.tap_step) {
         const wt_matrix by_filter = {weight + y * conv->window.x.taps + x, depth_of(conv), conv->taps, false};
@@ -234,73 +219,105 @@ static void pack_for_input(const wt_call *call, int tile, float *scratch) {
   }
 }
 
-static int pixels_of(const wt_call *call, const stride_phase *phase) {
-  return wt_batch(&call->out.shape) * phase->y.axis.output * phase->x.axis.output;
+static int pixels_in(const stride_phase *phase) {
+  return phase->y.axis.output * phase->x.axis.output;
+}
+
+static windowed_product unfiltering_product(const wt_conv_job *job, int group, const stride_phase *phase) {
+  const wt_conv *conv = job->conv;
+  const int panel_stride = conv->taps * conv->filters * WT_NR;
+  const float *panels = job->work + group * channel_panels(conv) * panel_stride;
+  return (windowed_product){wt_conv_view_back(job, group, phase->y.axis, phase->x.axis),
+                            panels + taps_before(conv, phase) * conv->filters * WT_NR, panel_stride};
 }
 
 // Every phase gets the grid of the first, which has the most pixels.
-static grid input_grid(const wt_call *call) {
-  const wt_conv *conv = wt_conv_of(call);
+static wt_grid unfiltering_grid(const wt_conv *conv) {
   const stride_phase first = phase_at(conv, 0);
   const int most_taps =
       wt_divide_up(conv->window.y.taps, first.y.tap_step) * wt_divide_up(conv->window.x.taps, first.x.tap_step);
-  return grid_of(pixels_of(call, &first), conv->window.channels, most_taps * conv->filters);
+  return grid_of(conv->batch * pixels_in(&first), conv->window.channels, most_taps * conv->filters);
 }
 
-static int input_gradient_tiles(const wt_call *call) {
-  const wt_conv *conv = wt_conv_of(call);
-  const grid tiles = input_grid(call);
-  return call->d_in[IN] ? conv->groups * phases_of(conv) * tiles.down * tiles.across : 0;
+static int unfiltering_tiles(const wt_conv *conv) {
+  return conv->groups * phases_of(conv) * unfiltering_grid(conv).count;
 }
 
-// Copies a block of a phase's pixels to where they lie among all the source's.
-static void scatter(float *d_in, const float *block, const wt_window *window, const stride_phase *phase,
-                    wt_range pixels, int channels) {
+// Copies a block of a phase's pixels to where they lie among all the images'.
+static void scatter(float *images, const float *block, const wt_conv *conv, const stride_phase *phase, wt_range pixels,
+                    int channels) {
+  const wt_window *window = &conv->window;
   const int across = phase->x.axis.output;
   const int down = phase->y.axis.output;
   for (int pixel = pixels.first; pixel < pixels.first + pixels.count; pixel++, block += channels) {
     const int x = phase->left + pixel % across * window->x.stride;
     const int y = phase->top + pixel / across % down * window->y.stride + pixel / across / down * window->y.source;
-    wt_copy_strided(d_in + (y * window->x.source + x) * window->pixel_stride, 1, block, 1, channels);
+    wt_copy_strided(images + (y * window->x.source + x) * conv->lens.pixel_stride, 1, block, 1, channels);
   }
 }
 
-static void input_gradient(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
-  const grid tiles = input_grid(call);
-  const int part = tile / tiles.down / tiles.across;
-  const int group = part / phases_of(conv);
-  const stride_phase phase = phase_at(conv, part % phases_of(conv));
-  const wt_range pixels = wt_piece(tile % tiles.down, tiles.pixels, pixels_of(call, &phase));
-  const wt_range channels = wt_piece(tile / tiles.down % tiles.across, tiles.columns, conv->window.channels);
+static void unfilter(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
+  const wt_grid tiles = unfiltering_grid(conv);
+  const int group = tile / tiles.count / phases_of(conv);
+  const stride_phase phase = phase_at(conv, tile / tiles.count % phases_of(conv));
+  const wt_area part = wt_grid_tile(&tiles, tile % tiles.count);
+  const int end = wt_min(part.rows.first + part.rows.count, conv->batch * pixels_in(&phase));
 
-  const int panel_stride = conv->taps * conv->filters * WT_NR;
-  const float *panels = (const float *)call->work + group * channel_panels(conv) * panel_stride;
-  const windowed_product product = {
-      .window = {phase.y.axis, phase.x.axis, conv->filters, wt_width(&call->out.shape)},
-      .source = call->d_out + group * conv->filters,
-      .panels = panels + taps_before(conv, &phase) * conv->filters * WT_NR,
-      .panel_stride = panel_stride,
-  };
-  float *d_in = call->d_in[IN] + group * conv->window.channels + channels.first;
-  const bool in_order = phases_of(conv) == 1;
-  const int stride = in_order ? conv->window.pixel_stride : channels.count;
-  for (int done = 0; done < pixels.count; done += BLOCK_PIXELS) {
-    const wt_range block = {pixels.first + done, wt_min(BLOCK_PIXELS, pixels.count - done)};
-    float *out = in_order ? d_in + block.first * stride : scratch + GATHERED_FLOATS;
-    wt_fill_rows(out, block.count, stride, NULL, channels.count);
-    multiply(out, stride, &product, block, channels, scratch);
-    if (!in_order) {
-      scatter(d_in, out, &conv->window, &phase, block, channels.count);
+  const windowed_product product = unfiltering_product(job, group, &phase);
+  float *images = job->images + group * conv->window.channels + part.columns.first;
+  const int stride = conv->lens.pixel_stride;
+  for (int first = part.rows.first; first < end; first += BLOCK_PIXELS) {
+    const wt_range block = {first, wt_min(BLOCK_PIXELS, end - first)};
+    if (phases_of(conv) == 1) {
+      multiply(images + first * stride, stride, &product, block, part.columns, scratch);
+    } else {
+      multiply(scratch + GATHERED_FLOATS, part.columns.count, &product, block, part.columns, scratch);
+      scatter(images, scratch + GATHERED_FLOATS, conv, &phase, block, part.columns.count);
+    }
+  }
+}
+
+// Keeps those of a phase's positions that are among `wanted`. The first of them all is at `start`.
+static void narrow(wt_window_axis *axis, int *start, int stride, wt_range wanted) {
+  const int skipped = wt_divide_up(wanted.first - *start, stride);
+  axis->output = wt_divide_up(wanted.first + wanted.count - *start, stride) - skipped;
+  axis->origin += skipped;
+  *start += skipped * stride;
+}
+
+static void spread(const void *context, const wt_lens_target *target, int image, int channel, wt_area seen,
+                   float *scratch) {
+  const wt_conv_job *job = context;
+  const wt_window *window = &job->conv->window;
+  const wt_lens *lens = target->lens;
+  const wt_range channels = {channel % window->channels, target->channels};
+  float *d_pixels = scratch + GATHERED_FLOATS;
+  for (int index = 0; index < phases_of(job->conv); index++) {
+    stride_phase phase = phase_at(job->conv, index);
+    windowed_product product = unfiltering_product(job, channel / window->channels, &phase);
+    wt_window *narrowed = &product.view.window;
+    narrow(&narrowed->y, &phase.top, window->y.stride, seen.rows);
+    narrow(&narrowed->x, &phase.left, window->x.stride, seen.columns);
+    const int count = narrowed->y.output * narrowed->x.output;
+    for (int done = 0; done < count; done += BLOCK_PIXELS) {
+      const wt_range block = {image * count + done, wt_min(BLOCK_PIXELS, count - done)};
+      multiply(d_pixels, channels.count, &product, block, channels, scratch);
+      for (int i = 0; i < block.count; i++) {
+        const int y = phase.top + (done + i) / narrowed->x.output * window->y.stride;
+        const int x = phase.left + (done + i) % narrowed->x.output * window->x.stride;
+        wt_lens_spread(target, d_pixels + i * channels.count, wt_lens_blend(lens, &lens->y, y),
+                       wt_lens_blend(lens, &lens->x, x));
+      }
     }
   }
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// The weight's gradient: sum over pixels
+// To the weight: a sum over pixels
 //
 // There are many pixels and may be few weights, so the pixels are split. Each split writes its own
-// [group][tap, channel][filter] in work memory, and a second phase adds those up and restores the weight's layout.
+// [group][tap, channel][filter] in work memory, and the second stage adds those up and restores the weight's layout.
 
 typedef struct {
   int depth; // (tap, channel) pairs in a tile
@@ -311,8 +328,7 @@ typedef struct {
   int splits;
 } weight_grid;
 
-static weight_grid weight_grid_of(const wt_call *call) {
-  const wt_conv *conv = wt_conv_of(call);
+static weight_grid weight_grid_of(const wt_conv *conv) {
   weight_grid tiles = {
       .depth = wt_even_piece(depth_of(conv), WT_KC, WT_MR),
       .filters = wt_even_piece(conv->filters, WT_NC, WT_NR),
@@ -320,32 +336,36 @@ static weight_grid weight_grid_of(const wt_call *call) {
   tiles.pixels = wt_min(2 * WT_TILE_PRODUCTS / (tiles.depth * tiles.filters), 8192);
   tiles.down = wt_divide_up(depth_of(conv), tiles.depth);
   tiles.across = wt_divide_up(conv->filters, tiles.filters);
-  tiles.splits = wt_divide_up(wt_rows(&call->out.shape), tiles.pixels);
+  tiles.splits = wt_divide_up(wt_conv_pixels(conv), tiles.pixels);
   return tiles;
 }
 
-static int weight_part_tiles(const wt_call *call) {
-  const weight_grid tiles = weight_grid_of(call);
-  return call->d_in[WEIGHT] ? tiles.splits * wt_conv_of(call)->groups * tiles.down * tiles.across : 0;
+static double split_bytes(const wt_conv *conv) {
+  return (double)weight_grid_of(conv).splits * wt_conv_weight_size(conv) * sizeof(float);
 }
 
-static void weight_part(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
-  const weight_grid tiles = weight_grid_of(call);
+static int weight_part_tiles(const wt_conv *conv) {
+  const weight_grid tiles = weight_grid_of(conv);
+  return tiles.splits * conv->groups * tiles.down * tiles.across;
+}
+
+static void weight_part(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
+  const weight_grid tiles = weight_grid_of(conv);
   const wt_range depth = wt_piece(tile % tiles.down, tiles.depth, depth_of(conv));
   const wt_range filters = wt_piece(tile / tiles.down % tiles.across, tiles.filters, conv->filters);
   const int part = tile / tiles.down / tiles.across;
   const int group = part % conv->groups;
-  const int all_pixels = wt_rows(&call->out.shape);
+  const int all_pixels = wt_conv_pixels(conv);
   const wt_range pixels = wt_piece(part / conv->groups, wt_divide_up(all_pixels, tiles.splits), all_pixels);
 
-  const float *source = wt_in(call, IN) + group * conv->window.channels;
-  const wt_matrix d_out = wt_row_major(call->d_out + group * conv->filters, wt_width(&call->out.shape));
-  float *out = (float *)call->work + (part * depth_of(conv) + depth.first) * conv->filters + filters.first;
+  const wt_view view = wt_conv_view(job, group);
+  const wt_matrix d_out = wt_row_major(job->filtered + group * conv->filters, conv->groups * conv->filters);
+  float *out = job->work + (part * depth_of(conv) + depth.first) * conv->filters + filters.first;
   const int block_pixels = wt_even_piece(pixels.count, WT_KC, 4);
   for (int done = 0; done < pixels.count; done += block_pixels) {
     const wt_range block = {pixels.first + done, wt_min(block_pixels, pixels.count - done)};
-    const wt_matrix left = wt_transposed(im2col_block(&conv->window, source, block, depth, scratch, depth.count));
+    const wt_matrix left = wt_transposed(im2col_block(&view, block, depth, scratch, depth.count));
     const wt_gemm_size size = {depth.count, filters.count, block.count};
     wt_gemm(out, conv->filters, left, wt_matrix_from(d_out, block.first, filters.first), size, done > 0,
             scratch + GATHERED_FLOATS);
@@ -356,47 +376,33 @@ enum {
   MERGED_FILTERS = 16
 }; // a cache line of each row
 
-static int weight_merge_tiles(const wt_call *call) {
-  const wt_conv *conv = wt_conv_of(call);
-  return call->d_in[WEIGHT] ? conv->groups * wt_divide_up(conv->filters, MERGED_FILTERS) : 0;
+static int weight_merge_tiles(const wt_conv *conv) {
+  return conv->groups * wt_divide_up(conv->filters, MERGED_FILTERS);
 }
 
-static void weight_merge(const wt_call *call, int tile, float *scratch) {
-  const wt_conv *conv = wt_conv_of(call);
+static void weight_merge(const wt_conv_job *job, int tile, float *scratch) {
+  const wt_conv *conv = job->conv;
   const int depth = depth_of(conv);
   const int blocks = wt_divide_up(conv->filters, MERGED_FILTERS);
   const int group = tile / blocks;
   const wt_range filters = wt_piece(tile % blocks, MERGED_FILTERS, conv->filters);
   const int split_size = conv->groups * depth * conv->filters;
-  const int other_splits = weight_grid_of(call).splits - 1;
+  const int other_splits = weight_grid_of(conv).splits - 1;
 
-  float *d_weight = call->d_in[WEIGHT] + (group * conv->filters + filters.first) * depth;
+  float *d_weight = job->weight + (group * conv->filters + filters.first) * depth;
   for (int channel = 0; channel < conv->window.channels; channel++) {
     for (int tap = 0; tap < conv->taps; tap++) {
       const int row = group * depth + tap * conv->window.channels + channel;
-      float *sums = (float *)call->work + row * conv->filters + filters.first;
+      float *sums = job->work + row * conv->filters + filters.first;
       wt_sum_rows(sums, sums + split_size, other_splits, split_size, filters.count);
       wt_copy_strided(d_weight + channel * conv->taps + tap, depth, sums, 1, filters.count);
     }
   }
 }
 
-static const wt_phase FORWARD[WT_MAX_PHASES] = {{pack_for_forward_tiles, pack_for_forward}, {forward_tiles, forward}};
-
-static const wt_phase BACKWARD[WT_MAX_PHASES] = {
-    {pack_for_input_tiles, pack_for_input}, {input_gradient_tiles, input_gradient},
-    {weight_part_tiles, weight_part},       {weight_merge_tiles, weight_merge},
-    {wt_bias_sum_tiles, wt_bias_sum},       {wt_bias_merge_tiles, wt_bias_merge},
+const wt_conv_method WT_CONV_BY_GEMM = {
+    .to_filtered = {filtering_bytes, {{pack_filter_tiles, pack_filters}, {filtering_tiles, filter}}},
+    .to_images = {unfiltering_bytes, {{pack_channel_tiles, pack_channels}, {unfiltering_tiles, unfilter}}},
+    .to_weight = {split_bytes, {{weight_part_tiles, weight_part}, {weight_merge_tiles, weight_merge}}},
+    .spread = spread,
 };
-
-void wt_conv_plan_gemm(wt_call *call) {
-  const wt_conv *conv = wt_conv_of(call);
-  const double panel_row_bytes = (double)conv->groups * conv->taps * WT_NR * sizeof(float);
-  const double for_input = panel_row_bytes * channel_panels(conv) * conv->filters;
-  const double for_weight = wt_shape_volume(&call->in[WEIGHT].shape) * weight_grid_of(call).splits * sizeof(float);
-  call->forward = FORWARD;
-  call->backward = BACKWARD;
-  call->forward_work_bytes = panel_row_bytes * filter_panels(conv) * conv->window.channels;
-  call->backward_work_bytes =
-      fmax(call->wants_gradient[IN] ? for_input : 0, call->wants_gradient[WEIGHT] ? for_weight : 0);
-}

@@ -29,6 +29,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   call->products = wt_shape_volume(&call->out.shape) * inputs;
+  call->absorbs = WT_ABSORBS_ACTIVATION;
   call->reads[IN] = WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
   call->backward_work_bytes = wt_bias_work_bytes(call);
@@ -43,7 +44,7 @@ static wt_product forward_product(const wt_call *call) {
       .out = call->out.data,
       .left = wt_row_major(wt_in(call, IN), size.depth),
       .right = is_transposed(call) ? stored : wt_transposed(stored),
-      .bias = wt_in(call, BIAS),
+      .finish = wt_finish_of(call),
       .size = size,
       .stack = 1,
   };
@@ -77,7 +78,7 @@ static wt_product weight_gradient(const wt_call *call) {
   return gradient;
 }
 
-// The two gradients share a phase, which saves the threads a meeting.
+// The two gradients share a phase, which saves the threads a meeting. The weight's tiles are the longer, and go first.
 static int backward_tiles(const wt_call *call) {
   const wt_product of_input = input_gradient(call);
   const wt_product of_weight = weight_gradient(call);
@@ -87,7 +88,7 @@ static int backward_tiles(const wt_call *call) {
 static void backward(const wt_call *call, int tile, float *scratch) {
   const wt_product of_input = input_gradient(call);
   const wt_product of_weight = weight_gradient(call);
-  wt_product_run_either(&of_input, &of_weight, tile, scratch);
+  wt_product_run_either(&of_weight, &of_input, tile, scratch);
 }
 
 const wt_rules WT_DENSE_RULES = {

@@ -16,6 +16,14 @@ enum {
   WT_REDUCE_MEAN
 };
 enum {
+  WT_CONV_PLAIN,
+  WT_CONV_TRANSPOSED
+};
+enum {
+  WT_RESIZE,
+  WT_PAD
+};
+enum {
   WT_LSTM,
   WT_GRU
 };
@@ -32,6 +40,7 @@ extern const wt_rules WT_DENSE_RULES;
 extern const wt_rules WT_DROPOUT_RULES;
 extern const wt_rules WT_EMBEDDING_RULES;
 extern const wt_rules WT_GROUP_NORM_RULES;
+extern const wt_rules WT_LENS_RULES;
 extern const wt_rules WT_MAT_MUL_RULES;
 extern const wt_rules WT_PERMUTE_RULES;
 extern const wt_rules WT_POOL_RULES;

@@ -1,5 +1,5 @@
 // Group norm: in each sample, each of `groups` runs of channels is normalized over all its places. With `groups` 0
-// every channel is a group, which is instance norm. The weight and the bias may be left out, and `relu` applies one.
+// every channel is a group, which is instance norm. The weight and the bias may be left out.
 //
 // A sample is cut into parts, so that one large image spreads over threads. Each pass sums the parts, joins the sums of
 // each group in double precision, and then maps the parts.
@@ -81,6 +81,7 @@ static bool shape(wt_call *call, wt_status *status) {
 
   const double row_bytes = (double)plan->samples * channels * sizeof(float);
   call->out.shape = *in;
+  call->absorbs = WT_ABSORBS_RELU_AFTER;
   call->in_place = true;
   call->gradient_in_place = true;
   call->sequence.needs_whole = in->rank > 1;
@@ -108,7 +109,7 @@ static float *gradient_row(const wt_call *call, int sample, int row) {
 static wt_group_norm norm_of(const wt_call *call, int sample) {
   const wt_column_map map = {saved_row(call, sample, MEAN), saved_row(call, sample, SCALE),
                              saved_row(call, sample, SHIFT)};
-  return (wt_group_norm){map, wt_attribute_or(call, "relu", 0) != 0 ? 0 : -INFINITY};
+  return (wt_group_norm){map, call->fusion.rectifies ? 0 : -INFINITY};
 }
 
 // ---------------------------------------------------------------------------------------------------------------------

@@ -24,7 +24,7 @@ bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...) 
 
 static bool check_inputs(const wt_call *call, wt_status *status) {
   const wt_rules *rules = call->op->rules;
-  if (call->input_count < rules->min_inputs || call->input_count > rules->max_inputs) {
+  if (call->input_count < rules->min_inputs || call->input_count - call->fusion.norm_inputs > rules->max_inputs) {
     return wt_reject(call, status, "cannot take %d inputs", call->input_count);
   }
   for (int i = 0; i < call->input_count; i++) {

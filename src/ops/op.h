@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "kernels_simd/integers.h"
+#include "ops/absorbed.h"
 
 enum {
   WT_MAX_PHASES = 6,
@@ -66,6 +66,7 @@ typedef struct {
   int input_count;
   wt_tensor in[WT_MAX_INPUTS];
   bool wants_gradient[WT_MAX_INPUTS];
+  wt_absorbed fusion;
 
   // Set by the shape rule.
   wt_tensor out;
@@ -82,6 +83,7 @@ typedef struct {
   bool gradient_in_place;        // the first input's gradient may overwrite the output's
   unsigned passes_gradient;      // inputs whose gradient is the output's own, with nothing to compute
   unsigned reads[WT_MAX_INPUTS]; // for each input, what computing its gradient reads: WT_INPUT(i) and WT_OUTPUT
+  unsigned absorbs;              // the neighbours whose work it can take over
   wt_index_rule indices;
   wt_sequence_rule sequence;
   _Alignas(8) unsigned char plan[288]; // whatever else the op works out from shapes

@@ -28,12 +28,13 @@ static bool shape(wt_call *call, wt_status *status) {
   int taps[2] = {is_global ? image[0] : 2, is_global ? image[1] : 2};
   wt_window *window = (wt_window *)call->plan;
   if (!wt_expect_rank(call, 0, 3, 3, status) || !wt_read_integers(call, "size", taps, 2, 1, status) ||
-      !wt_window_rule(call, taps, window, status)) {
+      !wt_window_rule(call, &call->in[0].shape, taps, window, status)) {
     return false;
   }
   if (!always_touches_image(&window->y) || !always_touches_image(&window->x)) {
     return wt_reject(call, status, "needs less padding than the size of its window, and no dilation");
   }
+  call->absorbs = is_max(call) ? WT_ABSORBS_RELU_BEFORE : 0;
   if (is_max(call) && call->wants_gradient[0]) {
     call->saved_bytes = wt_shape_volume(&call->out.shape) * sizeof(int32_t);
   }
@@ -57,7 +58,7 @@ static void forward(const wt_call *call, int tile, float *scratch) {
     float *out = (float *)call->out.data + row * row_size;
     if (is_max(call)) {
       int32_t *winners = call->saved ? (int32_t *)call->saved + row * row_size : NULL;
-      wt_max_pool_forward(out, winners, image, window, row % window->y.output);
+      wt_max_pool_forward(out, winners, image, window, call->fusion.rectifies, row % window->y.output);
     } else {
       wt_average_pool_forward(out, image, window, counts_padding(call), row % window->y.output);
     }

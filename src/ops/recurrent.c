@@ -117,7 +117,7 @@ static wt_product recall_product(const wt_call *call) {
       .out = gates_at(call, 0),
       .left = wt_row_major(state_at(call, 0).hidden, size->units),
       .right = wt_transposed(wt_row_major(wt_in(call, WEIGHT), size->units)),
-      .bias = wt_in(call, BIAS),
+      .finish = {.bias = wt_in(call, BIAS)},
       .size = {size->batch, size->width, size->units},
       .stack = 1,
   };

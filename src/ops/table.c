@@ -7,7 +7,10 @@
 const wt_op WT_OPS[] = {
     {"dense", &WT_DENSE_RULES, 0},
     {"matMul", &WT_MAT_MUL_RULES, 0},
-    {"conv2d", &WT_CONV_RULES, 0},
+    {"conv2d", &WT_CONV_RULES, WT_CONV_PLAIN},
+    {"conv2dTranspose", &WT_CONV_RULES, WT_CONV_TRANSPOSED},
+    {"resize", &WT_LENS_RULES, WT_RESIZE},
+    {"pad", &WT_LENS_RULES, WT_PAD},
     {"maxPool2d", &WT_POOL_RULES, WT_POOL_MAX},
     {"averagePool2d", &WT_POOL_RULES, WT_POOL_AVERAGE},
     {"batchNorm", &WT_BATCH_NORM_RULES, 0},

@@ -1,14 +1,16 @@
 // Activations and other functions of one value, with the attributes `alpha` and `beta`.
-#include "kernels_simd/elementwise.h"
+#include "kernels_simd/vector.h"
 #include "ops/families.h"
+#include "ops/finish.h"
 
-static wt_unary function_of(const wt_call *call) {
+wt_unary wt_unary_of(const wt_call *call) {
   return (wt_unary){call->op->variant, (float)wt_attribute_or(call, "alpha", 1),
                     (float)wt_attribute_or(call, "beta", 0)};
 }
 
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
+  call->is_view = call->fusion.leaves == WT_LEAVES_ALL;
   call->in_place = true;
   call->gradient_in_place = true;
   if (call->op->variant != WT_AFFINE) {
@@ -21,9 +23,18 @@ static int tiles(const wt_call *call) {
   return wt_divide_up(wt_elements(&call->out.shape), WT_TILE_ELEMENTS);
 }
 
+static int forward_tiles(const wt_call *call) {
+  return call->fusion.leaves == WT_LEAVES_FORWARD && call->out.data == wt_in(call, 0) ? 0 : tiles(call);
+}
+
 static void forward(const wt_call *call, int tile, float *scratch) {
   const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
-  wt_unary_forward((float *)call->out.data + run.first, wt_in(call, 0) + run.first, function_of(call), run.count);
+  float *out = (float *)call->out.data + run.first;
+  if (call->fusion.leaves == WT_LEAVES_FORWARD) {
+    wt_copy_strided(out, 1, wt_in(call, 0) + run.first, 1, run.count);
+  } else {
+    wt_unary_forward(out, wt_in(call, 0) + run.first, wt_unary_of(call), run.count);
+  }
 }
 
 static void backward(const wt_call *call, int tile, float *scratch) {
@@ -32,7 +43,7 @@ static void backward(const wt_call *call, int tile, float *scratch) {
   if (call->reads[0]) {
     kept = call->reads[0] == WT_OUTPUT ? call->out.data : wt_in(call, 0);
   }
-  wt_unary_backward(call->d_in[0] + run.first, call->d_out + run.first, kept + run.first, function_of(call), run.count);
+  wt_unary_backward(call->d_in[0] + run.first, call->d_out + run.first, kept + run.first, wt_unary_of(call), run.count);
 }
 
 const wt_rules WT_UNARY_RULES = {
@@ -40,6 +51,6 @@ const wt_rules WT_UNARY_RULES = {
     .max_inputs = 1,
     .differentiable = WT_INPUT(0),
     .shape = shape,
-    .forward = {{tiles, forward}},
+    .forward = {{forward_tiles, forward}},
     .backward = {{tiles, backward}},
 };

@@ -6,13 +6,17 @@ enum {
   CHANNELS
 };
 
+enum {
+  LONGEST_SIDE = 1 << 20
+};
+
 static double reach_of(const wt_window_axis *axis) {
   return (axis->taps - 1.0) * axis->dilation + 1;
 }
 
 static bool place_axis(wt_window_axis *axis, bool same, int before, int after) {
   const double reach = reach_of(axis);
-  if (reach > 1 << 20) {
+  if (reach > LONGEST_SIDE) {
     return false;
   }
   if (same) {
@@ -27,24 +31,32 @@ static bool place_axis(wt_window_axis *axis, bool same, int before, int after) {
   return room >= 0;
 }
 
-bool wt_window_rule(wt_call *call, const int taps[2], wt_window *window, wt_status *status) {
-  int strides[2] = {1, 1};
-  int dilation[2] = {1, 1};
-  int padding[4] = {0};
-  if (!wt_read_integers(call, "strides", strides, 2, 1, status) ||
-      !wt_read_integers(call, "dilation", dilation, 2, 1, status) ||
-      !wt_read_integers(call, "padding", padding, 4, 0, status)) {
+typedef struct {
+  int strides[2];
+  int dilation[2];
+  int padding[4];
+  bool same;
+} settings;
+
+static bool read_settings(const wt_call *call, settings *read, wt_status *status) {
+  *read = (settings){.strides = {1, 1}, .dilation = {1, 1}, .same = wt_attribute_or(call, "same", 0) != 0};
+  return wt_read_integers(call, "strides", read->strides, 2, 1, status) &&
+         wt_read_integers(call, "dilation", read->dilation, 2, 1, status) &&
+         wt_read_integers(call, "padding", read->padding, 4, 0, status);
+}
+
+bool wt_window_rule(wt_call *call, const wt_shape *image, const int taps[2], wt_window *window, wt_status *status) {
+  settings set;
+  if (!read_settings(call, &set, status)) {
     return false;
   }
-  const wt_shape *image = &call->in[0].shape;
   *window = (wt_window){
-      .y = {.source = image->dims[HEIGHT], .taps = taps[0], .stride = strides[0], .dilation = dilation[0]},
-      .x = {.source = image->dims[WIDTH], .taps = taps[1], .stride = strides[1], .dilation = dilation[1]},
+      .y = {.source = image->dims[HEIGHT], .taps = taps[0], .stride = set.strides[0], .dilation = set.dilation[0]},
+      .x = {.source = image->dims[WIDTH], .taps = taps[1], .stride = set.strides[1], .dilation = set.dilation[1]},
       .channels = image->dims[CHANNELS],
-      .pixel_stride = image->dims[CHANNELS],
   };
-  const bool same = wt_attribute_or(call, "same", 0) != 0;
-  if (!place_axis(&window->y, same, padding[0], padding[1]) || !place_axis(&window->x, same, padding[2], padding[3])) {
+  if (!place_axis(&window->y, set.same, set.padding[0], set.padding[1]) ||
+      !place_axis(&window->x, set.same, set.padding[2], set.padding[3])) {
     return wt_reject(call, status, "has a window of %.0f x %.0f, which does not fit images of shape %s",
                      reach_of(&window->y), reach_of(&window->x), wt_shape_describe(image).text);
   }
@@ -52,6 +64,32 @@ bool wt_window_rule(wt_call *call, const int taps[2], wt_window *window, wt_stat
   call->out.shape.dims[HEIGHT] = window->y.output;
   call->out.shape.dims[WIDTH] = window->x.output;
   return true;
+}
+
+bool wt_transposed_window_rule(wt_call *call, const int taps[2], wt_window *window, wt_status *status) {
+  settings set;
+  int extra[2] = {0, 0};
+  if (!read_settings(call, &set, status) || !wt_read_integers(call, "outputPadding", extra, 2, 0, status)) {
+    return false;
+  }
+  wt_shape image = call->in[0].shape;
+  for (int axis = HEIGHT; axis <= WIDTH; axis++) {
+    const double stride = set.strides[axis];
+    const double reach = reach_of(&(wt_window_axis){.taps = taps[axis], .dilation = set.dilation[axis]});
+    const double cut = set.padding[2 * axis] + set.padding[2 * axis + 1];
+    const double size =
+        set.same ? image.dims[axis] * stride : (image.dims[axis] - 1) * stride + reach - cut + extra[axis];
+    if (extra[axis] >= stride) {
+      return wt_reject(call, status, "needs an outputPadding below its strides");
+    }
+    if (size < 1 || size > LONGEST_SIDE) {
+      return wt_reject(call, status, "would give images with a side of %.0f", size);
+    }
+    image.dims[axis] = (int)size;
+  }
+  const bool fits = wt_window_rule(call, &image, taps, window, status);
+  call->out.shape = image;
+  return fits;
 }
 
 static int rows_per_tile(const wt_shape *image, int cost) {

@@ -20,6 +20,17 @@ static const op_case CASES[] = {
     {"conv2d", "groups=9 strides=2,2 padding=2,2,2,2", {{SAMPLE, {{7, 8, 9}}}, {WEIGHT, {{9, 1, 5, 5}}}}, {{4, 4, 9}}},
     {"conv2d", "multiplier=2 same=1", {{SAMPLE, {{4, 5, 3}}}, {WEIGHT, {{6, 1, 3, 3}}}, {WEIGHT, {{6}}}}, {{4, 5, 6}}},
 
+    // Winograd: odd sides and widths; several blocks of depth, of columns and of quads.
+    {"conv2d", "padding=0,2,3,0", {{SAMPLE, {{5, 4, 17}}}, {WEIGHT, {{19, 17, 3, 3}}}, {WEIGHT, {{19}}}}, {{5, 5, 19}}},
+    {"conv2d", "same=1", {{SAMPLE, {{4, 4, 290}}}, {WEIGHT, {{16, 290, 3, 3}}}}, {{4, 4, 16}}},
+    {"conv2d", "same=1", {{SAMPLE, {{4, 5, 16}}}, {WEIGHT, {{291, 16, 3, 3}}}, {WEIGHT, {{291}}}}, {{4, 5, 291}}},
+    {"conv2d", "same=1", {{SAMPLE, {{11, 10, 16}}}, {WEIGHT, {{16, 16, 3, 3}}}}, {{11, 10, 16}}},
+
+    // Transposed: as TensorFlow pads it, dilated, and by Winograd.
+    {"conv2dTranspose", "strides=2,3 same=1", {{SAMPLE, {{3, 2, 5}}}, {WEIGHT, {{5, 9, 3, 2}}}}, {{6, 6, 9}}},
+    {"conv2dTranspose", "dilation=2,1", {{SAMPLE, {{3, 2, 2}}}, {WEIGHT, {{2, 3, 2, 4}}}}, {{5, 5, 3}}},
+    {"conv2dTranspose", "", {{SAMPLE, {{4, 5, 16}}}, {WEIGHT, {{16, 17, 3, 3}}}, {WEIGHT, {{17}}}}, {{6, 7, 17}}},
+
     // Several blocks of depth, forwards and backwards.
     {"conv2d", "same=1", {{SAMPLE, {{3, 4, 33}}}, {WEIGHT, {{35, 33, 3, 3}}}}, {{3, 4, 35}}},
     // Several tiles across the filters, and across the channels.

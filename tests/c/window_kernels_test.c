@@ -21,7 +21,7 @@ static wt_window random_window(const char *kernel, int number, bool for_pooling)
   const wt_window_axis x = random_axis(for_pooling);
   begin_part("%d x %d x %d, taps %d x %d, strides %d x %d, dilation %d x %d, origin %d x %d", y.source, x.source,
              channels, y.taps, x.taps, y.stride, x.stride, y.dilation, x.dilation, y.origin, x.origin);
-  return (wt_window){y, x, channels, channels};
+  return (wt_window){y, x, channels};
 }
 
 // The source pixel that a tap of an output pixel reads, through the whole batch, or -1 in the padding.
@@ -37,22 +37,23 @@ static int source_of(const wt_window *window, int pixel, int tap) {
 
 static void check_gather(int number) {
   wt_window window = random_window("gather", number, false);
-  window.pixel_stride += random_below(2);
+  const int pixel_stride = window.channels + random_below(2);
   window.x.dilation *= random_below(4) ? 1 : -1;
   const int all_pixels = 2 * window.y.output * window.x.output;
   const int all_columns = window.y.taps * window.x.taps * window.channels;
-  const float *source = random_floats(2 * window.y.source * window.x.source * window.pixel_stride, 1, 2);
+  const float *source = random_floats(2 * window.y.source * window.x.source * pixel_stride, 1, 2);
   wt_range pixels = {random_below(all_pixels)};
   wt_range columns = {random_below(all_columns)};
   pixels.count = 1 + random_below(all_pixels - pixels.first);
   columns.count = 1 + random_below(all_columns - columns.first);
 
   float *out = poisoned_floats(pixels.count * columns.count);
-  wt_window_gather(out, columns.count, source, &window, pixels, columns);
+  const wt_view view = {source, wt_clear_lens(window.y.source, window.x.source, pixel_stride), window};
+  wt_window_gather(out, columns.count, &view, pixels, columns);
   for (int i = 0; i < pixels.count * columns.count; i++) {
     const int column = columns.first + i % columns.count;
     const int from = source_of(&window, pixels.first + i / columns.count, column / window.channels);
-    CHECK(out[i] == (from < 0 ? 0 : source[from * window.pixel_stride + column % window.channels]));
+    CHECK(out[i] == (from < 0 ? 0 : source[from * pixel_stride + column % window.channels]));
   }
 }
 
@@ -132,7 +133,7 @@ static void check_max_pool(int number) {
   }
   int32_t *winners = zeroed(run.out_size * sizeof(int32_t));
   for (int y = 0; y < window.y.output; y++) {
-    wt_max_pool_forward(run.out + y * run.out_row, winners + y * run.out_row, run.source, &window, y);
+    wt_max_pool_forward(run.out + y * run.out_row, winners + y * run.out_row, run.source, &window, false, y);
   }
   for (int y = 0; y < window.y.source; y++) {
     wt_max_pool_backward(run.d_source + y * run.source_row, run.d_out, winners, &window, y);
@@ -148,7 +149,7 @@ static void check_max_pool(int number) {
   check_passes(&run);
 
   run.source[0] = NAN;
-  wt_max_pool_forward(run.out, NULL, run.source, &window, 0);
+  wt_max_pool_forward(run.out, NULL, run.source, &window, false, 0);
   CHECK(isnan(run.out[0]));
 }
 

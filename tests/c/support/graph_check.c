@@ -28,16 +28,17 @@ typedef struct {
   int batch;
   int length;
   float *seed;
+  wt_call *calls; // of the ops as they are before fusion
   double *values[MOST_VALUES];
   double cost;
 } trial;
 
 static int size_of(const trial *test, int value) {
-  return wt_elements(&test->program->plan.calls[value].out.shape);
+  return wt_elements(&test->calls[value].out.shape);
 }
 
 static bool is_live(const trial *test, int value) {
-  return test->program->plan.placements[value].is_live;
+  return test->calls[value].name != NULL;
 }
 
 static void begin(trial *test) {
@@ -64,10 +65,25 @@ static double stored_value(const wt_value *value, int index) {
   return ((const float *)(parameter ? parameter->data : value->tensor.data))[index];
 }
 
+static void infer_apart(trial *test) {
+  wt_graph apart = *test->net->graph;
+  wt_graph_keep_ops_apart(&apart);
+  wt_program *program =
+      wt_program_compile(&apart, test->program->extent.training, test->batch, test->length, &last_status);
+  CHECK(program);
+  test->calls = zeroed(apart.count * sizeof(wt_call));
+  memcpy(test->calls, program->plan.calls, apart.count * sizeof(wt_call));
+  for (int v = 0; v < apart.count; v++) {
+    test->calls[v].moment = &test->program->moment;
+  }
+  wt_program_destroy(program);
+}
+
 static void draw_batch(trial *test) {
   const wt_graph *graph = test->net->graph;
   CHECK(graph->count <= MOST_VALUES);
   begin(test);
+  infer_apart(test);
   test->seed = random_floats(test->batch, 0.5, 1.5);
   test->cost = 0;
   for (int v = 0; v < graph->count; v++) {
@@ -141,7 +157,7 @@ static double run_reference(const trial *test, bool nudged) {
     for (int i = 0; i < node->input_count; i++) {
       in[i] = test->values[node->inputs[i]];
     }
-    reference_forward(test->values[v], in, &test->program->plan.calls[v]);
+    reference_forward(test->values[v], in, &test->calls[v]);
   }
   double loss = 0;
   for (int sample = 0; sample < test->batch; sample++) {

@@ -4,6 +4,7 @@
 #include "ops/families.h"
 #include "tests/c/support/check.h"
 #include "tests/c/support/reference_group_norm.h"
+#include "tests/c/support/reference_lens.h"
 #include "tests/c/support/reference_recurrent.h"
 #include "tests/c/support/reference_transformer.h"
 
@@ -293,7 +294,33 @@ static const double *pixel_at(const double *images, const wt_shape *shape, const
   return images + ((at->sample * shape->dims[0] + y) * shape->dims[1] + x) * shape->dims[2];
 }
 
+// Each input pixel is stamped onto the output.
+static void transposed_conv(double *out, const double *const *in, const wt_call *call) {
+  const int *weight = call->in[1].shape.dims;
+  const int taps = weight[2] * weight[3];
+  wt_call reversed = *call;
+  reversed.in[0] = call->out;
+  reversed.out = call->in[0];
+  const window over = window_of(&reversed, weight[2], weight[3]);
+  for (int i = wt_elements(&call->out.shape) - 1; i >= 0; i--) {
+    out[i] = bias_at(in, call, i % weight[1]);
+  }
+  for (int i = wt_elements(&call->in[0].shape) - 1; i >= 0; i--) {
+    const position at = position_of(&call->in[0].shape, i);
+    for (int tap = 0; tap < taps; tap++) {
+      double *pixel = (double *)pixel_at(out, &call->out.shape, &over, &at, tap);
+      for (int f = 0; pixel && f < weight[1]; f++) {
+        pixel[f] += in[0][i] * in[1][(at.along[2] * weight[1] + f) * taps + tap];
+      }
+    }
+  }
+}
+
 static void conv(double *out, const double *const *in, const wt_call *call) {
+  if (is_op(call, "conv2dTranspose")) {
+    transposed_conv(out, in, call);
+    return;
+  }
   const int *weight = call->in[1].shape.dims;
   const window over = window_of(call, weight[2], weight[3]);
   const int taps = weight[2] * weight[3];
@@ -458,6 +485,7 @@ static const struct {
     {&WT_DROPOUT_RULES, dropout},
     {&WT_EMBEDDING_RULES, embedding},
     {&WT_GROUP_NORM_RULES, reference_group_norm},
+    {&WT_LENS_RULES, reference_lens},
     {&WT_MAT_MUL_RULES, mat_mul},
     {&WT_PERMUTE_RULES, permute},
     {&WT_POOL_RULES, pool},

@@ -19,7 +19,6 @@ void reference_group_norm(double *out, const double *const *in, const wt_call *c
   const int rows = wt_sample_size(&call->out.shape) / channels;
   const int groups = (int)wt_attribute_or(call, "groups", 1);
   const int width = groups == 0 ? 1 : channels / groups;
-  const double lowest = wt_attribute_or(call, "relu", 0) != 0 ? 0 : -INFINITY;
 
   for (int sample = 0; sample < wt_batch(&call->out.shape); sample++) {
     for (int first = 0; first < channels; first += width) {
@@ -32,7 +31,7 @@ void reference_group_norm(double *out, const double *const *in, const wt_call *c
         const int place = (sample * rows + i / width) * channels + c;
         const double weight = call->input_count > 1 ? in[1][c] : 1;
         const double bias = call->input_count > 2 ? in[2][c] : 0;
-        out[place] = fmax((in[0][place] - mean) / deviation * weight + bias, lowest);
+        out[place] = (in[0][place] - mean) / deviation * weight + bias;
       }
     }
   }

@@ -1,0 +1,168 @@
+#include "graph/fusion.h"
+
+#include "ops/families.h"
+#include "ops/finish.h"
+
+#include <stdlib.h>
+
+enum {
+  NO_READER = 0, // no node is the first value
+  MANY_READERS = -1,
+};
+
+typedef struct {
+  wt_value *values;
+  wt_call *calls; // what the shape rules say of the values before fusion
+  int *readers;
+} rewrite;
+
+static void find_readers(const wt_graph *graph, int *readers) {
+  for (int index = 0; index < graph->count; index++) {
+    for (int i = 0; i < graph->values[index].input_count; i++) {
+      const int input = graph->values[index].inputs[i];
+      readers[input] = readers[input] == NO_READER && i == 0 ? index : MANY_READERS;
+    }
+  }
+  for (int i = 0; i < graph->output_count; i++) {
+    readers[graph->outputs[i]] = MANY_READERS;
+  }
+}
+
+// Whether only one node reads the value, and as its first input.
+static bool has_one_reader(const rewrite *state, int value) {
+  return state->readers[value] > NO_READER;
+}
+
+static bool offers(const rewrite *state, int node, unsigned absorbing) {
+  return (state->calls[node].absorbs & absorbing) != 0;
+}
+
+static bool passes_gradients(const wt_call *call) {
+  bool any = false;
+  for (int i = 0; i < call->input_count; i++) {
+    any |= call->wants_gradient[i];
+  }
+  return any;
+}
+
+// If the node's first input is that kind of lens, and is all its own, it reads what is behind. Returns the lens's
+// settings.
+static const wt_absorbed *skip_lens(const rewrite *state, int index, int variant) {
+  wt_value *node = &state->values[index];
+  const int before = node->inputs[0];
+  const wt_op *op = state->values[before].op;
+  if (!op || op->rules != &WT_LENS_RULES || op->variant != variant || !has_one_reader(state, before)) {
+    return NULL;
+  }
+  const wt_absorbed *settings = &state->calls[before].fusion;
+  const bool is_zero_padding = variant == WT_PAD && wt_pads_with_zeros(&settings->padding);
+  if (!offers(state, index, is_zero_padding ? WT_ABSORBS_ZERO_PADDING : WT_ABSORBS_LENS)) {
+    return NULL;
+  }
+  node->inputs[0] = state->values[before].inputs[0];
+  state->values[before].fused_into = index;
+  return settings;
+}
+
+static void absorb_lens(const rewrite *state, int index) {
+  const wt_absorbed *pad = skip_lens(state, index, WT_PAD);
+  const wt_absorbed *resize = skip_lens(state, index, WT_RESIZE);
+  if (pad) {
+    state->values[index].fusion.padding = pad->padding;
+  }
+  if (resize) {
+    state->values[index].fusion.resizing = resize->resizing;
+  }
+}
+
+// The convolution moves to the norm's place, which is after the norm's weights. Where a gradient passes through a
+// frozen norm there is nothing to gain: it works in place both ways, and keeps no activation.
+static void fold_norm(const rewrite *state, int index) {
+  const wt_value norm = state->values[index];
+  const int before = norm.inputs[0];
+  const wt_call *call = &state->calls[index];
+  wt_value *host = &state->values[before];
+  if (!has_one_reader(state, before) || !offers(state, before, WT_ABSORBS_FROZEN_NORM) ||
+      wt_batch_norm_uses_batch(call) || passes_gradients(call)) {
+    return;
+  }
+  wt_value *moved = &state->values[index];
+  *moved = *host;
+  moved->fused_into = before;
+  moved->fusion.norm_inputs = norm.input_count - 1;
+  moved->fusion.norm_epsilon = wt_batch_norm_epsilon(call);
+  for (int i = 1; i < norm.input_count; i++) {
+    moved->inputs[moved->input_count++] = norm.inputs[i];
+  }
+  state->calls[index].absorbs = WT_ABSORBS_ACTIVATION;
+}
+
+static void hand_over(const rewrite *state, int index, int host, wt_leaving how_much) {
+  const int host_layer = state->values[host].fused_into;
+  state->values[index].fused_into = host_layer == WT_NOT_FUSED ? host : host_layer;
+  state->values[index].fusion.leaves = how_much;
+}
+
+static void fuse_activation(const rewrite *state, int index) {
+  const wt_call *call = &state->calls[index];
+  const wt_unary function = wt_unary_of(call);
+  const int before = state->values[index].inputs[0];
+  const int after = state->readers[index];
+  const bool is_relu = function.kind == WT_RELU;
+  if (is_relu && has_one_reader(state, index) && offers(state, after, WT_ABSORBS_RELU_BEFORE)) {
+    state->values[after].fusion.rectifies = true;
+    hand_over(state, index, after, WT_LEAVES_ALL);
+  } else if (is_relu && has_one_reader(state, before) && offers(state, before, WT_ABSORBS_RELU_AFTER)) {
+    state->values[before].fusion.rectifies = true;
+    hand_over(state, index, before, WT_LEAVES_ALL);
+  } else if (has_one_reader(state, before) && offers(state, before, WT_ABSORBS_ACTIVATION) &&
+             !(passes_gradients(call) && call->reads[0] == WT_INPUT(0))) {
+    state->values[before].fusion.activates = true;
+    state->values[before].fusion.activation = function;
+    hand_over(state, index, before, passes_gradients(call) ? WT_LEAVES_FORWARD : WT_LEAVES_ALL);
+  }
+}
+
+static bool rewrite_all(const rewrite *state, const wt_graph *graph, bool training, wt_status *status) {
+  for (int i = 0; i < graph->count; i++) {
+    if (!wt_graph_infer(graph, i, (wt_extent){1, graph->probe.length, training}, state->calls, status)) {
+      return false;
+    }
+  }
+  find_readers(graph, state->readers);
+  for (int i = 0; i < graph->count; i++) {
+    const wt_rules *rules = graph->values[i].op ? graph->values[i].op->rules : NULL;
+    if (rules == &WT_BATCH_NORM_RULES) {
+      fold_norm(state, i);
+    } else if (rules == &WT_UNARY_RULES) {
+      fuse_activation(state, i);
+    } else if (rules) {
+      absorb_lens(state, i);
+    }
+  }
+  return true;
+}
+
+bool wt_graph_fuse(wt_graph *fused, const wt_graph *graph, bool training, wt_status *status) {
+  *fused = *graph;
+  fused->values = wt_allocate((graph->count + 1.0) * sizeof(wt_value), "a program", status);
+  for (int i = 0; fused->values && i < graph->count; i++) {
+    fused->values[i] = graph->values[i];
+  }
+  if (!fused->values || graph->keeps_ops_apart) {
+    return fused->values != NULL;
+  }
+  const rewrite state = {
+      .values = fused->values,
+      .calls = wt_allocate((graph->count + 1.0) * sizeof(wt_call), "a program", status),
+      .readers = wt_allocate((graph->count + 1.0) * sizeof(int), "a program", status),
+  };
+  const bool succeeded = state.calls && state.readers && rewrite_all(&state, graph, training, status);
+  free(state.calls);
+  free(state.readers);
+  return succeeded;
+}
+
+void wt_graph_keep_ops_apart(wt_graph *graph) {
+  graph->keeps_ops_apart = true;
+}

@@ -1,0 +1,50 @@
+// The work that an op may take over from its neighbours. src/graph/fusion.c decides where it does.
+#pragma once
+
+#include "kernels_simd/elementwise.h"
+#include "kernels_simd/lens.h"
+
+// What a shape rule may offer to take over.
+enum {
+  WT_ABSORBS_ZERO_PADDING = 1 << 0, // before it
+  WT_ABSORBS_LENS = 1 << 1,         // any resize and pad before it
+  WT_ABSORBS_RELU_BEFORE = 1 << 2,
+  WT_ABSORBS_FROZEN_NORM = 1 << 3, // after it
+  WT_ABSORBS_ACTIVATION = 1 << 4,  // after it, in the forward pass
+  WT_ABSORBS_RELU_AFTER = 1 << 5,  // in both passes
+};
+
+typedef struct {
+  int size[2]; // zeros for no resizing
+  bool is_nearest;
+  bool aligns_corners;
+} wt_resizing;
+
+typedef struct {
+  int widths[4]; // top, bottom, left, right
+  wt_pad_mode mode;
+  float value;
+} wt_padding;
+
+// How much of an activation's work a neighbour does.
+typedef enum {
+  WT_LEAVES_NOTHING,
+  WT_LEAVES_FORWARD,
+  WT_LEAVES_ALL
+} wt_leaving;
+
+// All zeros for an op that works alone.
+typedef struct {
+  wt_resizing resizing;
+  wt_padding padding;
+  int norm_inputs; // a frozen batch norm's weights and statistics follow the op's own inputs
+  double norm_epsilon;
+  bool activates;
+  wt_unary activation;
+  bool rectifies;
+  wt_leaving leaves;
+} wt_absorbed;
+
+static inline bool wt_pads_with_zeros(const wt_padding *padding) {
+  return padding->mode == WT_PAD_CONSTANT && padding->value == 0;
+}

@@ -1,0 +1,62 @@
+#include "ops/finish.h"
+
+#include "kernels_simd/vector.h"
+
+#include <math.h>
+
+enum {
+  BIAS = 2
+};
+
+enum {
+  NORM_WEIGHT,
+  NORM_BIAS,
+  NORM_MEAN,
+  NORM_VARIANCE
+};
+
+static int own_inputs(const wt_call *call) {
+  return call->input_count - call->fusion.norm_inputs;
+}
+
+static const float *norm_input(const wt_call *call, int which) {
+  return wt_in(call, own_inputs(call) + which);
+}
+
+wt_finish wt_finish_of(const wt_call *call) {
+  return (wt_finish){
+      .bias = own_inputs(call) > BIAS ? wt_in(call, BIAS) : NULL,
+      .norm = {norm_input(call, NORM_MEAN), call->saved, norm_input(call, NORM_BIAS)},
+      .activation = call->fusion.activates ? &call->fusion.activation : NULL,
+  };
+}
+
+void wt_finish_rows(const wt_finish *finish, float *rows, int row_count, int stride, wt_range columns) {
+  const int first = columns.first;
+  const int rows_at_once = stride == columns.count ? row_count : 1;
+  for (int row = 0; row < row_count; row += rows_at_once, rows += stride) {
+    if (finish->bias) {
+      wt_add_to_rows(rows, rows_at_once, stride, finish->bias + first, columns.count);
+    }
+    if (finish->norm.mean) {
+      const wt_column_map map = {finish->norm.mean + first, finish->norm.scale + first, finish->norm.shift + first};
+      wt_column_apply(rows, rows, map, rows_at_once, columns.count);
+    }
+    if (finish->activation) {
+      wt_unary_forward(rows, rows, *finish->activation, rows_at_once * columns.count);
+    }
+  }
+}
+
+int wt_norm_scale_tiles(const wt_call *call) {
+  return call->fusion.norm_inputs > 0 ? 1 : 0;
+}
+
+void wt_norm_scales(const wt_call *call, int tile, float *scratch) {
+  const float *weights = norm_input(call, NORM_WEIGHT);
+  const float *variances = norm_input(call, NORM_VARIANCE);
+  float *scales = call->saved;
+  for (int c = 0; c < wt_width(&call->out.shape); c++) {
+    scales[c] = (float)(weights[c] * (1 / sqrt(variances[c] + call->fusion.norm_epsilon)));
+  }
+}

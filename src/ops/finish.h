@@ -1,0 +1,27 @@
+// What follows a product while its rows are still in the cache: a bias, a frozen batch norm and an activation. Each is
+// computed as its own op would, so fusing them changes no bit.
+#pragma once
+
+#include "kernels_simd/norm.h"
+#include "ops/op.h"
+
+// Whatever is NULL is left out.
+typedef struct {
+  const float *bias;
+  wt_column_map norm;
+  const wt_unary *activation;
+} wt_finish;
+
+// For an op whose third input, if it has one, is a bias.
+wt_finish wt_finish_of(const wt_call *call);
+// `rows` points at the first of `columns`.
+void wt_finish_rows(const wt_finish *finish, float *rows, int row_count, int stride, wt_range columns);
+
+// The phase that works out a frozen norm's scales, into saved memory of one float for each column.
+int wt_norm_scale_tiles(const wt_call *call);
+void wt_norm_scales(const wt_call *call, int tile, float *scratch);
+
+// What a call of the unary family, or of batch norm, would hand over.
+wt_unary wt_unary_of(const wt_call *call);
+bool wt_batch_norm_uses_batch(const wt_call *call);
+double wt_batch_norm_epsilon(const wt_call *call);
