@@ -5,6 +5,14 @@ export type { TensorData } from './base/shape.js';
 export { checkpoints, type CheckpointInfo } from './checkpoint/checkpoints.js';
 export type { CheckpointStore } from './checkpoint/store.js';
 export { engineInfo, type EngineInfo } from './client/builds.js';
+export { registerServerFactory } from './distributed/factories.js';
+export type {
+  Rendezvous,
+  RendezvousBuilder,
+  RendezvousKey,
+  ServerDefinition,
+  ServerFactory,
+} from './distributed/factories.js';
 export type { SourceFile } from './formats/source-file.js';
 export { ops } from './graph/ops.js';
 export type { Activation } from './graph/settings.js';

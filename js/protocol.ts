@@ -2,6 +2,7 @@
 
 import type { ErrorCode } from './base/errors.js';
 import type { CheckpointStore } from './checkpoint/store.js';
+import type { Transport } from './distributed/transport.js';
 import type { EpochReport, StepReport, StreamStatus } from './model/fit-types.js';
 
 /** The page cancels a call by storing its id at `id % CANCEL_FLAGS`, so no flag ever needs clearing. */
@@ -27,6 +28,7 @@ export interface Listeners {
   saveContent(extension: string, id: string): Promise<Uint8Array>;
   restoreContent(extension: string, id: string, bytes: Uint8Array): Promise<void>;
   store(operation: keyof CheckpointStore, key: string, bytes?: Uint8Array): Promise<unknown>;
+  transport: Transport;
 }
 
 export interface EngineStart {

@@ -17,6 +17,9 @@ HOST("restore") void host_restore(void *callback, const char *id, const wt_file 
 HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
 HOST("pow") double host_pow(double base, double exponent);
 HOST("print") int host_print(char *out, size_t size, const char *format, va_list arguments);
+HOST("transport") bool host_transport(int call, const void *argument);
+HOST("received")
+void host_received(void *ticket, const wt_key *key, const void *data, size_t size, const wt_status *failure);
 
 double wt_now(void) {
   return host_now();
@@ -57,6 +60,66 @@ typedef struct {
 
 static void tell_host_of_cancel(void *call) {
   host_cancelled(((const wt_js_call *)call)->id);
+}
+
+// The host has one transport at a time, and reports its failures itself, since they come later.
+typedef enum {
+  ACCEPT,
+  INIT,
+  INIT_LINK,
+  START,
+  RECEIVE,
+  STOP,
+  JOIN,
+  DELETE_LINK,
+  DELETE_SERVER
+} transport_call;
+
+static bool accept_in_host(void *factory, const char *protocol) {
+  return host_transport(ACCEPT, factory);
+}
+
+static bool init_in_host(void *factory, const wt_server_definition *definition, void **server, wt_status *status) {
+  return host_transport(INIT, NULL);
+}
+
+static bool init_link_in_host(void *server, wt_rendezvous *rendezvous, void **link, wt_status *status) {
+  return host_transport(INIT_LINK, NULL);
+}
+
+static bool start_in_host(void *server, wt_status *status) {
+  return host_transport(START, NULL);
+}
+
+static bool receive_in_host(void *link, const wt_key *key, wt_status *status) {
+  return host_transport(RECEIVE, key);
+}
+
+static bool stop_in_host(void *server, wt_status *status) {
+  return host_transport(STOP, NULL);
+}
+
+static bool join_in_host(void *server, wt_status *status) {
+  return host_transport(JOIN, NULL);
+}
+
+static void delete_link_in_host(void *link) {
+  host_transport(DELETE_LINK, NULL);
+}
+
+static void delete_server_in_host(void *server) {
+  host_transport(DELETE_SERVER, NULL);
+}
+
+static bool register_host_factory(wt_server_registry *registry, const char *type, intptr_t place, wt_status *status) {
+  const wt_server_functions functions = {accept_in_host, init_in_host, start_in_host,
+                                         stop_in_host,   join_in_host, delete_server_in_host};
+  const wt_rendezvous_builder builder = {init_link_in_host, receive_in_host, delete_link_in_host};
+  void *context = (void *)place; // NOLINT(performance-no-int-to-ptr)
+  wt_server_factory *factory = wt_server_factory_create(&functions, &builder, context, status);
+  const bool registered = factory && wt_server_register_factory(registry, type, factory, status);
+  wt_server_factory_destroy(factory);
+  return registered;
 }
 
 #pragma GCC visibility push(default)
@@ -135,7 +198,7 @@ bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, do
   return wt_optimizer_configure(optimizer, &options, status);
 }
 
-// Training options are made by this call, filled in by the four after it, and freed with `wt_js_free`.
+// Training options are made by this call, filled in by the setters after it, and freed with `wt_js_free`.
 wt_train_options *wt_js_train_options(int total_steps, int batch_size, int accumulate, bool shuffle, bool per_weight,
                                       double clip_norm, int held_out, const wt_samples *validation, wt_status *status) {
   wt_train_options *options = wt_allocate(sizeof *options, "a trainer", status);
@@ -164,6 +227,34 @@ void wt_js_set_early_stopping(wt_train_options *options, wt_watched watched, boo
 
 void wt_js_set_queue(wt_train_options *options, wt_queue *queue) {
   options->queue = queue;
+}
+
+void wt_js_set_group(wt_train_options *options, wt_group *group) {
+  options->group = group;
+}
+
+// The host knows each factory by its place among the types.
+wt_server *wt_js_server(const char *const *types, int count, const char *protocol, int rank, int size,
+                        wt_status *status) {
+  wt_server_registry *registry = wt_server_registry_create(status);
+  bool is_whole = registry != NULL;
+  for (int i = 0; is_whole && i < count; i++) {
+    is_whole = register_host_factory(registry, types[i], i, status);
+  }
+  const wt_server_definition definition = {protocol, rank, size};
+  wt_server *server = is_whole ? wt_server_create(registry, &definition, status) : NULL;
+  wt_server_registry_destroy(registry);
+  return server;
+}
+
+void wt_js_serve(wt_rendezvous *rendezvous, const wt_key *key, void *ticket) {
+  wt_rendezvous_receive(rendezvous, key, INFINITY, (wt_receiver){host_received, ticket});
+}
+
+void wt_js_abort(wt_rendezvous *rendezvous, const char *message) {
+  wt_status why;
+  wt_fail(&why, WT_NETWORK, "%s", message);
+  wt_rendezvous_abort(rendezvous, &why);
 }
 
 wt_queue *wt_js_queue(wt_samples *samples, wt_graph *graph, int train_samples, int valid_samples, int epochs,

@@ -1,4 +1,4 @@
-// The wasmtrain core: graphs, training and checkpoints.
+// The wasmtrain core: graphs, training, replicas and checkpoints.
 //
 // Nothing here waits or aborts. Long work is an object with an `advance` function, which runs until a deadline and says
 // why it stopped. A function that can fail returns false or NULL and fills in its `wt_status`. Every `destroy` takes
@@ -24,6 +24,7 @@ typedef enum {
   WT_STORAGE,
   WT_ALREADY_EXISTS,
   WT_NOT_FOUND,
+  WT_NETWORK,
 } wt_code;
 
 typedef struct {
@@ -47,6 +48,8 @@ typedef enum {
   WT_EPOCH,         // a trainer finished an epoch, validation included
   WT_WRITE_DUE,     // the next advance changes what readers and saves look at: let them finish first
   WT_NEEDS_SAMPLES, // a trainer can go on only after a push to its queue, or a close
+  WT_NEEDS_PEER,    // a replica can go on only after a send to its rendezvous, or an abort
+  WT_STOPPED,       // another replica has left the group between two steps, with no failure
 } wt_outcome;
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -232,6 +235,17 @@ void *wt_column_append(wt_column *column, int count, int size, wt_status *status
 // Checks that some samples suit the graph: the right sizes, finite values, and ids and labels in range.
 bool wt_samples_check(const wt_samples *samples, const wt_graph *graph, int first, int count, wt_status *status);
 
+// A photo as its column keeps it, resized: `size` values, three to a pixel.
+typedef struct {
+  const uint8_t *pixels;
+  int size;
+  int width;
+} wt_photo;
+
+// These two copy photos between columns that have the same options. The second returns storage for the caller to fill.
+void wt_column_photo(const wt_column *images, int index, wt_photo *photo);
+void *wt_column_append_photo(wt_column *images, int size, int width, wt_status *status);
+
 typedef struct wt_resizer wt_resizer;
 
 // Adds a photo of 1 to 4 channels to a column of images, by the time that `advance` is done. Transparency is laid over
@@ -328,6 +342,101 @@ void wt_merger_destroy(wt_merger *merger);
 wt_outcome wt_merger_advance(wt_merger *merger, double deadline);
 
 // ---------------------------------------------------------------------------------------------------------------------
+// Networking
+
+// Names one message. `source` and `destination` are ranks.
+typedef struct {
+  int source;
+  int destination;
+  double step;
+  char tensor[32];
+} wt_key;
+
+// Gets the data, which lasts only for the call, or else a `failure`.
+typedef struct {
+  void (*done)(void *context, const wt_key *key, const void *data, size_t size, const wt_status *failure);
+  void *context;
+} wt_receiver;
+
+// One replica's table of messages. It matches a send and a receive by key, in either order.
+typedef struct wt_rendezvous wt_rendezvous;
+
+// The data is copied unless a receive is waiting for it.
+bool wt_rendezvous_send(wt_rendezvous *rendezvous, const wt_key *key, const void *data, size_t size, wt_status *status);
+// Calls the receiver exactly once, here or later. If the source is another replica, the transport is asked to fetch.
+void wt_rendezvous_receive(wt_rendezvous *rendezvous, const wt_key *key, double deadline, wt_receiver receiver);
+// Fails every pending receive, and all that is tried later. The first reason stays.
+void wt_rendezvous_abort(wt_rendezvous *rendezvous, const wt_status *why);
+// A `wt_cancel_callback` that aborts the rendezvous which is its context.
+void wt_rendezvous_cancel(void *rendezvous);
+// Aborts if a receive is past its deadline. Returns the next deadline, by which it must be called again.
+double wt_rendezvous_expire(wt_rendezvous *rendezvous);
+
+typedef struct {
+  const char *protocol;
+  int rank; // from 0
+  int size;
+  const void *settings; // the factory's own, such as addresses
+} wt_server_definition;
+
+// A transport's life cycle, in the order of the calls. `init` makes the `server` that the others get.
+typedef struct {
+  bool (*accept)(void *context, const char *protocol);
+  bool (*init)(void *context, const wt_server_definition *definition, void **server, wt_status *status);
+  bool (*start)(void *server, wt_status *status); // `stop` and `join` follow even if it fails
+  bool (*stop)(void *server, wt_status *status);  // begins to shut down
+  bool (*join)(void *server, wt_status *status);  // returns once nothing will touch the rendezvous again
+  void (*delete_server)(void *server);
+} wt_server_functions;
+
+// Joins a server to its rendezvous. `init` follows the server's and makes the `link`; its deletion comes first.
+typedef struct {
+  bool (*init)(void *server, wt_rendezvous *rendezvous, void **link, wt_status *status);
+  // Has the key's source call `wt_rendezvous_receive` on its own rendezvous, and gives what that gets to
+  // `wt_rendezvous_send` on this one, at once or later. A failure, at once or by `wt_rendezvous_abort`, is final.
+  bool (*receive_from_remote_async)(void *link, const wt_key *key, wt_status *status);
+  void (*delete_link)(void *link);
+} wt_rendezvous_builder;
+
+typedef struct wt_server_factory wt_server_factory;
+typedef struct wt_server_registry wt_server_registry;
+typedef struct wt_server wt_server;
+
+wt_server_factory *wt_server_factory_create(const wt_server_functions *functions, const wt_rendezvous_builder *builder,
+                                            void *context, wt_status *status);
+void wt_server_factory_destroy(wt_server_factory *factory);
+wt_server_registry *wt_server_registry_create(wt_status *status);
+void wt_server_registry_destroy(wt_server_registry *registry);
+// Registers a copy, so the caller's factory may be destroyed. A type that is taken is WT_ALREADY_EXISTS.
+bool wt_server_register_factory(wt_server_registry *registry, const char *type, const wt_server_factory *factory,
+                                wt_status *status);
+
+// Comes from the first factory that accepts the protocol. Otherwise WT_NOT_FOUND lists the registered types.
+wt_server *wt_server_create(const wt_server_registry *registry, const wt_server_definition *definition,
+                            wt_status *status);
+wt_rendezvous *wt_server_rendezvous(wt_server *server);
+bool wt_server_start(wt_server *server, wt_status *status);
+// Cancels the rendezvous first. This and `join` reach the transport once, however often they are called.
+bool wt_server_stop(wt_server *server, wt_status *status);
+bool wt_server_join(wt_server *server, wt_status *status);
+// Stops and joins the server, unless that is done.
+void wt_server_destroy(wt_server *server);
+
+// One replica's place among those that train together. A cancel or a failure of its trainer is the end of it.
+typedef struct wt_group wt_group;
+
+// Takes the rendezvous of a started server, and cancels it when destroyed. Each wait may last `timeout` milliseconds.
+wt_group *wt_group_create(wt_rendezvous *rendezvous, double timeout, wt_status *status);
+void wt_group_destroy(wt_group *group);
+// Swaps a text with every replica, by which they can see that they mean the same run. Repeat it while it needs a peer.
+wt_outcome wt_group_greet(wt_group *group, const char *greeting, wt_status *status);
+// Valid until the group is used again.
+const char *wt_group_greeting(const wt_group *group, int rank);
+// With a failure's code, makes the others fail. With WT_OK it makes them stop at the same step, and gives WT_NEEDS_PEER
+// for as long as one of them may still fetch something.
+wt_outcome wt_group_leave(wt_group *group, wt_code code, const char *reason);
+
+// ---------------------------------------------------------------------------------------------------------------------
 // Training
 
 typedef enum {
@@ -408,6 +517,7 @@ typedef struct {
   wt_schedule schedule;
   wt_early_stopping early_stopping;
   wt_queue *queue; // what fills the samples, if they are still to come; it says which are for validation
+  wt_group *group; // shares each batch among replicas, which all have the same samples and options
 } wt_train_options;
 
 typedef struct {
@@ -438,6 +548,9 @@ wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_progra
 void wt_trainer_destroy(wt_trainer *trainer);
 // A step that is cancelled or fails leaves no trace. The update that ends a step ignores deadline and cancellation.
 wt_outcome wt_trainer_advance(wt_trainer *trainer, double deadline, wt_status *status);
+// Gives every replica the weights, optimizer state and progress of replica 0, which alone needs a checkpoint. All call
+// it before they advance, and repeat it while it needs a peer.
+wt_outcome wt_trainer_catch_up(wt_trainer *trainer, wt_status *status);
 const wt_report *wt_trainer_report(wt_trainer *trainer);
 const wt_epoch *wt_trainer_history(const wt_trainer *trainer);
 // Goes back to the weights of the best epoch, if early stopping kept them. Call it after the last save, so that the

@@ -93,6 +93,7 @@ export function describeSettings(settings: TrainSettings, hash: (value: unknown)
   // `perWeight` follows from the loss and `classWeight`.
   const { optimizer, batchSize, accumulate, shuffle, clipNorm, heldOut, schedule, earlyStopping, classWeight } =
     settings;
+  const { replicas = 1 } = settings;
   return {
     optimizer: describeOptimizer(optimizer),
     batchSize: String(batchSize),
@@ -109,6 +110,7 @@ export function describeSettings(settings: TrainSettings, hash: (value: unknown)
         restoreBestWeights: earlyStopping.restoreBest,
       }),
     classWeight: classWeight && hash(classWeight.weights),
+    replicas: replicas > 1 ? String(replicas) : undefined,
     ...(settings.stream && describeStream(settings.stream)),
   };
 }

@@ -28,10 +28,18 @@ function change(what: string, then: string | number = 'none', now: string | numb
   return `${what} (${then} then, ${now} now)`;
 }
 
+export function differingAspects(a: Fingerprint, b: Fingerprint): string[] {
+  return Object.keys({ ...a, ...b }).filter((aspect) => a[aspect] !== b[aspect]);
+}
+
+export function nameOfAspect(aspect: string): string {
+  return HASHED_ASPECTS.get(aspect) ?? aspect;
+}
+
 function differences(saved: Manifest, { fingerprint, seed, totalSteps, canExtend }: RunIdentity): string[] {
-  const found = Object.keys({ ...fingerprint, ...saved.fingerprint })
-    .filter((aspect) => fingerprint[aspect] !== saved.fingerprint[aspect])
-    .map((aspect) => HASHED_ASPECTS.get(aspect) ?? change(aspect, saved.fingerprint[aspect], fingerprint[aspect]));
+  const found = differingAspects(fingerprint, saved.fingerprint).map(
+    (aspect) => HASHED_ASPECTS.get(aspect) ?? change(aspect, saved.fingerprint[aspect], fingerprint[aspect]),
+  );
   if (seed !== undefined && seed !== saved.seed) found.push(change('the seed', saved.seed, seed));
   if (totalSteps < saved.totalSteps || (totalSteps > saved.totalSteps && !canExtend)) {
     found.push(change('its length in steps', saved.totalSteps, totalSteps));

@@ -44,9 +44,11 @@ export class Connection {
   #lastId = START;
   #end?: { reason: WasmTrainError; terminated: Promise<unknown> };
 
+  private constructor(readonly options: ConnectionOptions) {}
+
   static async open(options: ConnectionOptions): Promise<Connection> {
     throwIfAborted(options.signal);
-    const connection = new Connection();
+    const connection = new Connection(options);
     try {
       await connection.#start(options);
     } catch (error) {
@@ -77,6 +79,11 @@ export class Connection {
 
   async close(): Promise<void> {
     await this.call('close', []).catch(ignore);
+    await this.terminate();
+  }
+
+  /** Ends the workers without a word, as one that has stalled needs. */
+  async terminate(): Promise<void> {
     await this.#terminate(new WasmTrainError('DISPOSED', 'The model has been disposed of.'));
   }
 
@@ -145,7 +152,7 @@ export class Connection {
 
   #fail(why: string): void {
     const message = `The model's worker failed: ${why}. Create the model again; its checkpoints are safe.`;
-    void this.#terminate(new WasmTrainError('WORKER_FAILED', message));
+    void this.#terminate(new WasmTrainError('WORKER_FAILED', message, { cause: why }));
   }
 
   #terminate(reason: WasmTrainError): Promise<unknown> {

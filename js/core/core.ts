@@ -24,14 +24,16 @@ export class Core {
       save: (...args) => this.imports.save?.(...args),
       restore: (...args) => this.imports.restore?.(...args),
       read: (...args) => this.imports.read?.(...args),
+      transport: (...args) => this.imports.transport?.(...args) ?? false,
+      received: (...args) => this.imports.received?.(...args),
     });
     this.wasm.__wasm_call_ctors();
     this.status = this.wasm.wt_js_status();
   }
 
   /** The error of the call that has just failed. */
-  error(): WasmTrainError {
-    return new WasmTrainError(CODES[this.ints(this.status, 1)[0]] ?? 'WORKER_FAILED', this.text(this.status + 4));
+  error(status = this.status): WasmTrainError {
+    return new WasmTrainError(CODES[this.ints(status, 1)[0]] ?? 'WORKER_FAILED', this.text(status + 4));
   }
 
   /** Passes on a pointer or `true`, and throws on NULL or `false`. */

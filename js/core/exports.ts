@@ -16,8 +16,20 @@ export const CODES: readonly (ErrorCode | undefined)[] = [
   'STORAGE',
   'ALREADY_EXISTS',
   'NOT_FOUND',
+  'NETWORK',
 ];
-export const OUTCOMES = ['done', 'paused', 'cancelled', 'failed', 'step', 'epoch', 'writeDue', 'needsSamples'] as const;
+export const OUTCOMES = [
+  'done',
+  'paused',
+  'cancelled',
+  'failed',
+  'step',
+  'epoch',
+  'writeDue',
+  'needsSamples',
+  'needsPeer',
+  'stopped',
+] as const;
 export const ADMISSIONS = ['taken', 'ignored', 'noRoom', 'refused'] as const;
 export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
 export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
@@ -46,6 +58,8 @@ export interface Imports {
   save(callback: number, id: Pointer, content: Pointer): void;
   restore(callback: number, id: Pointer, file: Pointer, size: number): void;
   read(source: number, offset: number, into: Pointer, size: number): void;
+  transport(call: number, argument: number): boolean;
+  received(ticket: number, key: Pointer, data: Pointer, size: number, failure: Pointer): void;
 }
 
 // prettier-ignore
@@ -117,6 +131,8 @@ export interface Exports {
     samples: Pointer, name: Pointer, size: number, resizeTo: number, keepEdges: Flag, stretch: Flag, bicubic: Flag,
     augment: Flag, mean: Pointer, std: Pointer, status: Pointer,
   ): Pointer;
+  wt_column_photo(images: Pointer, index: number, photo: Pointer): void;
+  wt_column_append_photo(images: Pointer, size: number, width: number, status: Pointer): Pointer;
   wt_resizer_create(
     images: Pointer, pixels: Pointer, width: number, height: number, channels: number, executor: Pointer,
     status: Pointer,
@@ -155,6 +171,20 @@ export interface Exports {
   wt_merger_destroy(merger: Pointer): void;
   wt_merger_advance(merger: Pointer, deadline: number): number;
 
+  wt_js_server(types: Pointer, count: number, protocol: Pointer, rank: number, size: number, status: Pointer): Pointer;
+  wt_server_rendezvous(server: Pointer): Pointer;
+  wt_server_start(server: Pointer, status: Pointer): number;
+  wt_server_destroy(server: Pointer): void;
+  wt_rendezvous_send(rendezvous: Pointer, key: Pointer, data: Pointer, size: number, status: Pointer): number;
+  wt_rendezvous_expire(rendezvous: Pointer): number;
+  wt_js_serve(rendezvous: Pointer, key: Pointer, ticket: number): void;
+  wt_js_abort(rendezvous: Pointer, message: Pointer): void;
+  wt_group_create(rendezvous: Pointer, timeout: number, status: Pointer): Pointer;
+  wt_group_destroy(group: Pointer): void;
+  wt_group_greet(group: Pointer, greeting: Pointer, status: Pointer): number;
+  wt_group_greeting(group: Pointer, rank: number): Pointer;
+  wt_group_leave(group: Pointer, code: number, reason: Pointer): number;
+
   wt_optimizer_create(store: Pointer, type: number, status: Pointer): Pointer;
   wt_optimizer_destroy(optimizer: Pointer): void;
   wt_js_configure_optimizer(
@@ -175,6 +205,7 @@ export interface Exports {
     options: Pointer, watched: number, onValidation: Flag, patience: number, minDelta: number, restoreBest: Flag,
   ): void;
   wt_js_set_queue(options: Pointer, queue: Pointer): void;
+  wt_js_set_group(options: Pointer, group: Pointer): void;
 
   wt_trainer_create(
     program: Pointer, validationProgram: Pointer, optimizer: Pointer, samples: Pointer, options: Pointer,
@@ -182,6 +213,7 @@ export interface Exports {
   ): Pointer;
   wt_trainer_destroy(trainer: Pointer): void;
   wt_trainer_advance(trainer: Pointer, deadline: number, status: Pointer): number;
+  wt_trainer_catch_up(trainer: Pointer, status: Pointer): number;
   wt_trainer_report(trainer: Pointer): Pointer;
   wt_trainer_history(trainer: Pointer): Pointer;
   wt_trainer_restore_best(trainer: Pointer): void;

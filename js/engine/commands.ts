@@ -1,6 +1,8 @@
 // Everything that a page can ask of its engine. The page's side takes its types from this table.
 
+import { WasmTrainError } from '../base/errors.js';
 import { checksum } from '../core/scope.js';
+import type { RendezvousKey } from '../distributed/factories.js';
 import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import { generate } from './generation.js';
@@ -11,7 +13,7 @@ import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
 import { pushSample } from './queue.js';
 import { Run, type FitRequest } from './run.js';
-import type { Batch, ColumnSpec, ImageColumnSpec } from './samples.js';
+import type { Batch, Block, ColumnSpec, ImageColumnSpec } from './samples.js';
 import type { TrainRequest } from './trainer.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
@@ -42,6 +44,12 @@ export const commands = {
     return engine.network.updates;
   },
 
+  listWeights({ engine }: Call) {
+    return engine.network.parameters.map(({ name, shape, dtype, follows, rate }) => {
+      return { kind: 'weight' as const, name, shape, dtype, follows, rate };
+    });
+  },
+
   getWeights,
   hashWeights,
   setWeights,
@@ -61,6 +69,16 @@ export const commands = {
 
   appendPhoto,
   identifyPhoto,
+
+  readSamples({ engine, transfer }: Call, id: number, first: number): Block[] {
+    const blocks = engine.samples(id).read(first);
+    for (const { values } of blocks) transfer.push(values.buffer);
+    return blocks;
+  },
+
+  writeSamples({ engine }: Call, id: number, blocks: Block[]): void {
+    for (const block of blocks) engine.samples(id).write(block);
+  },
 
   releaseSamples({ engine }: Call, id: number): void {
     engine.releaseSamples(id);
@@ -89,6 +107,17 @@ export const commands = {
 
   closeQueue({ engine }: Call): void {
     engine.run?.queue?.close();
+  },
+
+  async serveReplica({ engine, transfer }: Call, key: RendezvousKey): Promise<Uint8Array<ArrayBuffer>> {
+    const bytes = await engine.run?.replica?.receive(key);
+    if (!bytes) throw new WasmTrainError('NETWORK', `Replica ${key.source} has left the group.`);
+    transfer.push(bytes.buffer);
+    return bytes;
+  },
+
+  abortReplica({ engine }: Call, reason: string): void {
+    engine.run?.replica?.abort(reason);
   },
 
   saveNow({ engine }: Call): void {

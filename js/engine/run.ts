@@ -7,11 +7,13 @@ import { Cancelled, type Call } from './call.js';
 import { Checkpointer, type CheckpointSettings } from './checkpointer.js';
 import { identify } from './identity.js';
 import { Queue } from './queue.js';
+import { Replica, type ReplicaSettings } from './replica.js';
 import { StepReporter } from './step-reporter.js';
 import { createOptimizer, Trainer, type TrainRequest } from './trainer.js';
 
 export interface FitRequest extends TrainRequest {
   checkpoint?: CheckpointSettings;
+  replica?: ReplicaSettings;
   /** Stands in for `graph` as what a checkpoint knows the layers and the loss by. */
   definition?: string;
   /** The seed, if the caller chose it. A checkpoint must then have the same. */
@@ -32,6 +34,7 @@ export interface RunResult extends Omit<FitResult, 'checkpointError'> {
 export class Run {
   /** Only a stream has one. */
   queue?: Queue;
+  readonly replica?: Replica;
 
   readonly #call: Call;
   readonly #request: FitRequest;
@@ -43,6 +46,7 @@ export class Run {
     this.#call = call;
     this.#request = request;
     this.#isStopping = request.isStopped;
+    this.replica = request.replica && new Replica(call, request.replica);
   }
 
   stop(): void {
@@ -55,10 +59,15 @@ export class Run {
     this.#checkpointer?.saveInBackground();
   }
 
-  async fit(): Promise<RunResult> {
+  fit(): Promise<RunResult> {
+    return this.replica?.takePart(() => this.#fit()) ?? this.#fit();
+  }
+
+  async #fit(): Promise<RunResult> {
     const { engine } = this.#call;
     const trainer = await this.#createTrainer();
     const wasFinished = await this.#resume(trainer);
+    await this.replica?.complete(() => trainer.catchUp());
     const resumedFrom = trainer.report().step;
     const reporter = (this.#reporter = new StepReporter(this.#call, () => this.queue?.report(trainer.report())));
     reporter.flush();
@@ -86,24 +95,31 @@ export class Run {
     const call = this.#call;
     const { core, network, programs } = call.engine;
     const { graph, settings, validation } = this.#request;
-    const { stream } = settings;
+    const { stream, replicas = 1 } = settings;
     const batchSize = Math.min(settings.batchSize, stream?.trainSamples || Infinity);
-    const compile = (training: boolean, samples: number) =>
-      programs.forCall(call, { graph, training, batchSize, samples: call.engine.samples(samples) });
+    const compile = (training: boolean, samples: number) => {
+      // Replicas share each batch of training, and take turns with those of validation.
+      const share = training ? Math.ceil(batchSize / replicas) : batchSize;
+      return programs.forCall(call, { graph, training, batchSize: share, samples: call.engine.samples(samples) });
+    };
 
     const optimizer = createOptimizer(core, call.scope, network, settings.optimizer.type);
     const program = await compile(true, this.#request.samples);
     const validates = validation !== undefined || settings.heldOut > 0 || Boolean(stream?.validSamples);
     const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
     this.queue = stream && new Queue(call, this.#request, stream, program);
-    return new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer);
+    return new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer, this.replica?.group);
   }
 
   /** Returns whether the checkpoint is of this very run, already finished. */
   async #resume(trainer: Trainer): Promise<boolean> {
-    const { checkpoint, totalSteps, settings } = this.#request;
+    const { checkpoint, totalSteps, settings, replica } = this.#request;
+    const hasStrangers = replica !== undefined && !replica.ports;
+    if (!checkpoint && !hasStrangers) return false;
+    const identity = await identify(this.#call, this.#request);
+    if (hasStrangers) await this.replica?.compare(identity);
     if (!checkpoint) return false;
-    const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, await identify(this.#call, this.#request));
+    const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, identity);
     const restored = await checkpointer.resume();
     this.#checkpointer = checkpointer;
     // An endless stream that was closed goes on.
@@ -117,8 +133,10 @@ export class Run {
     const { awaitsEpochs } = this.#request;
     for (let report = trainer.report(); !this.#isStopping || report.step === report.totalSteps;) {
       let outcome = await trainer.pump();
+      for (; outcome === 'needsPeer'; outcome = await trainer.pump()) await this.replica?.wait();
       if (outcome === 'writeDue') outcome = await this.#write(trainer);
       if (outcome === 'done') return true;
+      if (outcome === 'stopped') break;
 
       report = trainer.report();
       if (outcome === 'needsSamples') {

@@ -35,13 +35,18 @@ export interface ImageColumnSpec {
   std: number[];
 }
 
-interface Column {
+/** A copy of some samples of one column, or of one resized photo, on its way to another engine. */
+export type Block = { values: Values } & (
+  { column: ColumnSpec; size: number } | { images: ImageColumnSpec; width: number }
+);
+
+interface Column extends ColumnSpec {
   pointer: Pointer;
-  dtype: ColumnSpec['dtype'];
   blocks: { at: Pointer; count: number; size: number }[];
 }
 
 const CHECKED_VALUES = 1 << 18;
+const READ_VALUES = 1 << 20;
 const HASHED_VALUES = 1 << 16;
 
 /** A set of samples in the core's memory. */
@@ -50,6 +55,7 @@ export class Samples {
   readonly #core: Core;
   readonly #columns = new Map<string, Column>();
   #images?: Pointer;
+  #imageSpec?: ImageColumnSpec;
   #values = 0;
 
   constructor(core: Core) {
@@ -79,6 +85,7 @@ export class Samples {
   images(spec: ImageColumnSpec): Pointer {
     const { name, size, resizeTo, keepEdges, stretch = false, bicubic, augment, mean, std } = spec;
     const { wasm, status } = this.#core;
+    this.#imageSpec ??= spec;
     this.#images ??= scoped(this.#core, (scope) => {
       const [centre, spread] = [mean, std].map((values) => scope.copy(Float32Array.from(values)));
       const title = scope.text(name);
@@ -99,6 +106,27 @@ export class Samples {
       );
     });
     return this.#images;
+  }
+
+  /** A few megabytes of blocks, from the `first` on. Past the last there are none. */
+  read(first: number): Block[] {
+    const read: Block[] = [];
+    for (let values = 0; values < READ_VALUES;) {
+      const block = this.#blockAt(first + read.length);
+      if (!block) break;
+      read.push(block);
+      values += block.values.length + 1;
+    }
+    return read;
+  }
+
+  /** Adds what `read` gave in another engine. */
+  write(block: Block): void {
+    const core = this.#core;
+    const { values } = block;
+    if ('column' in block) return this.append(block.column, { values, sizes: block.size || Int32Array.of(0) });
+    const at = core.wasm.wt_column_append_photo(this.images(block.images), values.length, block.width, core.status);
+    core.bytes(core.check(at), values.length).set(values);
   }
 
   /** Throws unless every sample suits the graph. */
@@ -138,6 +166,29 @@ export class Samples {
     return showHash(core.hash(window, 4 * filled, hash));
   }
 
+  /** Blocks are counted column after column, and the photos come last. */
+  #blockAt(index: number): Block | undefined {
+    for (const { blocks, name, label, dtype, padding } of this.#columns.values()) {
+      if (index < blocks.length) {
+        const { at, count, size } = blocks[index];
+        return {
+          column: { name, label, dtype, padding },
+          size,
+          values: this.#view(dtype, at, 0, count * size).slice(),
+        };
+      }
+      index -= blocks.length;
+    }
+    const [core, images] = [this.#core, this.#imageSpec];
+    if (!images || index >= this.count) return undefined;
+    return scoped(core, (scope) => {
+      const photo = scope.allocate(12);
+      core.wasm.wt_column_photo(this.images(images), index, photo);
+      const [pixels, size, width] = core.ints(photo, 3);
+      return { images, width, values: core.bytes(pixels, size).slice() };
+    });
+  }
+
   #view(dtype: Column['dtype'], at: Pointer, first: number, count: number): Values {
     if (dtype === 'uint8') return this.#core.bytes(at + first, count);
     return dtype === 'int32' ? this.#core.ints(at + 4 * first, count) : this.#core.floats(at + 4 * first, count);
@@ -155,7 +206,7 @@ export class Samples {
         status,
       ),
     );
-    const column = { pointer: this.#core.check(created), dtype, blocks: [] };
+    const column = { pointer: this.#core.check(created), name, label, dtype, padding, blocks: [] };
     this.#columns.set(name, column);
     return column;
   }

@@ -26,7 +26,8 @@ function failureOf(id: number, thrown: unknown): FromWorker {
 }
 
 function joinPool({ module, memory, flags, pool, thread, stackTop }: ThreadStart): void {
-  const wasm = instantiate(module, memory, flags, { cancelled: ignore, save: ignore, restore: ignore, read: ignore });
+  const unused = { cancelled: ignore, save: ignore, restore: ignore, read: ignore, received: ignore };
+  const wasm = instantiate(module, memory, flags, { ...unused, transport: () => false });
   wasm._emscripten_stack_restore(stackTop);
   wasm.wt_pool_serve(pool, thread);
 }

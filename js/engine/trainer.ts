@@ -61,6 +61,8 @@ export interface TrainSettings {
   earlyStopping?: EarlyStoppingSettings;
   classWeight?: { column: string; weights: number[] };
   stream?: StreamSettings;
+  /** How many share each batch. */
+  replicas?: number;
 }
 
 export interface TrainRequest {
@@ -119,7 +121,7 @@ function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerS
   );
 }
 
-function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Pointer): Pointer {
+function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Pointer, group: Pointer): Pointer {
   const { wasm, status } = engine.core;
   const { batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut } = request.settings;
   const { schedule, earlyStopping, classWeight } = request.settings;
@@ -139,6 +141,7 @@ function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Po
     wasm.wt_js_free,
   );
   wasm.wt_js_set_queue(options, queue);
+  wasm.wt_js_set_group(options, group);
   if (schedule) {
     const { type, warmupSteps, finalRatio, gamma, stepSize, points } = schedule;
     const table = points.length > 0 ? scope.copy(Float64Array.from(points.flat())) : 0;
@@ -177,13 +180,14 @@ export class Trainer {
     program: Program,
     validation?: Program,
     queue: Pointer = 0,
+    group: Pointer = 0,
   ) {
     this.#call = call;
     this.#core = call.engine.core;
     const { wasm, status } = this.#core;
     configureOptimizer(this.#core, optimizer, request.settings.optimizer);
     const samples = call.engine.samples(request.samples).pointer;
-    const options = createOptions(call, request, queue);
+    const options = createOptions(call, request, queue, group);
     this.pointer = call.scope.own(
       wasm.wt_trainer_create(
         program.pointer,
@@ -204,6 +208,13 @@ export class Trainer {
   /** Works until there is something to report. */
   pump(): Promise<Outcome> {
     return this.#call.pump(this.#advance);
+  }
+
+  /** Takes some more of replica 0's state. That changes the weights, so it takes a turn. */
+  catchUp(): Promise<Outcome> {
+    const { wasm, status } = this.#core;
+    const attempt = () => this.#call.attempt(() => wasm.wt_trainer_catch_up(this.pointer, status));
+    return this.#call.engine.turns.take(attempt, this.#call.signal);
   }
 
   /** Makes the write that `pump` said was due. */

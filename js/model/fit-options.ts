@@ -7,6 +7,7 @@ import type { Options, Rule } from '../base/options.js';
 import { runName } from '../checkpoint/manifest.js';
 import { storeOption } from '../checkpoint/place.js';
 import { OPTIMIZERS, SCHEDULES } from '../core/exports.js';
+import { replicas } from '../distributed/option.js';
 import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings, TrainSettings } from '../engine/trainer.js';
 import type { EpochReport, Progress, StepReport } from './fit-types.js';
 
@@ -106,6 +107,7 @@ export const TRAINING_RULES = {
   clipNorm: positive,
   earlyStopping,
   checkpoint,
+  replicas,
   signal,
   onStep: callback<(report: StepReport) => unknown>(),
   onEpoch: callback<(report: EpochReport) => unknown>(),
@@ -186,6 +188,7 @@ export function planRun(options: Training, data: DataFacts): Plan {
     schedule: options.schedule && settleSchedule(options.schedule, epochSteps, totalSteps),
     earlyStopping: options.earlyStopping ? settleEarlyStopping(options.earlyStopping, data) : undefined,
     classWeight: data.classWeight,
+    replicas: options.replicas?.size,
   };
   return { totalSteps, settings };
 }

@@ -64,6 +64,23 @@ export interface CheckpointOptions {
   callbackSeconds?: number;
 }
 
+/** Workers that the library starts. */
+export interface LocalReplicas {
+  size: number;
+  /** How long one replica waits for another before the run fails. 30 by default. */
+  timeoutSeconds?: number;
+}
+
+/** This model's place in a group whose members each call `fit`, with the same data and options. */
+export interface RemoteReplicas extends LocalReplicas {
+  /** `'broadcastChannel'`, `'messagePort'`, or one that a registered server factory accepts. */
+  protocol: string;
+  /** From 0. Replica 0 gives the others its weights, and keeps the checkpoint. */
+  rank: number;
+  /** Whatever the transport takes, such as `channel` or `ports`. */
+  [setting: string]: unknown;
+}
+
 export interface StepReport {
   /** Updates since the start of the run, from 1. */
   step: number;
@@ -112,6 +129,8 @@ export interface TrainingOptions {
   clipNorm?: number;
   earlyStopping?: boolean | EarlyStoppingOptions;
   checkpoint?: CheckpointOptions;
+  /** Shares each batch among this many workers, or among tabs or processes. */
+  replicas?: number | LocalReplicas | RemoteReplicas;
   signal?: AbortSignal;
   /** Sees every step in order, and never holds training up. */
   onStep?: (report: StepReport) => unknown;
@@ -131,7 +150,7 @@ export type SaveTarget =
   | ((bytes: Uint8Array<ArrayBuffer>) => unknown);
 
 /** What `fitStream` takes, given the options of `fit`. */
-export type StreamOptions<FitOptions> = Omit<FitOptions, 'validation'> & {
+export type StreamOptions<FitOptions> = Omit<FitOptions, 'validation' | 'replicas'> & {
   /** How many of the pushes, from the first, are for training. Without it the stream is endless. */
   trainSamples?: number;
   /** How many pushes after those are for validation. */

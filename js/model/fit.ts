@@ -1,8 +1,9 @@
 import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
-import { WasmTrainError } from '../base/errors.js';
+import { reasonOf, WasmTrainError } from '../base/errors.js';
 import type { Place } from '../checkpoint/place.js';
 import type { Connection } from '../client/connection.js';
 import type { SampleSet } from '../client/sample-set.js';
+import type { OwnRun } from '../distributed/group.js';
 import type { CheckpointSettings } from '../engine/checkpointer.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol.js';
@@ -29,6 +30,13 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
 }
 
 const DEFAULT_KEEP = 2;
+
+function loadGroup(signal: AbortSignal) {
+  const loading = import('../distributed/group.js').catch((cause: unknown) => {
+    throw new WasmTrainError('NETWORK', `The code for replicas could not be loaded: ${reasonOf(cause)}.`, { cause });
+  });
+  return abortable(loading, signal);
+}
 
 /** The page's side of one call of `fit`. */
 export class Fit {
@@ -83,7 +91,18 @@ export class Fit {
       awaitsEpochs: options.onEpoch !== undefined,
     };
 
-    const running = this.#engine.call('fit', [request], { signal, listeners: this.#listeners(prepared) });
+    const start: OwnRun['start'] = (replica, signal, listeners) =>
+      this.#engine.call('fit', [{ ...request, replica, isStopped: this.#isStopped }], {
+        signal,
+        transfer: Object.values(replica?.ports ?? []),
+        listeners: { ...this.#listeners(prepared), ...listeners },
+      });
+    const { replicas } = options;
+    const running = replicas
+      ? loadGroup(signal).then(({ trainInGroup }) =>
+          trainInGroup({ engine: this.#engine, request, signal, start }, replicas),
+        )
+      : start(undefined, signal);
     this.#isTraining = true;
     const stopListening = host().onHidden(() => this.#engine.send('saveNow', []));
     try {

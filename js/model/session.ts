@@ -201,7 +201,8 @@ export class Session implements LockOwner {
   }
 
   async #train(fit: Fit, job: Job, before: Promise<void>, options: Training, prepare: Prepare) {
-    const { checkpoint } = options;
+    // Replica 0 keeps the checkpoint of a whole group.
+    const checkpoint = options.replicas?.rank ? undefined : options.checkpoint;
     const place = checkpoint && new Place(checkpoint.store);
     await abortable(before, job.signal);
     await this.inTurn(job, () => Promise.resolve());

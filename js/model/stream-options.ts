@@ -1,15 +1,21 @@
 // Checks the options of `fitStream`, and works out a run from them.
 
-import { invalid } from '../base/errors.js';
+import { invalid, WasmTrainError } from '../base/errors.js';
 import { count, integerFrom, type Options, type Rules } from '../base/options.js';
+import { replicas } from '../distributed/option.js';
 import { planRun, type DataFacts, type Plan, type Training } from './fit-options.js';
 import { saveTarget } from './save-target.js';
 
 const STREAM_RULES = { trainSamples: count, validSamples: integerFrom(0), saveTo: saveTarget };
 
+function noReplicas(value: unknown, name: string): undefined {
+  if (!replicas(value, name)) return undefined;
+  throw new WasmTrainError('UNSUPPORTED', 'fitStream cannot use replicas, which each need all the samples. Use fit.');
+}
+
 /** The rules of a `fit`, made into those of `fitStream`, whose validation samples are pushed too. */
 export function streamRules<R extends Rules>(fitRules: R): typeof STREAM_RULES & Omit<R, 'validation'> {
-  const rules = { ...STREAM_RULES, ...fitRules };
+  const rules = { ...STREAM_RULES, ...fitRules, replicas: noReplicas };
   delete rules.validation;
   return rules;
 }

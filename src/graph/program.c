@@ -160,6 +160,13 @@ static bool enter_next_round(wt_program *program) {
   return ++call->round < (is_backward ? call->backward_rounds : call->forward_rounds) && enter_phase(program, 0);
 }
 
+static wt_outcome meet_replicas(const wt_program *program) {
+  const wt_phase *phase = &program->phases[program->phase];
+  const wt_moment *moment = &program->moment;
+  const bool has_partials = moment->combine && phase->partials && program->job.count > 0;
+  return has_partials ? moment->combine(moment->combiner, phase->partials(program->call)) : WT_DONE;
+}
+
 wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline) {
   while (program->instruction < program->plan.instruction_count) {
     if (!program->call) {
@@ -172,6 +179,10 @@ wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, doub
     }
     if (outcome != WT_DONE) {
       return outcome;
+    }
+    const wt_outcome meeting = meet_replicas(program);
+    if (meeting != WT_DONE) {
+      return meeting;
     }
     if (!enter_phase(program, program->phase + 1) && !enter_next_round(program)) {
       program->call = NULL;

@@ -1,5 +1,6 @@
 // Batch norm over the last axis. It uses the batch's statistics, and moves the running ones, while it is being trained;
 // frozen or in prediction it uses the running ones. With `biased` the running variance lacks Bessel's correction.
+// Replicas add up their sums in both passes, so the batch is the whole group's.
 #include "kernels_simd/norm.h"
 #include "ops/families.h"
 #include "ops/finish.h"
@@ -58,6 +59,35 @@ static float *tile_sums(const wt_call *call, int tile, int which) {
   return (float *)call->work + (2 * tile + which) * channels_of(call);
 }
 
+// After the tiles' sums and the corrections come the totals that replicas combine: two rows, and the number of rows.
+static int total_count(const wt_call *call) {
+  return 2 * channels_of(call) + 1;
+}
+
+static double *totals_of(const wt_call *call) {
+  return (void *)tile_sums(call, row_tiles(call), CORRECTION_ROWS);
+}
+
+static wt_partials totals(const wt_call *call) {
+  return (wt_partials){totals_of(call), total_count(call)};
+}
+
+static bool has_totals(const wt_call *call) {
+  return uses_batch(call) && wt_is_replicated(call);
+}
+
+static double batch_rows(const wt_call *call) {
+  return has_totals(call) ? totals_of(call)[total_count(call) - 1] : wt_rows(&call->in[IN].shape);
+}
+
+static void set_totals(const wt_call *call, int channel, double first, double second) {
+  totals_of(call)[channel] = first;
+  totals_of(call)[channels_of(call) + channel] = second;
+  if (channel == 0) {
+    totals_of(call)[total_count(call) - 1] = wt_rows(&call->in[IN].shape);
+  }
+}
+
 static bool shape(wt_call *call, wt_status *status) {
   if (!wt_expect_rank(call, IN, 1, WT_MAX_RANK, status)) {
     return false;
@@ -72,11 +102,12 @@ static bool shape(wt_call *call, wt_status *status) {
   call->in_place = true;
   call->gradient_in_place = true;
   call->saved_bytes = SAVED_ROWS * row_bytes;
-  call->backward_work_bytes = (2.0 * row_tiles(call) + CORRECTION_ROWS) * row_bytes;
+  call->backward_work_bytes =
+      (2.0 * row_tiles(call) + CORRECTION_ROWS) * row_bytes + total_count(call) * (double)sizeof(double);
   call->reads[WEIGHT] = WT_INPUT(IN);
   call->reads[BIAS] = WT_INPUT(IN);
   if (uses_batch(call)) {
-    call->forward_work_bytes = 2.0 * row_tiles(call) * row_bytes;
+    call->forward_work_bytes = call->backward_work_bytes;
     call->reads[IN] = WT_INPUT(IN);
   }
   return true;
@@ -122,11 +153,35 @@ static int channel_tiles(const wt_call *call) {
   return wt_divide_up(channels_of(call), CHANNELS_PER_TILE);
 }
 
+static int total_tiles(const wt_call *call) {
+  return has_totals(call) ? channel_tiles(call) : 0;
+}
+
+// Plain sums of values and of squares can be added in any grouping, and as doubles they have the digits to spare.
+static void total_moments(const wt_call *call, int tile, float *scratch) {
+  const int rows = wt_rows(&call->in[IN].shape);
+  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, channels_of(call));
+  for (int c = channels.first; c < channels.first + channels.count; c++) {
+    const moments own = join_tiles(call, c);
+    set_totals(call, c, rows * own.mean, own.squares + rows * own.mean * own.mean);
+  }
+}
+
+static moments batch_moments(const wt_call *call, int channel) {
+  if (!has_totals(call)) {
+    return join_tiles(call, channel);
+  }
+  const double sum = totals_of(call)[channel];
+  const double mean = sum / batch_rows(call);
+  const double squares = totals_of(call)[channels_of(call) + channel] - sum * mean;
+  return (moments){mean, squares < 0 ? 0 : squares};
+}
+
 static void settle(const wt_call *call, int tile, float *scratch) {
   const double epsilon = wt_batch_norm_epsilon(call);
   const double momentum = wt_attribute_or(call, "momentum", 0.1);
-  const int rows = wt_rows(&call->in[IN].shape);
-  const int freedom = wt_attribute_or(call, "biased", 0) != 0 ? rows : rows - 1;
+  const double rows = batch_rows(call);
+  const double freedom = wt_attribute_or(call, "biased", 0) != 0 ? rows : rows - 1;
   float *running_mean = call->in[RUNNING_MEAN].data;
   float *running_variance = call->in[RUNNING_VARIANCE].data;
 
@@ -135,7 +190,7 @@ static void settle(const wt_call *call, int tile, float *scratch) {
     double mean = running_mean[c];
     double variance = running_variance[c];
     if (uses_batch(call)) {
-      const moments batch = join_tiles(call, c);
+      const moments batch = batch_moments(call, c);
       running_mean[c] = (float)(mean + momentum * (batch.mean - mean));
       // A last batch of one sample says nothing about the variance.
       running_variance[c] =
@@ -169,29 +224,51 @@ static void gradient_sum(const wt_call *call, int tile, float *scratch) {
                           wt_in(call, IN) + offset, saved_row(call, MEAN), rows.count, channels_of(call));
 }
 
-static void gradient_settle(const wt_call *call, int tile, float *scratch) {
+typedef struct {
+  double d_bias;
+  double d_weight;
+} gradients;
+
+static gradients join_gradients(const wt_call *call, int channel) {
   const int summed_tiles = gradient_sum_tiles(call);
   const int stride = channels_of(call);
-  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, stride);
+  const float *part = tile_sums(call, 0, 0) + channel;
+  gradients joined = {0, 0};
+  for (int i = 0; i < summed_tiles; i++, part += 2 * stride) {
+    joined.d_bias += part[0];
+    joined.d_weight += part[stride];
+  }
+  joined.d_weight *= saved_row(call, INVERSE_DEVIATION)[channel];
+  return joined;
+}
+
+static void total_gradients(const wt_call *call, int tile, float *scratch) {
+  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, channels_of(call));
   for (int c = channels.first; c < channels.first + channels.count; c++) {
-    double d_bias = 0;
-    double d_weight = 0;
-    const float *part = tile_sums(call, 0, 0) + c;
-    for (int i = 0; i < summed_tiles; i++, part += 2 * stride) {
-      d_bias += part[0];
-      d_weight += part[stride];
-    }
-    const double inverse_deviation = saved_row(call, INVERSE_DEVIATION)[c];
-    d_weight *= inverse_deviation;
+    const gradients own = join_gradients(call, c);
+    set_totals(call, c, own.d_bias, own.d_weight);
+  }
+}
+
+// The weights' gradients stay this replica's own, since the trainer adds those up.
+static void gradient_settle(const wt_call *call, int tile, float *scratch) {
+  const double rows = batch_rows(call);
+  const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, channels_of(call));
+  for (int c = channels.first; c < channels.first + channels.count; c++) {
+    gradients sums = join_gradients(call, c);
     if (call->d_in[WEIGHT]) {
-      call->d_in[WEIGHT][c] = (float)d_weight;
+      call->d_in[WEIGHT][c] = (float)sums.d_weight;
     }
     if (call->d_in[BIAS]) {
-      call->d_in[BIAS][c] = (float)d_bias;
+      call->d_in[BIAS][c] = (float)sums.d_bias;
     }
-    const double pull = uses_batch(call) ? -(double)saved_row(call, SCALE)[c] / wt_rows(&call->in[IN].shape) : 0;
-    tile_sums(call, row_tiles(call), THROUGH_VARIANCE)[c] = (float)(pull * d_weight * inverse_deviation);
-    tile_sums(call, row_tiles(call), THROUGH_MEAN)[c] = (float)(pull * d_bias);
+    if (has_totals(call)) {
+      sums = (gradients){totals_of(call)[c], totals_of(call)[channels_of(call) + c]};
+    }
+    const double inverse_deviation = saved_row(call, INVERSE_DEVIATION)[c];
+    const double pull = uses_batch(call) ? -(double)saved_row(call, SCALE)[c] / rows : 0;
+    tile_sums(call, row_tiles(call), THROUGH_VARIANCE)[c] = (float)(pull * sums.d_weight * inverse_deviation);
+    tile_sums(call, row_tiles(call), THROUGH_MEAN)[c] = (float)(pull * sums.d_bias);
   }
 }
 
@@ -222,8 +299,12 @@ const wt_rules WT_BATCH_NORM_RULES = {
     .differentiable = WT_INPUT(IN) | WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
     .weight_inputs = ~WT_INPUT(IN),
     .shape = shape,
-    .forward = {{measure_tiles, measure}, {channel_tiles, settle}, {row_tiles, apply}},
+    .forward = {{measure_tiles, measure},
+                {total_tiles, total_moments, totals},
+                {channel_tiles, settle},
+                {row_tiles, apply}},
     .backward = {{gradient_sum_tiles, gradient_sum},
+                 {total_tiles, total_gradients, totals},
                  {channel_tiles, gradient_settle},
                  {input_gradient_tiles, input_gradient}},
 };

@@ -17,11 +17,26 @@ static wt_range run_tile(const wt_call *call, int tile) {
   return wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[0].shape));
 }
 
+// Work memory holds the highest value and the negated lowest, which replicas combine, and then each tile's bounds.
+enum {
+  HIGHEST,
+  NEGATED_LOWEST,
+  EXTREMES
+};
+
+static wt_partials extremes(const wt_call *call) {
+  return (wt_partials){call->work, EXTREMES, true};
+}
+
+static bounds *tile_bounds(const wt_call *call) {
+  return (void *)(extremes(call).values + EXTREMES);
+}
+
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
   call->in_place = true;
   call->sequence.needs_whole = true;
-  call->forward_work_bytes = (double)run_tiles(call) * sizeof(bounds);
+  call->forward_work_bytes = EXTREMES * sizeof(double) + (double)run_tiles(call) * sizeof(bounds);
   return true;
 }
 
@@ -37,15 +52,21 @@ static void measure(const wt_call *call, int tile, float *scratch) {
   for (int i = 0; i < run.count; i++) {
     found = widen(found, (bounds){in[i], in[i]});
   }
-  ((bounds *)call->work)[tile] = found;
+  tile_bounds(call)[tile] = found;
 }
 
-static void apply(const wt_call *call, int tile, float *scratch) {
-  const bounds *parts = call->work;
+static void join(const wt_call *call, int tile, float *scratch) {
+  const bounds *parts = tile_bounds(call);
   bounds all = parts[0];
   for (int part = run_tiles(call) - 1; part > 0; part--) {
     all = widen(all, parts[part]);
   }
+  extremes(call).values[HIGHEST] = all.highest;
+  extremes(call).values[NEGATED_LOWEST] = -all.lowest;
+}
+
+static void apply(const wt_call *call, int tile, float *scratch) {
+  const bounds all = {(float)-extremes(call).values[NEGATED_LOWEST], (float)extremes(call).values[HIGHEST]};
   const float span = all.highest > all.lowest ? all.highest - all.lowest : 1;
   const wt_range run = run_tile(call, tile);
   const float *in = wt_in(call, 0) + run.first;
@@ -59,5 +80,5 @@ const wt_rules WT_BATCH_RANGE_RULES = {
     .min_inputs = 1,
     .max_inputs = 1,
     .shape = shape,
-    .forward = {{run_tiles, measure}, {run_tiles, apply}},
+    .forward = {{run_tiles, measure}, {wt_one_tile, join, extremes}, {run_tiles, apply}},
 };

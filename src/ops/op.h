@@ -28,6 +28,13 @@ typedef struct {
   void *data;
 } wt_tensor;
 
+// What an op has found in its replica's share of a batch, and needs to know of the whole: sums, or else maxima.
+typedef struct {
+  double *values;
+  int count;
+  bool takes_largest;
+} wt_partials;
+
 // Where a batch stands in the life of its model, which is all that random numbers depend on, and in a text being
 // decoded.
 typedef struct {
@@ -35,6 +42,11 @@ typedef struct {
   int first_place;      // of the batch's first sample, among all the samples of the update
   int position;         // how many tokens a decoder has run before these
   float *const *caches; // while decoding, by the op's id: what it kept of those tokens
+
+  // Only for a replica's share of a batch
+  int length; // of the whole batch's longest sequence
+  wt_outcome (*combine)(void *combiner, wt_partials partials);
+  void *combiner;
 } wt_moment;
 
 // An input whose values pick rows or classes, so that samples can be checked before they are used.
@@ -105,6 +117,8 @@ typedef struct {
 struct wt_phase {
   int (*count)(const wt_call *call);
   void (*run)(const wt_call *call, int tile, float *scratch);
+  // If present, and the phase had tiles, these are combined with the other replicas' before the next phase.
+  wt_partials (*partials)(const wt_call *call);
 };
 
 // What the ops of one family have in common.
@@ -154,6 +168,10 @@ bool wt_expect_weight(wt_call *call, int input, wt_shape expected, int fan_in, w
 
 static inline const float *wt_in(const wt_call *call, int input) {
   return input < call->input_count ? call->in[input].data : NULL;
+}
+
+static inline bool wt_is_replicated(const wt_call *call) {
+  return call->moment->combine != NULL;
 }
 
 // out[i] += factor * weights[first + i], for float32 or bfloat16 weights.

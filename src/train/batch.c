@@ -38,7 +38,8 @@ static void load_tile(void *context, int tile, float *scratch) {
 bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
                     wt_moment moment, wt_status *status) {
   const wt_graph *graph = program->plan.graph;
-  if (!wt_program_begin(program, count, wt_samples_longest(samples, graph, indices, count), moment, status)) {
+  const int length = wt_max(moment.length, wt_samples_longest(samples, graph, indices, count));
+  if (!wt_program_begin(program, count, length, moment, status)) {
     return false;
   }
   int largest = 1;

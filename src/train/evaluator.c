@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 wt_evaluator *wt_evaluator_create(wt_program *program, const wt_store *store, const wt_samples *samples, int batch_size,
@@ -37,8 +38,18 @@ void wt_evaluator_select(wt_evaluator *evaluator, const int *indices, int count)
   wt_samples_sort(evaluator->samples, evaluator->program->plan.graph, evaluator->order, count);
 }
 
+void wt_evaluator_take_share(wt_evaluator *evaluator, int rank, int size) {
+  evaluator->rank = rank;
+  evaluator->peers = size - 1;
+}
+
+static void skip_batches(wt_evaluator *evaluator, int batches) {
+  evaluator->position = (int)fmin(evaluator->count, evaluator->position + (double)batches * evaluator->batch_size);
+}
+
 void wt_evaluator_rewind(wt_evaluator *evaluator) {
   evaluator->position = 0;
+  skip_batches(evaluator, evaluator->rank);
   evaluator->is_running = false;
   evaluator->tally = (wt_tally){0};
 }
@@ -66,7 +77,7 @@ wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_sta
     const double weight = wt_sample_weight(batch->samples, batch->indices[place]);
     wt_tally_add(&evaluator->tally, batch->program, place, weight, evaluator->per_weight);
   }
-  evaluator->position += batch->count;
+  skip_batches(evaluator, 1 + evaluator->peers);
   evaluator->is_running = false;
   return WT_STEP;
 }

@@ -12,6 +12,8 @@ struct wt_evaluator {
   bool per_weight;
   int *order;
   int count;
+  int rank;
+  int peers; // the other replicas, each of which takes a batch in its turn
 
   int position;
   bool is_running;
@@ -22,4 +24,6 @@ struct wt_evaluator {
 
 // Narrows the evaluator to some of the samples.
 void wt_evaluator_select(wt_evaluator *evaluator, const int *indices, int count);
+// Leaves all but every `size`th batch to other replicas.
+void wt_evaluator_take_share(wt_evaluator *evaluator, int rank, int size);
 void wt_evaluator_rewind(wt_evaluator *evaluator);

@@ -37,6 +37,19 @@ wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt
   return column;
 }
 
+void wt_column_photo(const wt_column *images, int index, wt_photo *photo) {
+  const wt_record *record = &images->records[index];
+  *photo = (wt_photo){record->data, record->size, record->width};
+}
+
+void *wt_column_append_photo(wt_column *images, int size, int width, wt_status *status) {
+  void *pixels = wt_column_append(images, 1, size, status);
+  if (pixels) {
+    images->records[images->count - 1].width = width;
+  }
+  return pixels;
+}
+
 // Rounds as torchvision does.
 static crop centre_crop(int width, int height, int size) {
   return (crop){rintf((float)(width - size) / 2), rintf((float)(height - size) / 2), (float)size, false};

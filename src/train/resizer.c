@@ -147,11 +147,11 @@ static bool prepare(wt_resizer *resizer, wt_column *images, wt_status *status) {
   if (!resizer->narrowed) {
     return false;
   }
-  resizer->result = wt_column_append(images, 1, resizer->across.outputs * resizer->down.outputs * 3, status);
+  const int size = resizer->across.outputs * resizer->down.outputs * 3;
+  resizer->result = wt_column_append_photo(images, size, resizer->across.outputs, status);
   if (!resizer->result) {
     return false;
   }
-  images->records[images->count - 1].width = resizer->across.outputs;
   resizer->rows_per_tile = wt_max(1, WT_TILE_ELEMENTS / wt_max(resizer->width, resizer->across.outputs));
   resizer->job = (wt_job){narrow_rows, resizer, wt_divide_up(resizer->height, resizer->rows_per_tile), 0};
   return true;

@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "base/random.h"
+#include "distributed/group.h"
 #include "kernels_simd/vector.h"
 #include "train/queue.h"
 
@@ -24,7 +25,7 @@ static bool check_options(const wt_train_options *options, wt_status *status) {
 
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
   const wt_train_options *options = &trainer->options;
-  if (options->accumulate > 1) {
+  if (options->accumulate > 1 || options->group) {
     const double bytes = (double)trainer->optimizer->values * sizeof(float);
     trainer->gradient_sums = wt_allocate_tensor(bytes, "the accumulated gradients", status);
     if (!trainer->gradient_sums) {
@@ -56,7 +57,8 @@ wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_progra
       .progress = {.seed = store->seed, .first_update = store->updates, .best = INFINITY},
       .ordered_epoch = -1,
   };
-  if (!wt_trainer_split(trainer, validation_program, executor, status) || !allocate_extras(trainer, status)) {
+  if (!wt_trainer_split(trainer, validation_program, executor, status) || !allocate_extras(trainer, status) ||
+      (options->group && !wt_replica_prepare(trainer, status))) {
     wt_trainer_destroy(trainer);
     return NULL;
   }
@@ -136,8 +138,13 @@ static bool pending_state_is_finite(const wt_store *store) {
 
 static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
   const int *indices = trainer->step_indices + trainer->step_done;
-  const int count = wt_min(trainer->options.batch_size, trainer->step_samples - trainer->step_done);
-  const wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
+  int count = trainer->batch_samples = wt_min(trainer->options.batch_size, trainer->step_samples - trainer->step_done);
+  wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
+  if (trainer->options.group) {
+    const wt_range share = wt_replica_take_share(trainer, indices, count, &moment);
+    indices += share.first;
+    count = share.count;
+  }
   if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, moment, status)) {
     return WT_FAILED;
   }
@@ -215,17 +222,21 @@ static wt_outcome run_batch(wt_trainer *trainer, double deadline) {
   if (outcome != WT_DONE) {
     return outcome;
   }
-  for (int place = 0; place < batch->count; place++) {
+  for (int place = 0; place < batch->count && !trainer->is_idle; place++) {
     const double weight = weight_of(trainer, batch->indices[place]);
     wt_tally_add(&trainer->step_tally, trainer->program, place, weight, trainer->options.per_weight);
   }
+  const bool is_first = trainer->step_done == 0;
+  trainer->step_done += trainer->batch_samples;
+  trainer->stage = WT_STAGE_ACCUMULATE;
+  if (trainer->is_idle && !is_first) {
+    return WT_DONE; // the job of the batch before is finished, and nothing is added to it
+  }
   wt_optimizer_take_gradients(trainer->optimizer, trainer->program);
-  if (batch->count == trainer->step_samples) {
+  if (trainer->batch_samples == trainer->step_samples && !trainer->options.group) {
     return begin_measure(trainer);
   }
-  trainer->job = wt_optimizer_accumulate(trainer->optimizer, trainer->gradient_sums, trainer->step_done == 0);
-  trainer->step_done += batch->count;
-  trainer->stage = WT_STAGE_ACCUMULATE;
+  trainer->job = wt_optimizer_accumulate(trainer->optimizer, trainer->gradient_sums, is_first);
   return WT_DONE;
 }
 
@@ -234,7 +245,29 @@ static wt_outcome accumulate(wt_trainer *trainer, double deadline, wt_status *st
   if (outcome != WT_DONE) {
     return outcome;
   }
-  return trainer->step_done < trainer->step_samples ? begin_batch(trainer, status) : begin_measure(trainer);
+  if (trainer->step_done < trainer->step_samples) {
+    return begin_batch(trainer, status);
+  }
+  if (!trainer->options.group) {
+    return begin_measure(trainer);
+  }
+  wt_replica_begin_sums(trainer);
+  return WT_DONE;
+}
+
+static wt_outcome sum_tallies(wt_trainer *trainer) {
+  const wt_outcome outcome = wt_replica_sum_tally(trainer, &trainer->step_tally);
+  if (outcome == WT_DONE) {
+    trainer->stage = WT_STAGE_SUM_GRADIENTS;
+  }
+  return outcome;
+}
+
+// Each sample's loss was divided by the whole step's count, so a plain sum weights the replicas by their shares.
+static wt_outcome sum_gradients(wt_trainer *trainer) {
+  const wt_outcome outcome =
+      wt_group_sum_gradients(trainer->options.group, trainer->gradient_sums, trainer->optimizer->values);
+  return outcome == WT_DONE ? begin_measure(trainer) : outcome;
 }
 
 static wt_outcome measure(wt_trainer *trainer, double deadline, wt_status *status) {
@@ -290,6 +323,9 @@ static wt_outcome validate(wt_trainer *trainer, double deadline, wt_status *stat
   while (outcome == WT_STEP) {
     outcome = wt_evaluator_advance(trainer->validator, deadline, status);
   }
+  if (outcome == WT_DONE && trainer->validator && trainer->options.group) {
+    outcome = wt_replica_sum_tally(trainer, &trainer->validator->tally);
+  }
   if (outcome != WT_DONE) {
     return outcome;
   }
@@ -305,6 +341,10 @@ static wt_outcome run_stage(wt_trainer *trainer, double deadline, wt_status *sta
       return run_batch(trainer, deadline);
     case WT_STAGE_ACCUMULATE:
       return accumulate(trainer, deadline, status);
+    case WT_STAGE_SUM_TALLIES:
+      return sum_tallies(trainer);
+    case WT_STAGE_SUM_GRADIENTS:
+      return sum_gradients(trainer);
     case WT_STAGE_MEASURE:
       return measure(trainer, deadline, status);
     case WT_STAGE_UPDATE:
@@ -326,5 +366,5 @@ wt_outcome wt_trainer_advance(wt_trainer *trainer, double deadline, wt_status *s
   if (outcome == WT_CANCELLED || outcome == WT_FAILED) {
     trainer->stage = WT_STAGE_CHOOSE;
   }
-  return outcome;
+  return trainer->options.group ? wt_group_explain(trainer->options.group, outcome, status) : outcome;
 }

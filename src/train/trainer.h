@@ -22,6 +22,8 @@ typedef enum {
   WT_STAGE_CHOOSE,
   WT_STAGE_BATCH,
   WT_STAGE_ACCUMULATE,
+  WT_STAGE_SUM_TALLIES, // this and the next are for replicas
+  WT_STAGE_SUM_GRADIENTS,
   WT_STAGE_MEASURE,
   WT_STAGE_UPDATE,
   WT_STAGE_VALIDATE,
@@ -42,6 +44,12 @@ typedef struct {
   wt_trainer *trainer;
   wt_core_file file;
 } wt_core_hook;
+
+typedef struct {
+  wt_core_file file;
+  int span;
+  size_t bytes;
+} wt_file_cursor;
 
 struct wt_trainer {
   wt_program *program;
@@ -69,6 +77,8 @@ struct wt_trainer {
   const int *step_indices;
   int step_samples;
   int step_done;
+  int batch_samples; // among all replicas
+  bool is_idle;      // none of those fell to this one
   double step_divisor;
   wt_tally step_tally;
   wt_batch_run batch;
@@ -79,6 +89,7 @@ struct wt_trainer {
   wt_checkpoint_manager *manager;
   wt_core_hook hooks[WT_CORE_FILES];
   wt_progress checked_progress; // of the checkpoint that is being restored, which its samples must agree with
+  wt_file_cursor shared;        // how far catching up with replica 0 has come
 };
 
 // The samples in an update, unless they run out.
@@ -99,6 +110,13 @@ void wt_stream_take_step(wt_trainer *trainer);
 void wt_stream_report(const wt_trainer *trainer, wt_report *report);
 // Fills the queue from a checkpoint's file, unless that disagrees with the checkpoint's progress.
 bool wt_stream_load(wt_trainer *trainer, const wt_progress *progress, const wt_file *file);
+
+// These are for a trainer with a group.
+bool wt_replica_prepare(wt_trainer *trainer, wt_status *status);
+// Gives this replica's samples among those of a batch, and readies the moment for them.
+wt_range wt_replica_take_share(wt_trainer *trainer, const int *indices, int count, wt_moment *moment);
+void wt_replica_begin_sums(wt_trainer *trainer);
+wt_outcome wt_replica_sum_tally(wt_trainer *trainer, wt_tally *tally);
 
 // Adds the epoch to the history, and sees whether it is time to stop early.
 bool wt_trainer_close_epoch(wt_trainer *trainer, wt_status *status);

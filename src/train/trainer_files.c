@@ -1,8 +1,11 @@
-// The trainer's own checkpoint callbacks. docs/formats.md describes what they write.
+// The trainer's own checkpoint callbacks, and the same files as replica 0 hands them to the others. docs/formats.md
+// describes them.
+#include "distributed/group.h"
 #include "train/queue.h"
 #include "train/trainer.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const EXTENSIONS[WT_CORE_FILES] = {"wt-progress", "wt-weights", "wt-optimizer", "wt-best",
@@ -65,16 +68,23 @@ static size_t history_bytes(const wt_progress *progress) {
   return (size_t)progress->epochs * sizeof(wt_epoch);
 }
 
-static void save_progress(void *context, const char *id, wt_content *content) {
-  const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+static size_t progress_bytes(const wt_trainer *trainer) {
+  return sizeof(wt_progress) + history_bytes(&trainer->progress);
+}
+
+static void write_progress(const wt_trainer *trainer, char *bytes) {
   const wt_progress *progress = &trainer->progress;
-  char *bytes = wt_content_reserve(content, sizeof *progress + history_bytes(progress));
   if (bytes) {
     memcpy(bytes, progress, sizeof *progress);
   }
   if (bytes && progress->epochs > 0) {
     memcpy(bytes + sizeof *progress, trainer->history, history_bytes(progress));
   }
+}
+
+static void save_progress(void *context, const char *id, wt_content *content) {
+  const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
+  write_progress(trainer, wt_content_reserve(content, progress_bytes(trainer)));
   wt_content_finish(content, NULL);
 }
 
@@ -166,4 +176,68 @@ void wt_trainer_detach(wt_trainer *trainer) {
   for (wt_core_file file = 0; trainer->manager && file < WT_CORE_FILES; file++) {
     wt_checkpoint_unregister(trainer->manager, EXTENSIONS[file]);
   }
+}
+
+static void read_message(const wt_file *file, size_t offset, void *into, size_t size) {
+  memcpy(into, (const char *)file->context + offset, size);
+}
+
+static wt_outcome share_progress(wt_core_hook *hook, wt_status *status) {
+  wt_trainer *trainer = hook->trainer;
+  wt_group *group = trainer->options.group;
+  char *bytes = wt_allocate((double)progress_bytes(trainer), "the progress", status);
+  write_progress(trainer, bytes);
+  const wt_outcome outcome = bytes ? wt_group_broadcast(group, "progress", bytes, progress_bytes(trainer)) : WT_FAILED;
+  free(bytes);
+  if (outcome != WT_DONE || group->rank == 0) {
+    return outcome;
+  }
+  const wt_file file = {.size = group->members[0].size, .read = read_message, .context = group->members[0].data};
+  if (!check_progress(hook, &file)) {
+    return wt_group_refuse(group, 0);
+  }
+  restore_progress(hook, NULL, &file);
+  if (trainer->progress.step == 0) {
+    trainer->optimizer->clearing.next = 0; // no moments will follow
+  }
+  return WT_DONE;
+}
+
+// Tensors go in pieces, so that no message is much larger than a part of a checkpoint.
+static wt_outcome share_piece(wt_trainer *trainer, span whole) {
+  wt_group *group = trainer->options.group;
+  char *piece = (char *)whole.data + trainer->shared.bytes;
+  const size_t left = whole.size - trainer->shared.bytes;
+  const size_t size = left < WT_PART_BYTES ? left : WT_PART_BYTES;
+  const wt_outcome outcome = wt_group_broadcast(group, "state", piece, size);
+  if (outcome != WT_DONE) {
+    return outcome;
+  }
+  if (group->members[0].size != size) {
+    return wt_group_refuse(group, 0);
+  }
+  memcpy(piece, group->members[0].data, size);
+  trainer->shared.bytes += size;
+  return WT_DONE;
+}
+
+wt_outcome wt_trainer_catch_up(wt_trainer *trainer, wt_status *status) {
+  wt_outcome outcome = WT_DONE;
+  while (outcome == WT_DONE && trainer->shared.file < WT_FILE_SAMPLES) {
+    wt_core_hook hook = {trainer, trainer->shared.file};
+    // A run that has not begun has only weights.
+    const bool matters = hook.file == WT_FILE_WEIGHTS || trainer->progress.step > 0;
+    span whole;
+    if (hook.file == WT_FILE_PROGRESS) {
+      outcome = share_progress(&hook, status);
+      trainer->shared.file = outcome == WT_DONE ? WT_FILE_WEIGHTS : WT_FILE_PROGRESS;
+    } else if (!matters || !span_at(&hook, trainer->shared.span, &whole)) {
+      trainer->shared = (wt_file_cursor){.file = hook.file + 1};
+    } else if (trainer->shared.bytes < whole.size) {
+      outcome = share_piece(trainer, whole);
+    } else {
+      trainer->shared = (wt_file_cursor){.file = hook.file, .span = trainer->shared.span + 1};
+    }
+  }
+  return wt_group_explain(trainer->options.group, outcome, status);
 }
