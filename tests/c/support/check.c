@@ -21,8 +21,10 @@ static uint64_t draws;
 static void *buffers[MOST_BUFFERS];
 static int buffer_count;
 
+double test_clock;
+
 double wt_now(void) {
-  return 0;
+  return test_clock;
 }
 
 static void print_case(void) {

@@ -9,7 +9,8 @@
 #define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition, __FILE__, __LINE__))
 _Noreturn void fail_check(const char *condition, const char *file, int line);
 
-// `wt_now` is always 0, so the first of these deadlines pauses after every tile.
+// What `wt_now` gives. While it is 0, the first of these deadlines pauses after every tile.
+extern double test_clock;
 static const double AT_ONCE = 0;
 static const double NEVER = INFINITY;
 
