@@ -5,6 +5,8 @@
 #   make demo-site    build the demo as a static site, into demo/dist/
 #   make test         test-c, test-threads, test-node and test-browser, each also a target of its own
 #   make test-real    compare with PyTorch, and train real models on real data
+#   make test-flower  join a real Flower SuperLink from Node and from pages
+#   make federated    train Fashion-MNIST across two pages and a Python client, and print accuracy by round
 #   make bench        print speed figures
 #   make accuracy     print accuracy figures
 #   make lint         lint-c, lint-js and lint-python; `make format` applies the formatters
@@ -27,13 +29,16 @@ include scripts/make/test.mk
 include scripts/make/bench.mk
 include scripts/make/lint.mk
 
-.PHONY: demo demo-site clean
+.PHONY: demo demo-site federated clean
 
 demo: package
 	$(NPM_BIN)/vite demo $(ARGS)
 
 demo-site: package
 	$(NPM_BIN)/vite build demo $(ARGS)
+
+federated: package $(BROWSER) $(FLOWER) fashion-mnist
+	node examples/flower/run.js
 
 clean:
 	rm -rf build dist

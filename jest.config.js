@@ -8,6 +8,6 @@ const project = (name) => ({
 });
 
 export default {
-  projects: ['node', 'browser', 'real'].map(project),
+  projects: ['node', 'browser', 'real', 'flower'].map(project),
   testTimeout: 120_000,
 };

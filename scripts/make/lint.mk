@@ -25,6 +25,7 @@ lint-js: $(NODE_MODULES) $(DECLARATIONS)
 	$(NPM_BIN)/tsc -p tsconfig.json
 	$(NPM_BIN)/tsc -p tsconfig.portable.json
 	$(NPM_BIN)/tsc -p demo/tsconfig.json
+	$(NPM_BIN)/tsc -p examples/flower/tsconfig.json
 	$(NPM_BIN)/eslint --max-warnings 0 .
 	$(NPM_BIN)/prettier --check --log-level warn .
 

@@ -66,7 +66,7 @@ run_each = for program in $2; do echo "run $$program"; $1 $$program || exit 1; d
 
 JEST := node --experimental-vm-modules --disable-warning=ExperimentalWarning $(NPM_BIN)/jest --runInBand
 
-.PHONY: test test-c test-threads test-node test-browser test-real
+.PHONY: test test-c test-threads test-node test-browser test-real test-flower
 
 test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER)
 	@$(call run_each,node,$(ASAN_TESTS))
@@ -87,3 +87,6 @@ test-browser: package $(BROWSER)
 
 test-real: package $(BROWSER) $(ONNX) fashion-mnist
 	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects real
+
+test-flower: package $(BROWSER) $(FLOWER) fashion-mnist
+	$(JEST) --testTimeout=600000 $(ARGS) --selectProjects flower

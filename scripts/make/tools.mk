@@ -7,6 +7,7 @@ BROWSER := $(CACHE)/bin/chromium
 FIREFOX_BROWSER := $(CACHE)/bin/firefox
 PYTHON := $(CACHE)/bin/python
 ONNX := $(CACHE)/bin/check-model
+FLOWER := $(CACHE)/bin/flwr
 LINTERS := $(CACHE)/bin/clang-tidy
 NPM_BIN := node_modules/.bin
 NODE_MODULES := node_modules/.package-lock.json
@@ -34,6 +35,9 @@ $(PYTHON):
 
 $(ONNX): $(PYTHON)
 	scripts/install/onnx.sh
+
+$(FLOWER):
+	scripts/install/flower.sh
 
 # Each after the one before, because apt runs one install at a time.
 $(FIREFOX_BROWSER): | $(BROWSER)

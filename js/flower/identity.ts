@@ -1,0 +1,58 @@
+// A node is known to the SuperLink by a P-384 key, with which it signs the time.
+
+import { encodeText } from '../base/bytes.js';
+import { WasmTrainError } from '../base/errors.js';
+
+const DER_INTEGER = 0x02;
+const DER_SEQUENCE = 0x30;
+
+function base64(bytes: Iterable<number>): string {
+  return btoa(String.fromCharCode(...bytes));
+}
+
+/** The shortest form that does not read as negative. */
+function derInteger(bigEndian: Uint8Array): number[] {
+  const digits = [...bigEndian.subarray(bigEndian.findIndex((byte) => byte !== 0))];
+  if (digits[0] >= 0x80) digits.unshift(0);
+  return [DER_INTEGER, digits.length, ...digits];
+}
+
+/** WebCrypto gives the two numbers side by side, and Flower wants DER. Every length here fits in one byte. */
+function derSignature(raw: Uint8Array): number[] {
+  const half = raw.length / 2;
+  const numbers = [...derInteger(raw.subarray(0, half)), ...derInteger(raw.subarray(half))];
+  return [DER_SEQUENCE, numbers.length, ...numbers];
+}
+
+export class Identity {
+  readonly #privateKey: CryptoKey;
+
+  private constructor(
+    /** As PEM. */
+    readonly publicKey: Uint8Array,
+    privateKey: CryptoKey,
+  ) {
+    this.#privateKey = privateKey;
+  }
+
+  static async create(): Promise<Identity> {
+    if (!crypto.subtle) {
+      const message = 'joinFederation signs its requests, which a page can do only on HTTPS or localhost.';
+      throw new WasmTrainError('UNSUPPORTED', message);
+    }
+    const keys = await crypto.subtle.generateKey({ name: 'ECDSA', namedCurve: 'P-384' }, false, ['sign']);
+    const key = new Uint8Array(await crypto.subtle.exportKey('spki', keys.publicKey));
+    const lines = base64(key).replace(/.{1,64}/g, '$&\n');
+    return new Identity(encodeText(`-----BEGIN PUBLIC KEY-----\n${lines}-----END PUBLIC KEY-----\n`), keys.privateKey);
+  }
+
+  async headersAt(time: number): Promise<Record<string, string>> {
+    const timestamp = new Date(time).toISOString();
+    const raw = await crypto.subtle.sign({ name: 'ECDSA', hash: 'SHA-256' }, this.#privateKey, encodeText(timestamp));
+    return {
+      'flwr-public-key': base64(this.publicKey),
+      'flwr-timestamp': timestamp,
+      'flwr-signature': base64(derSignature(new Uint8Array(raw))),
+    };
+  }
+}

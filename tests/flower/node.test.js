@@ -1,0 +1,343 @@
+// Nodes in Node, on one real SuperLink.
+
+import { jest } from '@jest/globals';
+import { layers, loadModel, sequential } from 'wasmtrain';
+import { joinFederation } from 'wasmtrain/flower';
+import { TableModel } from 'wasmtrain/table';
+import { TextClassifier, TextGenerator } from 'wasmtrain/text';
+import { ImageClassifier } from 'wasmtrain/vision';
+import { startSuperLink } from '../support/flower.js';
+import { useFolders, writeFiles } from '../support/folders.js';
+import { randomLabels, randomTensor, seeded, tensorsApart } from '../support/numbers.js';
+import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
+import { tinyModelFiles } from '../support/tiny-language-models.js';
+import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
+import { startFaultyProxy } from './faulty-proxy.js';
+import { startPuppet, weightedMean } from './puppet.js';
+
+const newFolder = useFolders();
+let flower, puppet;
+beforeAll(async () => {
+  flower = await startSuperLink();
+  puppet = await startPuppet(flower);
+});
+afterAll(() => flower?.close());
+
+const cleanups = [];
+afterEach(async () => {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  jest.restoreAllMocks();
+});
+
+async function kept(opening) {
+  const model = await opening;
+  cleanups.push(() => model.dispose());
+  return model;
+}
+
+/** `ended` gives the result or the error. */
+function join(model, data, options) {
+  const controller = new AbortController();
+  const reports = [];
+  const settings = {
+    url: flower.url,
+    signal: controller.signal,
+    onRound: (report) => reports.push(report),
+    ...options,
+  };
+  const ended = joinFederation(model, data, settings).catch((error) => error);
+  function leave(reason) {
+    controller.abort(reason);
+    return ended;
+  }
+  cleanups.push(leave);
+  return { reports, ended, leave };
+}
+
+async function behindProxy(fault) {
+  const proxy = await startFaultyProxy(flower.url, fault);
+  cleanups.push(proxy.close);
+  return proxy;
+}
+
+const loss = 'crossEntropy';
+const smallModel = (seed = 1) => {
+  const stack = [
+    layers.dense({ name: 'hidden', units: 6, activation: 'relu' }),
+    layers.batchNormalization({ name: 'norm' }),
+    layers.dense({ name: 'head', units: 3 }),
+  ];
+  return kept(sequential({ shape: [4] }, stack, { seed, threads: 1 }));
+};
+function samples(count, seed = 1) {
+  const random = seeded(seed);
+  return { x: randomTensor(random, [count, 4]), y: randomLabels(random, [count], 3) };
+}
+const pick = (weights, pattern) => Object.fromEntries(Object.entries(weights).filter(([name]) => pattern.test(name)));
+const refusal = (message, code = 'INVALID_ARGUMENT') => ({ code, message: expect.stringMatching(message) });
+
+describe('a model', () => {
+  test("trains from the server's weights as fit would, and counts by its examples", async () => {
+    const arrays = await (await smallModel(9)).getWeights();
+    const config = { lr: 0.05, 'local-epochs': 2, 'batch-size': 8, note: 'hi', flags: [true, false], sizes: [-1, 2] };
+    const [models, data, expected] = [[await smallModel(1), await smallModel(2)], [samples(16), samples(48, 2)], []];
+    for (const [index, model] of models.entries()) {
+      const twin = await kept(loadModel(await model.save()));
+      await twin.setWeights(arrays);
+      await twin.fit(data[index], { loss, optimizer: { type: 'sgd', learningRate: 0.05 }, epochs: 2, batchSize: 8 });
+      expected.push({ arrays: await twin.getWeights(), metrics: { 'num-examples': data[index].y.shape[0] } });
+    }
+    const validation = samples(5, 3);
+    const nodes = models.map((model, index) => join(model, data[index], { loss, optimizer: 'sgd', validation }));
+
+    const { replies, mean } = await puppet.round('train', { nodes: 2, arrays, config, number: 7 });
+    replies.sort((a, b) => a.metrics['num-examples'] - b.metrics['num-examples']);
+    expect(replies).toMatchObject(expected);
+    expect(Object.keys(mean)).toContain('norm.running_var');
+    expect(tensorsApart(mean, weightedMean(expected), 1e-6)).toEqual({});
+
+    const checks = await puppet.round('evaluate', { nodes: 2, arrays: mean, number: 7 });
+    expect(await models[0].getWeights()).toEqual(mean);
+    const scores = await models[0].evaluate(validation);
+    expect(checks.replies[0].metrics).toEqual({ eval_loss: scores.loss, eval_acc: scores.accuracy, 'num-examples': 5 });
+    await nodes[0].leave();
+    expect(nodes[0].reports[0]).toEqual({
+      round: 7,
+      phase: 'train',
+      examples: 16,
+      loss: replies[0].metrics.train_loss,
+      config: { ...config, 'server-round': 7 },
+    });
+  });
+
+  test('sends neither frozen weights nor running statistics that the server left out', async () => {
+    const model = await smallModel();
+    const weights = await model.getWeights();
+    await model.setTrainable((name) => !name.startsWith('hidden.'));
+    join(model, samples(8), { loss });
+
+    const whole = { ...weights, 'norm.num_batches_tracked': { data: Float32Array.of(5), shape: [], dtype: 'int64' } };
+    const { mean } = await puppet.round('train', { arrays: whole });
+    expect(Object.keys(mean)).toEqual(Object.keys(pick(whole, /^(norm|head)/)));
+    expect(mean['norm.num_batches_tracked'].data).toEqual(Float32Array.of(5));
+
+    const learned = pick(weights, /^(norm|head)\.(weight|bias)/);
+    expect(Object.keys((await puppet.round('train', { arrays: learned })).mean)).toEqual(Object.keys(learned));
+  });
+
+  test('reads float64 and transposed arrays, and large ones with equal chunks travel both ways', async () => {
+    const stack = [layers.dense({ name: 'wide', units: 1400 }), layers.dense({ name: 'head', units: 3 })];
+    const model = await kept(sequential({ shape: [1000] }, stack, { threads: 1 }));
+    const weights = await model.getWeights();
+    weights['wide.weight'].data.fill(0, 1000, 1_300_000);
+    const arrays = {
+      ...weights,
+      'head.weight': { ...weights['head.weight'], order: 'F' },
+      'head.bias': { ...weights['head.bias'], dtype: 'float64' },
+    };
+    join(model, { x: new Float32Array(1000), y: [0] }, { loss });
+    const { mean } = await puppet.round('train', { arrays, config: { lr: 0 } });
+    expect(tensorsApart(mean, weights, 0)).toEqual({});
+  });
+
+  const zeros = (...shape) => ({ data: new Float32Array(shape.reduce((a, b) => a * b)), shape });
+  test.each([
+    [
+      'the wrong shape',
+      { 'head.weight': zeros(6, 3) },
+      /"head.weight" has the shape \[6, 3\], but the model's has \[3, 6\]/,
+    ],
+    ['another name', { 'fc.bias': zeros(3) }, /"fc.bias", which the model does not have/],
+    ['one missing', { 'head.bias': undefined }, /sent no "head.bias"/],
+    [
+      'whole numbers',
+      { 'head.bias': { ...zeros(3), dtype: 'int32' } },
+      /"head.bias" cannot be read: its type is "<i4"/,
+    ],
+    ['NaN', { 'head.bias': { data: Float32Array.of(0, NaN, 0), shape: [3] } }, /"head.bias" has values that are not/],
+  ])('refuses weights with %s by name, to both sides, and keeps its own', async (_, changes, message) => {
+    const model = await smallModel();
+    const before = await model.getWeights();
+    const { ended } = join(model, samples(8), { loss });
+    const arrays = { ...(await (await smallModel(2)).getWeights()), ...changes };
+    const { replies } = await puppet.round('train', { arrays });
+    expect(replies).toEqual([{ error: expect.stringMatching(message) }]);
+    expect(await ended).toMatchObject(refusal(message));
+    expect(await model.getWeights()).toEqual(before);
+  });
+
+  test('keeps the text of a local error from the server', async () => {
+    const failure = new Error('private');
+    const { ended } = join(await smallModel(), samples(8), { loss, onStep: () => Promise.reject(failure) });
+    expect((await puppet.round('train')).replies).toEqual([{ error: 'The node failed with an error of its own.' }]);
+    expect(await ended).toBe(failure);
+  });
+
+  test('declines other kinds of message, and stays', async () => {
+    const onWarning = jest.fn();
+    join(await smallModel(), samples(8), { loss, onWarning });
+    expect((await puppet.round('query')).replies).toEqual([{ error: expect.stringContaining('not "query"') }]);
+    expect(onWarning.mock.calls).toMatchObject([[{ code: 'UNSUPPORTED' }]]);
+    expect((await puppet.round('evaluate')).replies[0].metrics['num-examples']).toBe(8);
+  });
+
+  test('refuses bad options and data before it joins', async () => {
+    const [model, { url, counts }] = [await smallModel(), await behindProxy(() => undefined)];
+    const attempt = (options, data = samples(8)) => join(model, data, { url, loss, ...options }).ended;
+    expect(await attempt({ url: undefined })).toMatchObject(refusal(/needs the option "url"/));
+    expect(await attempt({ url: '/flower' })).toMatchObject(refusal(/url of joinFederation must be an address/));
+    expect(await attempt({ loss: undefined })).toMatchObject(refusal(/needs the option "loss"/));
+    expect(await attempt({ epoch: 1 })).toMatchObject(refusal(/no option "epoch"/));
+    expect(await attempt({ validation: 0.1 })).toMatchObject(refusal(/validation .* data of its own/));
+    expect(await attempt({ checkpoint: { name: 'run' } })).toMatchObject(refusal(/takes no checkpoint/));
+    expect(await attempt({ labels: ['a', 'b'] })).toMatchObject(refusal(/is for classifiers/));
+    expect(await attempt({}, { x: [[1, 2, 3, 4]], y: [3] })).toMatchObject(refusal(/y\[0\] is 3/));
+    expect(await join({}, samples(8)).ended).toMatchObject(refusal(/takes a model or a task/));
+
+    const training = new AbortController();
+    const fit = model.fit(samples(8), { loss, epochs: 1e6, signal: training.signal });
+    expect(await attempt()).toMatchObject({ code: 'BUSY' });
+    training.abort('still running');
+    await expect(fit).rejects.toBe('still running');
+    expect(counts).toEqual({});
+  });
+});
+
+describe('leaving', () => {
+  test('an abort during training unregisters the node, and the model stays usable', async () => {
+    const model = await smallModel();
+    const node = join(model, samples(8), { loss, epochs: 1e6, onStep: () => void node.leave('enough') });
+    expect(await join(model, samples(8), { loss }).ended).toMatchObject({ code: 'BUSY' });
+    const round = puppet.round('train');
+    expect(await node.ended).toBe('enough');
+    expect((await round).replies).toEqual([{ error: expect.stringMatching(/unavailable/i) }]);
+    expect(await puppet.countNodes()).toBe(0);
+    expect((await model.fit(samples(8), { loss })).steps).toBe(1);
+  });
+
+  test('an abort right after a reply does not lose the reply', async () => {
+    const node = join(await smallModel(), samples(8), { loss, onRound: () => node.leave('done') });
+    expect((await puppet.round('train', { pause: 3 })).replies).toMatchObject([{ metrics: { 'num-examples': 8 } }]);
+    expect(await node.ended).toBe('done');
+  });
+
+  test('dispose leaves too', async () => {
+    const model = await smallModel();
+    const { ended } = join(model, samples(8), { loss });
+    await puppet.round('evaluate');
+    await model.dispose();
+    expect(await ended).toMatchObject({ code: 'DISPOSED' });
+    expect(await puppet.countNodes()).toBe(0);
+  });
+});
+
+describe('a poor connection', () => {
+  test('a round survives refused calls, a stalled one and lost answers', async () => {
+    const { url, counts } = await behindProxy((route, count) => {
+      if (route === 'pull-messages') return ['stall', 503][count - 1];
+      return [502, 'lose answer'][count - 1];
+    });
+    const [model, onWarning] = [await smallModel(), jest.fn()];
+    join(model, samples(8), { url, loss, onWarning, retrySeconds: 12 });
+    const { mean } = await puppet.round('train');
+    expect(mean).toEqual(await model.getWeights());
+    for (const route of ['register-node', 'activate-node', 'push-messages']) expect(counts[route]).toBe(3);
+    expect(onWarning.mock.calls[0]).toMatchObject([refusal(/HTTP status 502.*Trying again/, 'NETWORK')]);
+  });
+
+  test('it gives up after retrySeconds, with pauses that grow', async () => {
+    const { url, counts } = await behindProxy(() => 503);
+    const { ended } = join(await smallModel(), samples(8), { url, loss, retrySeconds: 2, onWarning() {} });
+    expect(await ended).toMatchObject(refusal(/cannot be reached .* after 2 s/, 'NETWORK'));
+    expect(counts['register-node']).toBeGreaterThan(1);
+    expect(counts['register-node']).toBeLessThan(8);
+  });
+
+  test.each([200, 404])('a site that answers %i instead of passing the call on is named at once', async (status) => {
+    const { url, counts } = await behindProxy(() => status);
+    const { ended } = join(await smallModel(), samples(8), { url, loss });
+    expect(await ended).toMatchObject(refusal(/must pass \/v1\/fleet\/ on/, 'NETWORK'));
+    expect(counts).toEqual({ 'register-node': 1 });
+  });
+
+  test.each([1, -1])('a clock that is off by %i hour does no harm', async (hours) => {
+    const { now } = Date;
+    jest.spyOn(Date, 'now').mockImplementation(() => now() + hours * 3_600_000);
+    join(await smallModel(), samples(8), { loss });
+    expect((await puppet.round('train')).replies).toMatchObject([{ metrics: { 'num-examples': 8 } }]);
+  });
+});
+
+describe('a task', () => {
+  const open = (Task, files) => kept(Task.fromPretrained(writeFiles(newFolder(), files), { seed: 1, threads: 1 }));
+
+  test('two devices with one label each train one head, and send nothing else', async () => {
+    const labels = ['green', 'red'];
+    const tasks = [await open(ImageClassifier, tinyResNetFiles()), await open(ImageClassifier, tinyResNetFiles())];
+    join(tasks[0], colourExamples(6, ['red']), { labels, epochs: 5 });
+    join(tasks[1], colourExamples(6, ['green']), { labels, epochs: 5 });
+    let arrays = {};
+    for (const number of [1, 2, 3, 4]) arrays = (await puppet.round('train', { nodes: 2, arrays, number })).mean;
+    await puppet.round('evaluate', { nodes: 2, arrays, config: { labels } });
+
+    expect(Object.keys(arrays)).toEqual(['fc.weight', 'fc.bias']);
+    for (const task of tasks) {
+      expect(task.labels).toEqual(labels);
+      expect((await task.evaluate(colourExamples(10, labels, 2))).accuracy).toBe(1);
+    }
+  });
+
+  test('labels must agree', async () => {
+    const task = await open(ImageClassifier, tinyResNetFiles());
+    const attempt = (labels) => join(task, colourExamples(4), { labels }).ended;
+    expect(await attempt()).toMatchObject(refusal(/needs the option "labels"/));
+    expect(await attempt(['red', 'blue'])).toMatchObject(refusal(/examples\[1\].label is "green"/));
+    expect(task.labels).toEqual(['cat', 'dog', 'fish']);
+
+    await task.fit(colourExamples(4), { epochs: 1 });
+    expect(await attempt(['green', 'red'])).toMatchObject(refusal(/would have "red", "green"/));
+    const ended = attempt();
+    await puppet.round('train', { config: { labels: ['green', 'red'] } });
+    expect(await ended).toMatchObject(
+      refusal(/server's labels are "green", "red", but the model's are "red", "green"/),
+    );
+  });
+
+  test('a text classifier with LoRA sends its adapter and its head', async () => {
+    const task = await open(TextClassifier, tinyEncoderFiles());
+    join(task, topicExamples(8), { labels: ['pet', 'fruit'], lora: { rank: 2 }, epochs: 1 });
+    const { mean } = await puppet.round('train');
+    expect(mean).toEqual(pick(await task.model.getWeights(), /lora_|^classifier\./));
+    expect(Object.values(pick(mean, /lora_B/))[0].data.some(Boolean)).toBe(true);
+  });
+
+  test('a generator takes an adapter before it has trained, and counts by characters', async () => {
+    const text = 'one two three '.repeat(5);
+    const teacher = await open(TextGenerator, tinyModelFiles('llama'));
+    await teacher.fit(text, { maxSteps: 3 });
+    const arrays = pick(await teacher.model.getWeights(), /lora_/);
+
+    join(await open(TextGenerator, tinyModelFiles('llama')), text, { maxSteps: 1 });
+    const { loss, perplexity } = await teacher.evaluate(text);
+    const { replies } = await puppet.round('evaluate', { arrays });
+    expect(replies[0].metrics).toEqual({ eval_loss: loss, eval_perplexity: perplexity, 'num-examples': text.length });
+    expect(Object.keys((await puppet.round('train', { arrays })).mean)).toEqual(Object.keys(arrays));
+  });
+
+  test("a table model keeps the example rows' columns, and refuses a category that they lack", async () => {
+    const rows = (kinds, scale) =>
+      Array.from({ length: 12 }, (_, at) => ({ kind: kinds[at % 2], size: scale * (at % 5), price: at * 1.5 }));
+    const exampleRows = rows(['oak', 'elm'], 1);
+    const create = () => kept(TableModel.create({ target: 'price', threads: 1 }));
+    const [task, reference] = [await create(), await create()];
+    await reference.fit(exampleRows, { epochs: 1 });
+
+    expect(await join(task, exampleRows).ended).toMatchObject(refusal(/needs the option "exampleRows"/));
+    const node = join(task, rows(['elm', 'elm'], 3), { exampleRows, epochs: 1 });
+    const { mean } = await puppet.round('train', { arrays: await reference.model.getWeights() });
+    expect(task.columns).toEqual(reference.columns);
+    expect((await puppet.round('evaluate', { arrays: mean })).replies[0].metrics.eval_rmse).toBeGreaterThan(0);
+    await node.leave();
+    expect(await join(task, rows(['elm', 'ash'], 1)).ended).toMatchObject(refusal(/has "ash" in "kind"/));
+  });
+});
