@@ -43,20 +43,24 @@ export class FleetNode {
     const identity = await Identity.create();
     const [link, { publicKey }] = [new Link(identity, settings), identity];
 
-    // A call whose answer was lost is refused when it is repeated. Either answer tells the node's id.
+    // Both calls are refused when they are repeated after a lost answer.
     const registered = await link.call('register-node', { publicKey }, signal).catch((error: unknown) => {
       if (isRefusal(error, API_ERRORS.keyInUse)) return undefined;
       if (!isRefusal(error, API_ERRORS.registrationDisabled)) throw error;
       const message = `The SuperLink at ${settings.url} takes only nodes whose keys it was given, and joinFederation makes its own. Start it without --enable-supernode-auth.`;
       throw new WasmTrainError('UNSUPPORTED', message);
     });
+    // The id was in the lost answer. A node that never becomes active is in nobody's way.
+    if (!registered) return FleetNode.join(settings, signal);
+
+    const node = new FleetNode(link, registered.nodeId ?? 0n, settings, signal);
     const activation = { publicKey, heartbeatInterval: settings.heartbeatSeconds };
-    const { nodeId = 0n } = await link.call('activate-node', activation, signal).catch(async (error: unknown) => {
-      if (registered && isRefusal(error, API_ERRORS.activationFailed)) return registered;
-      if (registered) await link.notify('unregister-node', registered, FAREWELL_SECONDS);
+    await link.call('activate-node', activation, signal).catch(async (error: unknown) => {
+      if (isRefusal(error, API_ERRORS.activationFailed)) return;
+      await node.leave();
       throw error;
     });
-    return new FleetNode(link, nodeId, settings, signal);
+    return node;
   }
 
   /** Goes on until it fails. The SuperLink drops a node after two intervals, so one late beat does no harm. */

@@ -170,7 +170,7 @@ export class Link {
     }
     const { code, detail } = errorIn(answer);
     if (code !== undefined) throw new Refusal(`The SuperLink at ${url} refused ${route}: ${reasonOf(detail)}.`, code);
-    const advice = 'It must pass /v1/fleet/ on to a SuperLink of Flower 1.42, with bodies of up to 6 MB';
+    const advice = 'It must pass /v1/fleet/ on to a SuperLink of Flower 1.42, with bodies of up to 1 MiB';
     const what = `HTTP status ${status} and ${type ?? 'no content type'}`;
     throw new WasmTrainError('NETWORK', `${url} answered ${route} with ${what}. ${advice}.`);
   }

@@ -11,6 +11,7 @@ import { EXAMPLE, startExampleSite, startSuperLink } from '../support/flower.js'
 import { useFolders } from '../support/folders.js';
 import { tensorsApart } from '../support/numbers.js';
 import { FASHION_MNIST } from '../support/paths.js';
+import { startFaultyProxy } from './faulty-proxy.js';
 import { startPuppet, weightedMean } from './puppet.js';
 
 const newFolder = useFolders();
@@ -18,18 +19,19 @@ const readIdx = (name, headerBytes) =>
   gunzipSync(readFileSync(join(FASHION_MNIST, `${name}-ubyte.gz`))).subarray(headerBytes);
 const testSet = { x: readIdx('t10k-images-idx3', 16), y: readIdx('t10k-labels-idx1', 8) };
 
-let flower, site, browser, model;
+let flower, counter, site, browser, model;
 beforeAll(async () => {
   [flower, browser] = await Promise.all([startSuperLink(), launchBrowser()]);
   browser.context.setDefaultTimeout(120_000);
-  site = await startExampleSite(flower.url);
+  counter = await startFaultyProxy(flower.url, () => undefined);
+  site = await startExampleSite(counter.url);
   model = await sequential({ shape: [784] }, [
     layers.rescale({ scale: 1 / 255 }),
     layers.dense({ name: 'hidden', units: 128, activation: 'relu' }),
     layers.dense({ name: 'head', units: 10 }),
   ]);
 });
-afterAll(() => Promise.all([model?.dispose(), browser?.close(), site?.close(), flower?.close()]));
+afterAll(() => Promise.all([model?.dispose(), browser?.close(), site?.close(), counter?.close(), flower?.close()]));
 
 const openPages = () => Promise.all([0, 1].map((share) => browser.open(`${site.url}?share=${share}`)));
 
@@ -40,6 +42,7 @@ test('the proxy passes on the Fleet API, and nothing else of the SuperLink', asy
   expect(await post(site.url, fleet)).toBe(await post(flower.url, fleet));
   expect(await post(flower.url, control)).not.toBe(404);
   expect(await post(site.url, control)).toBe(404);
+  expect(counter.counts).toEqual({ 'pull-messages': 1 });
 });
 
 test('a page that closes mid-round, or is killed, does not stop the others', async () => {
@@ -53,13 +56,13 @@ test('a page that closes mid-round, or is killed, does not stop the others', asy
 
   const round = puppet.round('train', { nodes: 3, config: { 'local-epochs': 100_000 } });
   for (const page of pages) await page.getByText('Training…').waitFor();
-  const farewell = pages[0].waitForEvent('close');
   await pages[0].close({ runBeforeUnload: true });
-  await farewell;
+  for (let waits = 0; !counter.counts['unregister-node'] && waits < 150; waits++) await sleep(100);
   await browser.kill();
   const { replies, mean } = await round;
   expect(replies.flatMap(({ error }) => error ?? [])).toEqual(Array(2).fill(expect.stringMatching(/unavailable/i)));
   expect(mean).toEqual(await model.getWeights());
+  expect(counter.counts['unregister-node']).toBe(1); // from the page that had the time
 
   delay = 0;
   const next = await puppet.round('train', { arrays: mean, number: 2 });

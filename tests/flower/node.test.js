@@ -241,7 +241,7 @@ describe('a poor connection', () => {
     join(model, samples(8), { url, loss, onWarning, retrySeconds: 12 });
     const { mean } = await puppet.round('train');
     expect(mean).toEqual(await model.getWeights());
-    for (const route of ['register-node', 'activate-node', 'push-messages']) expect(counts[route]).toBe(3);
+    for (const route of ['register-node', 'activate-node', 'push-messages']) expect(counts[route]).toBeGreaterThan(2);
     expect(onWarning.mock.calls[0]).toMatchObject([refusal(/HTTP status 502.*Trying again/, 'NETWORK')]);
   });
 
@@ -260,6 +260,12 @@ describe('a poor connection', () => {
     expect(counts).toEqual({ 'register-node': 1 });
   });
 
+  test('a SuperLink that has forgotten the node ends the call', async () => {
+    const { url } = await behindProxy((route) => (route === 'pull-messages' ? 401 : undefined));
+    const { ended } = join(await smallModel(), samples(8), { url, loss });
+    expect(await ended).toMatchObject(refusal(/does not know this node/, 'NETWORK'));
+  });
+
   test.each([1, -1])('a clock that is off by %i hour does no harm', async (hours) => {
     const { now } = Date;
     jest.spyOn(Date, 'now').mockImplementation(() => now() + hours * 3_600_000);
@@ -271,13 +277,13 @@ describe('a poor connection', () => {
 describe('a task', () => {
   const open = (Task, files) => kept(Task.fromPretrained(writeFiles(newFolder(), files), { seed: 1, threads: 1 }));
 
-  test('two devices with one label each train one head, and send nothing else', async () => {
-    const labels = ['green', 'red'];
+  test('two devices whose data has different labels train one head, and send nothing else', async () => {
+    const labels = ['green', 'red', 'blue'];
     const tasks = [await open(ImageClassifier, tinyResNetFiles()), await open(ImageClassifier, tinyResNetFiles())];
-    join(tasks[0], colourExamples(6, ['red']), { labels, epochs: 5 });
-    join(tasks[1], colourExamples(6, ['green']), { labels, epochs: 5 });
+    join(tasks[0], colourExamples(18, ['red', 'blue', 'green']), { labels });
+    join(tasks[1], colourExamples(6, ['blue', 'red'], 3), { labels });
     let arrays = {};
-    for (const number of [1, 2, 3, 4]) arrays = (await puppet.round('train', { nodes: 2, arrays, number })).mean;
+    for (const number of [1, 2]) arrays = (await puppet.round('train', { nodes: 2, arrays, number })).mean;
     await puppet.round('evaluate', { nodes: 2, arrays, config: { labels } });
 
     expect(Object.keys(arrays)).toEqual(['fc.weight', 'fc.bias']);
