@@ -1,38 +1,40 @@
 #include "kernels_simd/attention.h"
 
+#include "kernels_simd/integers.h"
 #include "kernels_simd/transcendental.h"
 
 #include <float.h>
 
-// Scales four scores, and makes those that the query does not see minus infinity.
-static inline f32x4 seen_scores(const float *scores, wt_sight sight, float scale, int at) {
-  const int left = sight.count - at;
-  i32x4 is_seen = first_lanes(left);
-  if (sight.mask && left > 0) {
-    is_seen &= load_up_to(sight.mask + at, left) != 0;
-  }
-  return choose(is_seen, load(scores + at) * scale, splat(-INFINITY));
-}
+// Tails below this would turn subnormal in the products that follow.
+static const float LOWEST_LOG_SHARE = -40;
 
-// Tails this small would turn subnormal in the products that follow. They are cut before the exponential, whose own
-// products would be subnormal too.
-static inline f32x4 share(f32x4 log_share) {
-  const i32x4 matters = ~(log_share < -40);
-  return keep(matters, exponential(keep(matters, log_share)));
+// Makes the scores that the query does not see minus infinity, up to the end of the vector of the last that it may see.
+// Clears the rest, and returns where that begins.
+static inline int hide_unseen(float *scores, wt_sight sight, int width) {
+  const int count = wt_max(sight.count, 0);
+  const int end = wt_round_up(count, LANES);
+  for (int i = sight.mask ? 0 : count - count % LANES; i < end; i += LANES) {
+    const i32x4 is_seen = sight.mask ? load_up_to(sight.mask + i, count - i) != 0 : first_lanes(count - i);
+    store(scores + i, choose(is_seen, load(scores + i), constant(-INFINITY)));
+  }
+  fill_floats(scores + end, 0, width - end);
+  return end;
 }
 
 float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width) {
-  f32x4 tops = splat(-FLT_MAX);
-  for (int i = 0; i < width; i += LANES) {
-    const f32x4 seen = seen_scores(scores, sight, scale, i);
-    store(scores + i, seen);
-    tops = at_least(tops, seen);
+  for (int i = 0; i < sight.count; i += LANES) {
+    store(scores + i, load(scores + i) * scale);
   }
-  const float largest = fmaxf(fmaxf(tops[0], tops[1]), fmaxf(tops[2], tops[3]));
+  const int end = hide_unseen(scores, sight, width);
+  f32x4 tops = splat(-FLT_MAX);
+  for (int i = 0; i < end; i += LANES) {
+    tops = at_least(tops, load(scores + i));
+  }
+  const float largest = largest_lane(tops);
 
   f32x4 sums = splat(0);
-  for (int i = 0; i < width; i += LANES) {
-    const f32x4 shares = share(load(scores + i) - largest);
+  for (int i = 0; i < end; i += LANES) {
+    const f32x4 shares = decay(load(scores + i) - largest, LOWEST_LOG_SHARE);
     store(scores + i, shares);
     sums += shares;
   }
@@ -41,15 +43,19 @@ float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width
     return INFINITY;
   }
   const float inverse = 1 / sum;
-  for (int i = 0; i < width; i += LANES) {
+  for (int i = 0; i < end; i += LANES) {
     store(scores + i, load(scores + i) * inverse);
   }
   return largest + logf(sum);
 }
 
 void wt_attention_recall(float *scores, wt_sight sight, float scale, float log_sum, int width) {
-  for (int i = 0; i < width; i += LANES) {
-    store(scores + i, share(seen_scores(scores, sight, scale, i) - log_sum));
+  for (int i = 0; i < sight.count; i += LANES) {
+    store(scores + i, load(scores + i) * scale - log_sum);
+  }
+  const int end = hide_unseen(scores, sight, width);
+  for (int i = 0; i < end; i += LANES) {
+    store(scores + i, decay(load(scores + i), LOWEST_LOG_SHARE));
   }
 }
 

@@ -16,7 +16,7 @@ enum {
   WT_NR = 8,   // columns of the register tile
   WT_KC = 288, // the most depth at once: a strip and a panel then fit the first-level cache
   WT_NC = 128, // the most columns packed at once
-  WT_PACKED_FLOATS = WT_KC * WT_NC,
+  WT_PACKED_FLOATS = (WT_KC + 2) * WT_NC,
   WT_FEW_ROWS = 2,     // with no more than these, packing would cost more than it saves
   WT_DIRECT_DEPTH = 8, // how much depth is then read at once
 };

@@ -3,26 +3,31 @@
 
 #include <stdbool.h>
 
-// Batch norm works down the columns of [rows][channels].
+// Batch norm and group norm work down the columns of [rows][channels], and may end in a ReLU. The backward kernels work
+// the output out again to see what that let through, so that it need not be kept.
 
-// Each column's mean, and the sum of its squared distances from that mean.
-void wt_column_moments(float *means, float *squares, const float *in, int rows, int channels);
-// Each column's sum of d_out, and of d_out * (in - mean).
-void wt_column_gradient_sums(float *sums, float *products, const float *d_out, const float *in, const float *means,
-                             int rows, int channels);
-
-// A value for each channel.
+// out = (in - mean) * scale + shift, each with a value for each channel.
 typedef struct {
   const float *mean;
   const float *scale;
   const float *shift;
+  bool rectifies;
 } wt_column_map;
 
-// out = (in - mean) * scale + shift. The two may be the same.
+// Each column's mean, and the sum of its squared distances from that mean. Both are exact for a flat column, where any
+// error would be divided by the root of epsilon.
+void wt_column_moments(float *means, float *squares, const float *in, int rows, int channels);
+// `out` may be `in`.
 void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels);
-// d_in = d_out * gain + (in - mean) * scale + shift. `d_in` may be `d_out`.
-void wt_column_backward(float *d_in, const float *d_out, const float *gain, const float *in, wt_column_map map,
-                        int rows, int channels);
+
+// Below, `passed` is what the ReLU lets through of d_out.
+
+// Each column's sum of passed, and of passed * (in - mean).
+void wt_column_gradient_sums(float *sums, float *products, const float *d_out, const float *in, wt_column_map map,
+                             int rows, int channels);
+// d_in = passed * scale + (in - mean) * through_variance + through_mean. `d_in` may be `d_out`.
+void wt_column_backward(float *d_in, const float *d_out, const float *in, wt_column_map map,
+                        const float *through_variance, const float *through_mean, int rows, int channels);
 
 // Layer norm works along one row. Without `centred` it is RMS norm, whose mean counts as zero.
 

@@ -5,6 +5,10 @@
 #include <math.h>
 #include <stddef.h>
 
+enum {
+  POOLED_VECTORS = 4
+};
+
 // The taps of one output pixel that fall inside the image.
 typedef struct {
   const float *corner;
@@ -20,29 +24,57 @@ static inline patch patch_at(const float *source, const wt_window *window, int y
   return (patch){source + (top * window->x.source + left) * window->channels, rows, columns};
 }
 
-void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window,
+// Does `vectors` of one pixel's channels, the last of which has `left` or more. Taps only grow, so the latest winner is
+// the largest.
+__attribute__((always_inline)) static inline void
+pool_largest(float *out, int32_t *winners, patch taps, const wt_window *window, f32x4 floor, int vectors, int left) {
+  const int first_tap = taps.rows.first * window->x.taps + taps.columns.first;
+  f32x4 best[POOLED_VECTORS];
+  i32x4 winner[POOLED_VECTORS];
+#pragma unroll
+  for (int i = 0; i < vectors; i++) {
+    best[i] = floor;
+    winner[i] = (i32x4){0};
+  }
+  for (int row = 0; row < taps.rows.count; row++) {
+    for (int column = 0; column < taps.columns.count; column++) {
+      const float *pixel = taps.corner + (row * window->x.source + column) * window->channels;
+      const i32x4 tap = (i32x4)wasm_i32x4_splat(first_tap + row * window->x.taps + column + 1);
+#pragma unroll
+      for (int i = 0; i < vectors; i++) {
+        const f32x4 value = load_up_to(pixel + i * LANES, left);
+        winner[i] = (i32x4)wasm_i32x4_max((v128_t)winner[i], (v128_t)(tap & (value > best[i])));
+        // NOLINTNEXTLINE(misc-redundant-expression): a NaN must show
+        best[i] = (f32x4)((i32x4)at_least(best[i], value) | (value != value));
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < vectors; i++) {
+    store_up_to(out + i * LANES, best[i], left);
+    if (winners) {
+      store_up_to((float *)winners + i * LANES, (f32x4)(winner[i] - 1), left);
+    }
+  }
+}
+
+void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *given,
                          bool rectifies, int y) {
-  const int channels = window->channels;
-  const int row_stride = window->x.source * channels;
-  const int taps_across = window->x.taps;
-  for (int x = 0; x < window->x.output; x++) {
-    const patch taps = patch_at(source, window, y, x);
-    const int first_tap = taps.rows.first * taps_across + taps.columns.first;
-    for (int c = 0; c < channels; c += LANES) {
-      f32x4 best = splat(rectifies ? 0 : -INFINITY);
-      f32x4 winner = (f32x4)wasm_i32x4_splat(rectifies ? -1 : first_tap);
-      for (int row = 0; row < taps.rows.count; row++) {
-        for (int column = 0; column < taps.columns.count; column++) {
-          const f32x4 value = load_up_to(taps.corner + row * row_stride + column * channels + c, channels - c);
-          const i32x4 wins = (value > best) | (value != value); // NOLINT(misc-redundant-expression): NaN must show
-          best = choose(wins, value, best);
-          winner = choose(wins, (f32x4)wasm_i32x4_splat(first_tap + row * taps_across + column), winner);
-        }
+  const wt_window window = *given; // a copy, which stores cannot alias
+  const f32x4 floor = splat(rectifies ? 0 : -INFINITY);
+  for (int x = 0; x < window.x.output; x++) {
+    patch taps = patch_at(source, &window, y, x);
+    for (int c = 0; c < window.channels;) {
+      const int at = x * window.channels + c;
+      int32_t *winners = winners_row ? winners_row + at : NULL;
+      const int vectors = window.channels - c >= POOLED_VECTORS * LANES ? POOLED_VECTORS : 1;
+      if (vectors == POOLED_VECTORS) {
+        pool_largest(out_row + at, winners, taps, &window, floor, POOLED_VECTORS, LANES);
+      } else {
+        pool_largest(out_row + at, winners, taps, &window, floor, 1, window.channels - c);
       }
-      store_up_to(out_row + x * channels + c, best, channels - c);
-      if (winners_row) {
-        store_up_to((float *)winners_row + x * channels + c, winner, channels - c);
-      }
+      c += vectors * LANES;
+      taps.corner += vectors * LANES;
     }
   }
 }
@@ -87,7 +119,12 @@ static inline void spread_gradient(float *d_source_row, const float *d_out, cons
       for (int tap_x = taps.first; tap_x < taps.first + taps.count; tap_x++) {
         float *d_source = d_source_row + wt_window_source(&window->x, x, tap_x) * channels;
         const i32x4 tap = (i32x4)wasm_i32x4_splat(tap_y * window->x.taps + tap_x);
-        for (int c = 0; c < channels; c += LANES) {
+        int c = 0;
+        for (; winners && c + LANES <= channels; c += LANES) {
+          const i32x4 has_won = (i32x4)load((const float *)winners + pixel + c) == tap;
+          store(d_source + c, load(d_source + c) + keep(has_won, load(d_out + pixel + c)));
+        }
+        for (; c < channels; c += LANES) {
           const int left = channels - c;
           const f32x4 gradient = load_up_to(d_out + pixel + c, left);
           const f32x4 part = winners

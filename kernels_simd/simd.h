@@ -16,6 +16,14 @@ static inline f32x4 splat(float value) {
   return (f32x4)wasm_f32x4_splat(value);
 }
 
+extern const float WT_OPAQUE_ONE;
+
+// For a constant in a hot loop. V8 builds a literal vector anew at each use, in three instructions, but keeps one that
+// comes from memory.
+static inline f32x4 constant(float value) {
+  return splat(value * WT_OPAQUE_ONE);
+}
+
 static inline f32x4 load_splat(const float *from) {
   return (f32x4)wasm_v128_load32_splat(from);
 }
@@ -101,10 +109,15 @@ static inline float sum_lanes(f32x4 value) {
   return (value[0] + value[1]) + (value[2] + value[3]);
 }
 
+static inline float largest_lane(f32x4 value) {
+  const f32x4 halves = at_least(value, __builtin_shufflevector(value, value, 2, 3, 0, 1));
+  return at_least(halves, __builtin_shufflevector(halves, halves, 1, 0, 3, 2))[0];
+}
+
 // Wasm cannot flush subnormals, and arithmetic on them is a hundred times slower. Values that decay are zeroed early
 // enough that their products stay normal too.
 static inline f32x4 flush_tiny(f32x4 value) {
-  return keep(~(absolute(value) < splat(1e-30F)), value);
+  return keep(~(absolute(value) < constant(1e-30F)), value);
 }
 
 static inline void transpose(f32x4 rows[LANES]) {

@@ -19,7 +19,8 @@ void wt_swiglu_backward(float *d_gate, float *d_up, const float *d_out, const fl
       store_up_to(d_up + i, passed * x, left);
     }
     if (d_gate) {
-      store_up_to(d_gate + i, passed * load_up_to(up + i, left) * (1 + x * (1 - openness)), left);
+      store_up_to(d_gate + i, passed * load_up_to(up + i, left) * multiply_add(x, constant(1) - openness, constant(1)),
+                  left);
     }
   }
 }

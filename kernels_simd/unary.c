@@ -10,18 +10,19 @@ static inline f32x4 clamp(f32x4 x, float lowest, float highest) {
 }
 
 static inline f32x4 hard_sigmoid(f32x4 x) {
-  return clamp(x + 3, 0, 6) * (1.0F / 6);
+  return at_most(at_least(x + constant(3), splat(0)), constant(6)) * constant(1.0F / 6);
 }
 
 // Cut off where it no longer matters beside 1, so that products with it stay normal.
 static inline f32x4 bell(f32x4 x) {
-  return keep(absolute(x) < 9, exponential(-0.5F * x * x));
+  return decay(x * x * constant(-0.5F), -40.5F);
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 static inline f32x4 gelu_tanh_gate(f32x4 x) {
-  const f32x4 twice_u = TWICE_ROOT_TWO_OVER_PI * x * multiply_add(x * x, splat(GELU_CUBIC), splat(1));
-  return keep(twice_u > -40, sigmoid(twice_u));
+  const f32x4 twice_u =
+      x * multiply_add(x * x, constant(TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(TWICE_ROOT_TWO_OVER_PI));
+  return keep(twice_u > constant(-40), sigmoid(twice_u));
 }
 
 __attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x4 x) {
@@ -70,18 +71,21 @@ __attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x
 
 static inline f32x4 silu_slope(f32x4 x) {
   const f32x4 gate = sigmoid(x);
-  return gate * (1 + x * (1 - gate));
+  return multiply_add(x * gate, constant(1) - gate, gate);
 }
 
 static inline f32x4 gelu_slope(f32x4 x) {
   const f32x4 density = bell(x);
-  return multiply_add(x * ONE_OVER_ROOT_TWO_PI, density, normal_distribution(x, density));
+  return multiply_add(x * constant(ONE_OVER_ROOT_TWO_PI), density, normal_distribution(x, density));
 }
 
 static inline f32x4 gelu_tanh_slope(f32x4 x) {
-  x = clamp(x, -10, 10); // the slope is 0 or 1 from here on, and the cube of a huge value would make it NaN
+  // The slope is 0 or 1 from here on, and the cube of a huge value would make it NaN.
+  x = at_most(at_least(x, constant(-10)), constant(10));
   const f32x4 gate = gelu_tanh_gate(x);
-  return gate * (1 + x * (1 - gate) * TWICE_ROOT_TWO_OVER_PI * multiply_add(x * x, splat(3 * GELU_CUBIC), splat(1)));
+  const f32x4 rise =
+      x * multiply_add(x * x, constant(3 * TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(TWICE_ROOT_TWO_OVER_PI));
+  return multiply_add(rise * gate, constant(1) - gate, gate);
 }
 
 // `v` is the output or the input, as `wt_unary_derives_from_output` says.
@@ -108,7 +112,7 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
     case WT_HARD_SIGMOID:
       return keep((v > 0) & (v < 1), d_out * (1.0F / 6));
     case WT_HARD_SWISH:
-      return keep(v > -3, choose(v < 3, d_out * (v * (1.0F / 3) + 0.5F), d_out));
+      return keep(v > constant(-3), choose(v < constant(3), d_out * (v * constant(1.0F / 3) + constant(0.5F)), d_out));
     case WT_SOFTPLUS:
       return d_out * sigmoid(v);
     case WT_EXP:
@@ -129,13 +133,37 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
   __builtin_unreachable();
 }
 
-// ReLU is so cheap that choosing the function inside its loop would double its cost, so it gets a loop of its own.
-static const wt_unary RELU = {.kind = WT_RELU};
+// These two return how many values they did: all those in whole vectors.
 
+__attribute__((always_inline)) static inline int map_values(float *out, const float *in, wt_unary_kind kind,
+                                                            int count) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, value((wt_unary){kind}, load(in + i)));
+  }
+  return i;
+}
+
+__attribute__((always_inline)) static inline int map_gradients(float *d_in, const float *d_out, const float *kept,
+                                                               wt_unary_kind kind, int count) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(d_in + i, gradient((wt_unary){kind}, load(d_out + i), load(kept + i)));
+  }
+  return i;
+}
+
+// Choosing the function inside a loop can double its cost, so the common activations have loops of their own.
 void wt_unary_forward(float *out, const float *in, wt_unary function, int count) {
   int i = 0;
-  for (; function.kind == WT_RELU && i + LANES <= count; i += LANES) {
-    store(out + i, value(RELU, load(in + i)));
+  if (function.kind == WT_RELU) {
+    i = map_values(out, in, WT_RELU, count);
+  } else if (function.kind == WT_HARD_SWISH) {
+    i = map_values(out, in, WT_HARD_SWISH, count);
+  } else if (function.kind == WT_GELU) {
+    i = map_values(out, in, WT_GELU, count);
+  } else if (function.kind == WT_GELU_TANH) {
+    i = map_values(out, in, WT_GELU_TANH, count);
   }
   for (; i < count; i += LANES) {
     store_up_to(out + i, value(function, load_up_to(in + i, count - i)), count - i);
@@ -144,8 +172,14 @@ void wt_unary_forward(float *out, const float *in, wt_unary function, int count)
 
 void wt_unary_backward(float *d_in, const float *d_out, const float *kept, wt_unary function, int count) {
   int i = 0;
-  for (; function.kind == WT_RELU && i + LANES <= count; i += LANES) {
-    store(d_in + i, gradient(RELU, load(d_out + i), load(kept + i)));
+  if (function.kind == WT_RELU) {
+    i = map_gradients(d_in, d_out, kept, WT_RELU, count);
+  } else if (function.kind == WT_HARD_SWISH) {
+    i = map_gradients(d_in, d_out, kept, WT_HARD_SWISH, count);
+  } else if (function.kind == WT_GELU) {
+    i = map_gradients(d_in, d_out, kept, WT_GELU, count);
+  } else if (function.kind == WT_GELU_TANH) {
+    i = map_gradients(d_in, d_out, kept, WT_GELU_TANH, count);
   }
   for (; i < count; i += LANES) {
     const int left = count - i;

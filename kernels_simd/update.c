@@ -16,19 +16,27 @@ void wt_sgd_update(float *weights, float *velocity, const float *gradient, wt_sg
   }
 }
 
+__attribute__((always_inline)) static inline void adam_update(float *weights, float *means, float *variances,
+                                                              const float *gradient, wt_adam_step step, int count) {
+  const f32x4 weight = load_up_to(weights, count);
+  const f32x4 slope = load_up_to(gradient, count) * step.gradient_scale + weight * step.weight_decay;
+  f32x4 mean = load_up_to(means, count);
+  f32x4 variance = load_up_to(variances, count);
+  mean = flush_tiny(multiply_add(slope - mean, splat(step.one_minus_beta1), mean));
+  variance = flush_tiny(multiply_add(slope * slope - variance, splat(step.one_minus_beta2), variance));
+  store_up_to(means, mean, count);
+  store_up_to(variances, variance, count);
+  const f32x4 deviation = multiply_add(square_root(variance), splat(step.deviation_correction), splat(step.epsilon));
+  store_up_to(weights, weight * step.shrink - mean * step.step_size / deviation, count);
+}
+
 void wt_adam_update(float *weights, float *means, float *variances, const float *gradient, wt_adam_step step,
                     int count) {
-  for (int i = 0; i < count; i += LANES) {
-    const int left = count - i;
-    const f32x4 weight = load_up_to(weights + i, left);
-    const f32x4 slope = load_up_to(gradient + i, left) * step.gradient_scale + weight * step.weight_decay;
-    f32x4 mean = load_up_to(means + i, left);
-    f32x4 variance = load_up_to(variances + i, left);
-    mean = flush_tiny(mean + (slope - mean) * step.one_minus_beta1);
-    variance = flush_tiny(variance + (slope * slope - variance) * step.one_minus_beta2);
-    store_up_to(means + i, mean, left);
-    store_up_to(variances + i, variance, left);
-    const f32x4 deviation = square_root(variance) * step.deviation_correction + step.epsilon;
-    store_up_to(weights + i, weight * step.shrink - mean * step.step_size / deviation, left);
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    adam_update(weights + i, means + i, variances + i, gradient + i, step, LANES);
+  }
+  if (i < count) {
+    adam_update(weights + i, means + i, variances + i, gradient + i, step, count - i);
   }
 }

@@ -46,7 +46,16 @@ static inline void add_run(float *out, const float *in, int count) {
 }
 
 void wt_sum_rows(float *sums, const float *rows, int row_count, int stride, int width) {
-  for (int row = 0; row < row_count; row++) {
+  int row = 0;
+  // Four rows at a time, so that a sum goes through memory a quarter as often.
+  for (; row + 4 <= row_count && width % LANES == 0; row += 4) {
+    for (int i = 0; i < width; i += LANES) {
+      const float *column = rows + row * stride + i;
+      store(sums + i, load(sums + i) + load(column) + load(column + stride) + load(column + 2 * stride) +
+                          load(column + 3 * stride));
+    }
+  }
+  for (; row < row_count; row++) {
     add_run(sums, rows + row * stride, width);
   }
 }
@@ -74,7 +83,11 @@ void wt_scale(float *out, const float *in, float factor, int count) {
 }
 
 void wt_add_scaled(float *out, const float *in, float factor, int count) {
-  for (int i = 0; i < count; i += LANES) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, multiply_add(load(in + i), splat(factor), load(out + i)));
+  }
+  if (i < count) {
     const int left = count - i;
     store_up_to(out + i, multiply_add(load_up_to(in + i, left), splat(factor), load_up_to(out + i, left)), left);
   }
@@ -102,15 +115,19 @@ void wt_widen_bfloat16(float *out, const uint16_t *in, int count) {
 }
 
 wt_softmax_scale wt_softmax_measure(const float *in, int count) {
-  f32x4 tops = splat(-INFINITY);
-  for (int i = 0; i < count; i += LANES) {
-    tops = at_least(tops, choose(first_lanes(count - i), load_up_to(in + i, count - i), tops));
+  const int whole = count - count % LANES;
+  const f32x4 none = splat(-INFINITY);
+  const f32x4 last =
+      whole < count ? choose(first_lanes(count - whole), load_up_to(in + whole, count - whole), none) : none;
+  f32x4 tops = at_least(none, last);
+  for (int i = 0; i < whole; i += LANES) {
+    tops = at_least(tops, load(in + i));
   }
-  const float largest = fmaxf(fmaxf(tops[0], tops[1]), fmaxf(tops[2], tops[3]));
+  const float largest = largest_lane(tops);
 
-  f32x4 sum = splat(0);
-  for (int i = 0; i < count; i += LANES) {
-    sum += keep(first_lanes(count - i), exponential(load_up_to(in + i, count - i) - largest));
+  f32x4 sum = decay(last - largest, -86);
+  for (int i = 0; i < whole; i += LANES) {
+    sum += decay(load(in + i) - largest, -86);
   }
   return (wt_softmax_scale){largest, logf(sum_lanes(sum))};
 }
@@ -119,7 +136,7 @@ void wt_softmax_apply(float *out, const float *in, wt_softmax_scale scale, float
   for (int i = 0; i < count; i += LANES) {
     const f32x4 log_share = load_up_to(in + i, count - i) - scale.largest - scale.log_sum;
     // Tails this small would turn subnormal in the products that follow.
-    store_up_to(out + i, keep(~(log_share < -50), exponential(log_share)) * factor, count - i);
+    store_up_to(out + i, decay(log_share, -50) * factor, count - i);
   }
 }
 

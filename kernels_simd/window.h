@@ -73,7 +73,6 @@ static inline wt_range wt_window_taps_inside(const wt_window_axis *axis, int out
 // The output position whose given tap reads `source`, or -1 if there is none.
 static inline int wt_window_output(const wt_window_axis *axis, int source, int tap) {
   const int distance = source - wt_window_source(axis, 0, tap);
-  return distance >= 0 && distance % axis->stride == 0 && distance / axis->stride < axis->output
-             ? distance / axis->stride
-             : -1;
+  const int output = axis->stride == 1 ? distance : distance / axis->stride;
+  return output * axis->stride == distance && wt_is_below(output, axis->output) ? output : -1;
 }

@@ -109,6 +109,7 @@ static bool shape(wt_call *call, wt_status *status) {
   if (uses_batch(call)) {
     call->forward_work_bytes = call->backward_work_bytes;
     call->reads[IN] = WT_INPUT(IN);
+    call->absorbs = WT_ABSORBS_RELU_AFTER; // only here is the input kept anyway
   }
   return true;
 }
@@ -206,11 +207,15 @@ static void settle(const wt_call *call, int tile, float *scratch) {
   }
 }
 
+static wt_column_map map_of(const wt_call *call) {
+  return (wt_column_map){saved_row(call, MEAN), saved_row(call, SCALE), saved_row(call, SHIFT), call->fusion.rectifies};
+}
+
 static void apply(const wt_call *call, int tile, float *scratch) {
   const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
   const int offset = rows.first * channels_of(call);
-  const wt_column_map map = {saved_row(call, MEAN), saved_row(call, SCALE), saved_row(call, SHIFT)};
-  wt_column_apply((float *)call->out.data + offset, wt_in(call, IN) + offset, map, rows.count, channels_of(call));
+  wt_column_apply((float *)call->out.data + offset, wt_in(call, IN) + offset, map_of(call), rows.count,
+                  channels_of(call));
 }
 
 static int gradient_sum_tiles(const wt_call *call) {
@@ -221,7 +226,7 @@ static void gradient_sum(const wt_call *call, int tile, float *scratch) {
   const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
   const int offset = rows.first * channels_of(call);
   wt_column_gradient_sums(tile_sums(call, tile, 0), tile_sums(call, tile, 1), call->d_out + offset,
-                          wt_in(call, IN) + offset, saved_row(call, MEAN), rows.count, channels_of(call));
+                          wt_in(call, IN) + offset, map_of(call), rows.count, channels_of(call));
 }
 
 typedef struct {
@@ -283,9 +288,8 @@ static void input_gradient(const wt_call *call, int tile, float *scratch) {
   const float *through_variance = tile_sums(call, row_tiles(call), THROUGH_VARIANCE);
   const float *through_mean = tile_sums(call, row_tiles(call), THROUGH_MEAN);
   if (uses_batch(call)) {
-    const wt_column_map map = {saved_row(call, MEAN), through_variance, through_mean};
-    wt_column_backward(call->d_in[IN] + offset, d_out, saved_row(call, SCALE), wt_in(call, IN) + offset, map,
-                       rows.count, channels_of(call));
+    wt_column_backward(call->d_in[IN] + offset, d_out, wt_in(call, IN) + offset, map_of(call), through_variance,
+                       through_mean, rows.count, channels_of(call));
   } else {
     // Both corrections are zero, which leaves the scale.
     const wt_column_map map = {through_mean, saved_row(call, SCALE), through_mean};

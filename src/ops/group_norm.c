@@ -3,7 +3,7 @@
 //
 // A sample is cut into parts, so that one large image spreads over threads. Each pass sums the parts, joins the sums of
 // each group in double precision, and then maps the parts.
-#include "kernels_simd/group_norm.h"
+#include "kernels_simd/norm.h"
 #include "ops/families.h"
 
 #include <math.h>
@@ -106,10 +106,9 @@ static float *gradient_row(const wt_call *call, int sample, int row) {
   return part_sums(call, plan->samples * plan->parts) + (sample * GRADIENT_ROWS + row) * plan->channels;
 }
 
-static wt_group_norm norm_of(const wt_call *call, int sample) {
-  const wt_column_map map = {saved_row(call, sample, MEAN), saved_row(call, sample, SCALE),
-                             saved_row(call, sample, SHIFT)};
-  return (wt_group_norm){map, call->fusion.rectifies ? 0 : -INFINITY};
+static wt_column_map norm_of(const wt_call *call, int sample) {
+  return (wt_column_map){saved_row(call, sample, MEAN), saved_row(call, sample, SCALE), saved_row(call, sample, SHIFT),
+                         call->fusion.rectifies};
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -164,7 +163,7 @@ static void for_each_group(const wt_call *call, int tile, void (*visit)(const wt
 // Forward
 
 static void measure_part(const wt_call *call, part each, int channels) {
-  wt_group_norm_moments(each.sums, each.sums + channels, wt_in(call, IN) + each.offset, each.rows, channels);
+  wt_column_moments(each.sums, each.sums + channels, wt_in(call, IN) + each.offset, each.rows, channels);
 }
 
 static void measure(const wt_call *call, int tile, float *scratch) {
@@ -213,8 +212,8 @@ static void settle(const wt_call *call, int tile, float *scratch) {
 }
 
 static void apply_to_part(const wt_call *call, part each, int channels) {
-  wt_group_norm_forward((float *)call->out.data + each.offset, wt_in(call, IN) + each.offset,
-                        norm_of(call, each.sample), each.rows, channels);
+  wt_column_apply((float *)call->out.data + each.offset, wt_in(call, IN) + each.offset, norm_of(call, each.sample),
+                  each.rows, channels);
 }
 
 static void apply(const wt_call *call, int tile, float *scratch) {
@@ -225,8 +224,8 @@ static void apply(const wt_call *call, int tile, float *scratch) {
 // Backward
 
 static void sum_part_gradient(const wt_call *call, part each, int channels) {
-  wt_group_norm_gradient_sums(each.sums, each.sums + channels, call->d_out + each.offset, wt_in(call, IN) + each.offset,
-                              norm_of(call, each.sample), each.rows, channels);
+  wt_column_gradient_sums(each.sums, each.sums + channels, call->d_out + each.offset, wt_in(call, IN) + each.offset,
+                          norm_of(call, each.sample), each.rows, channels);
 }
 
 static void gradient_sum(const wt_call *call, int tile, float *scratch) {
@@ -287,9 +286,9 @@ static int input_gradient_tiles(const wt_call *call) {
 }
 
 static void part_input_gradient(const wt_call *call, part each, int channels) {
-  wt_group_norm_backward(call->d_in[IN] + each.offset, call->d_out + each.offset, wt_in(call, IN) + each.offset,
-                         norm_of(call, each.sample), gradient_row(call, each.sample, THROUGH_VARIANCE),
-                         gradient_row(call, each.sample, THROUGH_MEAN), each.rows, channels);
+  wt_column_backward(call->d_in[IN] + each.offset, call->d_out + each.offset, wt_in(call, IN) + each.offset,
+                     norm_of(call, each.sample), gradient_row(call, each.sample, THROUGH_VARIANCE),
+                     gradient_row(call, each.sample, THROUGH_MEAN), each.rows, channels);
 }
 
 static void input_gradient(const wt_call *call, int tile, float *scratch) {

@@ -7,7 +7,8 @@
 
 enum {
   LONGEST_RUN = 17,
-  ROWS = 3
+  ROWS = 3,
+  COLUMN_ROWS = 9, // more than one band
 };
 
 // For results that are a few roundings away from inputs near 1.
@@ -48,6 +49,9 @@ static void check_unary_extremes(wt_unary_kind kind) {
   wt_unary_backward(d_in, (float[]){1, 1, 1, 1, 1, 1, 1, 1, 1}, wt_unary_derives_from_output(kind) ? out : in, function,
                     9);
   CHECK(isnan(out[0]));
+  float *any_nan = poisoned_floats(1); // with every bit set
+  wt_unary_forward(any_nan, any_nan, function, 1);
+  CHECK(isnan(*any_nan));
   for (int i = 1; i < 9; i++) {
     begin_part("x = %g", in[i]);
     const double expected = reference_unary(function, in[i]);
@@ -166,32 +170,36 @@ static void check_softmax(int count, double centre) {
 
 static void check_column_norm(int channels) {
   begin_case("batch norm kernels on %d channels", channels);
-  const float *in = random_floats(ROWS * channels, -1, 1);
-  const float *d_out = random_floats(ROWS * channels, -1, 1);
-  const float *gain = random_floats(channels, -1, 1);
+  const float *in = random_floats(COLUMN_ROWS * channels, -1, 1);
+  const float *d_out = random_floats(COLUMN_ROWS * channels, -1, 1);
+  const float *slopes = random_floats(channels, -1, 1);
+  const float *offsets = random_floats(channels, -1, 1);
   float *means = poisoned_floats(channels);
   float *squares = poisoned_floats(channels);
   float *sums = poisoned_floats(channels);
   float *products = poisoned_floats(channels);
-  float *out = copy_floats(in, ROWS * channels);
-  float *d_in = copy_floats(d_out, ROWS * channels);
-  const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1)};
-  wt_column_moments(means, squares, in, ROWS, channels);
-  wt_column_gradient_sums(sums, products, d_out, in, means, ROWS, channels);
-  wt_column_apply(out, out, map, ROWS, channels);
-  wt_column_backward(d_in, d_in, gain, in, map, ROWS, channels);
+  float *out = copy_floats(in, COLUMN_ROWS * channels);
+  float *d_in = copy_floats(d_out, COLUMN_ROWS * channels);
+  const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1), channels % 2};
+  wt_column_moments(means, squares, in, COLUMN_ROWS, channels);
+  wt_column_gradient_sums(sums, products, d_out, in, map, COLUMN_ROWS, channels);
+  wt_column_apply(out, out, map, COLUMN_ROWS, channels);
+  wt_column_backward(d_in, d_in, in, map, slopes, offsets, COLUMN_ROWS, channels);
   for (int c = 0; c < channels; c++) {
     double expected[4] = {0};
-    for (int i = c; i < ROWS * channels; i += channels) {
+    for (int i = c; i < COLUMN_ROWS * channels; i += channels) {
       const double centred = (double)in[i] - means[c];
       const double mapped = centred * map.scale[c] + map.shift[c];
-      CHECK(is_near(out[i], mapped) && is_near(d_in[i], (double)d_out[i] * gain[c] + mapped));
+      const bool passes = !map.rectifies || mapped > 0;
+      const double passed = passes ? d_out[i] : 0;
+      CHECK(is_near(out[i], passes ? mapped : 0));
+      CHECK(is_near(d_in[i], passed * map.scale[c] + centred * slopes[c] + offsets[c]));
       expected[0] += in[i];
       expected[1] += centred * centred;
-      expected[2] += d_out[i];
-      expected[3] += d_out[i] * centred;
+      expected[2] += passed;
+      expected[3] += passed * centred;
     }
-    CHECK(is_near(means[c], expected[0] / ROWS) && is_near(squares[c], expected[1]));
+    CHECK(is_near(means[c], expected[0] / COLUMN_ROWS) && is_near(squares[c], expected[1]));
     CHECK(is_near(sums[c], expected[2]) && is_near(products[c], expected[3]));
   }
 }
