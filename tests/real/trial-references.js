@@ -4,8 +4,8 @@ import { runPython } from '../support/python.js';
 import { initialWeights } from './trial.js';
 
 /** Gives each of the trials its initial weights, and returns what PyTorch makes of them, by title. */
-export async function referencesFor(trials) {
-  for (const trial of Object.values(trials)) trial.weights = await initialWeights(trial);
+export async function referencesFor(trials, makeWeights = initialWeights) {
+  for (const trial of Object.values(trials)) trial.weights = await makeWeights(trial);
   return runPython(new URL('trial.py', import.meta.url), trials);
 }
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import torch
 from exchange import serve
+from image_layers import Gain, contiguously, pad, resize, trim_same
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer, lr_scheduler
 
 Options = dict[str, Any]
-Function = Callable[[Tensor], Tensor]
+Function = Callable[..., Tensor]
 
 ACTIVATIONS: dict[str, Function] = {
     "linear": lambda x: x,
@@ -36,6 +37,10 @@ WEIGHTLESS: dict[str, Function] = {
     "globalAveragePool2d": lambda x: x.mean((1, 2)),
     "globalMaxPool2d": lambda x: x.amax((1, 2)),
     "globalAveragePool1d": lambda x: x.mean(1),
+    "relu": functional.relu,
+    "activation": lambda x: x,
+    "add": torch.add,
+    "concatenate": lambda *parts: torch.cat(parts, -1),
 }
 
 
@@ -82,6 +87,17 @@ def convolution(kind: str, options: Options, channels: int) -> tuple[nn.Module, 
     return module, channels_first(lambda x: module(pad_same(x, options, options["kernelSize"], module.stride)))
 
 
+def transposed_convolution(options: Options, channels: int) -> tuple[nn.Module, Function]:
+    module = nn.ConvTranspose2d(
+        channels,
+        options["filters"],
+        options["kernelSize"],
+        padding=counted_padding(options),
+        **present(options, stride="strides", dilation="dilationRate", output_padding="outputPadding", bias="useBias"),
+    )
+    return module, channels_first((lambda x: trim_same(module, x)) if options.get("padding") == "same" else module)
+
+
 def pool(kind: str, options: Options, images: Tensor) -> Tensor:
     size = options.get("poolSize", 2)
     strides = options.get("strides", size)
@@ -102,6 +118,19 @@ def make_layer(kind: str, options: Options, x: Tensor) -> tuple[nn.Module, Funct
             return convolution(kind, options, width)
         case "maxPool2d" | "averagePool2d":
             return nn.Identity(), channels_first(lambda images: pool(kind, options, images))
+        case "conv2dTranspose":
+            return transposed_convolution(options, width)
+        case "resize":
+            return nn.Identity(), channels_first(lambda images: resize(options, images))
+        case "pad":
+            return nn.Identity(), channels_first(lambda images: pad(options, images))
+        case "groupNorm":
+            module = nn.GroupNorm(options["groups"], width, **present(options, eps="epsilon", affine="affine"))
+            return module, channels_first(contiguously(module))
+        case "instanceNorm":
+            instance_norm = [nn.InstanceNorm1d, nn.InstanceNorm2d, nn.InstanceNorm3d][x.dim() - 3]
+            module = instance_norm(width, affine=options.get("affine", True), **present(options, eps="epsilon"))
+            return module, channels_first(contiguously(module))
         case "batchNorm":
             norm = nn.BatchNorm2d if x.dim() == 4 else nn.BatchNorm1d
             module = norm(width, **present(options, eps="epsilon", momentum="momentum"))
@@ -113,6 +142,8 @@ def make_layer(kind: str, options: Options, x: Tensor) -> tuple[nn.Module, Funct
             return module, lambda sequences: module(sequences)[0][:, steps]
         case "dense":
             module = nn.Linear(width, options["units"], **present(options, bias="useBias"))
+        case "gain":
+            module = Gain(options["shape"])
         case "layerNorm":
             module = nn.LayerNorm(width, **present(options, eps="epsilon"))
         case "rmsNorm":
@@ -127,13 +158,14 @@ def make_layer(kind: str, options: Options, x: Tensor) -> tuple[nn.Module, Funct
 class Network(nn.Module):
     def __init__(self, trial: Options) -> None:
         super().__init__()
-        self.functions: list[Function] = []
+        self.steps: list[tuple[Function, Function, list[int]]] = []
         self.frozen: list[nn.Module] = []
         for index, (kind, *given) in enumerate(trial["list"]):
             options = given[0] if given else {}
-            module, function = make_layer(kind, options, self(trial["x"]))
+            sources = given[1] if len(given) > 1 else [index - 1]
+            module, function = make_layer(kind, options, self.results(trial["x"])[sources[0]])
             self.add_module(str(index), module.eval())
-            self.functions += [function, ACTIVATIONS[options.get("activation", "linear")]]
+            self.steps.append((function, ACTIVATIONS[options.get("activation", "linear")], sources))
             if not options.get("trainable", True):
                 self.frozen.append(module.requires_grad_(False))
         counters = {name: value for name, value in self.state_dict().items() if name not in self.weights()}
@@ -142,10 +174,15 @@ class Network(nn.Module):
         for module in self.frozen:
             module.eval()
 
+    def results(self, x: Tensor) -> dict[int, Tensor]:
+        """What each layer gives, by its place. The input is at -1."""
+        results = {-1: x}
+        for index, (function, activation, sources) in enumerate(self.steps):
+            results[index] = activation(function(*(results[place] for place in sources)))
+        return results
+
     def forward(self, x: Tensor) -> Tensor:
-        for function in self.functions:
-            x = function(x)
-        return x
+        return self.results(x)[len(self.steps) - 1]
 
     def weights(self) -> dict[str, Tensor]:
         return {name: value for name, value in self.state_dict().items() if "num_batches_tracked" not in name}
