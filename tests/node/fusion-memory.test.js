@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WasmTrainError } from 'wasmtrain';
+import { layers, WasmTrainError } from 'wasmtrain';
 import { noise, PASSES, styleTransfer } from '../../bench/page/style-transfer.js';
+import { stack } from '../support/small-models.js';
 
 const SIZE = 512;
 
@@ -31,4 +32,24 @@ test.each([
   // No plan can do without one layer of 32 channels.
   expect(fused).toBeGreaterThan(SIZE * SIZE * 32 * 4);
   expect(100 * (1 - fused / unfused)).toBeGreaterThanOrEqual(percent);
+});
+
+const resize = (interpolation) => layers.resize({ height: 64, width: 64, interpolation });
+const pad = (mode, value) => layers.pad({ padding: 16, mode, value });
+
+test.each([
+  ['bilinear resize and symmetric pad', [resize('bilinear'), pad('symmetric')]],
+  ['nearest resize', [resize('nearest')]],
+  ['reflect pad', [pad('reflect')]],
+  ['constant pad', [pad('constant', 1)]],
+])('in training, the result of a %s before a convolution never exists', async (_, lens) => {
+  const [before, after] = [32, 1].map((filters) => layers.conv2d({ filters, kernelSize: 1 }));
+  const bytesWith = async (fuse) => {
+    const model = await stack([32, 32, 1], [before, ...lens, after, layers.globalAveragePool2d()], { fuse });
+    await model.trainStep({ x: new Float32Array(32 * 32), y: [0] }, { loss: 'mse' });
+    return (await model.memory()).activationBytes;
+  };
+  const resultBytes = 64 * 64 * 32 * 4;
+  expect(await bytesWith(true)).toBeLessThan(resultBytes);
+  expect(await bytesWith(false)).toBeGreaterThan(resultBytes);
 });
