@@ -3,6 +3,7 @@
 #   make              build the package into dist/; PROFILE=1 keeps function names for profilers
 #   make demo         build the package and serve the demo; ARGS='--mode plain' sends no isolation headers
 #   make demo-site    build the demo as a static site, into demo/dist/
+#   make upscaler     build the package and serve examples/super-resolution
 #   make test         test-c, test-threads, test-node and test-browser, each also a target of its own
 #   make test-real    compare with PyTorch, and train real models on real data
 #   make test-flower  join a real Flower SuperLink from Node and from pages
@@ -29,7 +30,7 @@ include scripts/make/test.mk
 include scripts/make/bench.mk
 include scripts/make/lint.mk
 
-.PHONY: demo demo-site federated clean
+.PHONY: demo demo-site federated upscaler clean
 
 demo: package
 	$(NPM_BIN)/vite demo $(ARGS)
@@ -39,6 +40,9 @@ demo-site: package
 
 federated: package $(BROWSER) $(FLOWER) fashion-mnist
 	node examples/flower/run.js
+
+upscaler: package
+	$(NPM_BIN)/vite examples/super-resolution $(ARGS)
 
 clean:
 	rm -rf build dist

@@ -27,7 +27,7 @@ export default defineConfig(
 
   { files: ['**/*.ts'], extends: [ts.configs.recommended] },
   {
-    files: ['{js,web,scripts,demo}/**/*.ts'],
+    files: ['{js,web,scripts,demo}/**/*.ts', 'examples/super-resolution/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
@@ -39,7 +39,7 @@ export default defineConfig(
   },
 
   // Dependencies point one way: from demo/ to the package, and from web/ and js/node/ to js/.
-  { files: ['demo/**'], rules: forbidImports(INSIDES) },
+  { files: ['{demo,examples}/**'], rules: forbidImports(INSIDES) },
   { files: ['web/**'], rules: { ...forbidImports(DEMO, NODE), 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
   { files: ['js/node/**'], rules: forbidImports(DEMO, WEB) },
   {

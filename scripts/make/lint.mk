@@ -26,6 +26,7 @@ lint-js: $(NODE_MODULES) $(DECLARATIONS)
 	$(NPM_BIN)/tsc -p tsconfig.portable.json
 	$(NPM_BIN)/tsc -p demo/tsconfig.json
 	$(NPM_BIN)/tsc -p examples/flower/tsconfig.json
+	$(NPM_BIN)/tsc -p examples/super-resolution/tsconfig.json
 	$(NPM_BIN)/eslint --max-warnings 0 .
 	$(NPM_BIN)/prettier --check --log-level warn .
 
