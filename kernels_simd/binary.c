@@ -17,6 +17,12 @@ __attribute__((always_inline)) static inline f32x4 value(wt_binary_kind kind, f3
       return a / b;
     case WT_MAXIMUM:
       return (f32x4)wasm_f32x4_max((v128_t)a, (v128_t)b);
+    case WT_GREATER:
+      return keep(a > b, splat(1));
+    case WT_GREATER_EQUAL:
+      return keep(a >= b, splat(1));
+    case WT_KEEP_WHERE:
+      return keep(b != 0, a);
     case WT_LOGIT_LOSS:
       return (1 - b) * softplus(a) + b * softplus(-a);
     case WT_LOGIT_MATCH:
@@ -39,6 +45,10 @@ static inline f32x4 slope(wt_binary_kind kind, bool of_second, f32x4 a, f32x4 b)
       return keep(of_second ? b > a : a > b, splat(1)) + keep(a == b, splat(0.5F));
     case WT_LOGIT_LOSS:
       return of_second ? -a : flush_tiny(sigmoid(a) - b);
+    case WT_KEEP_WHERE:
+      return keep(b != 0, splat(of_second ? 0 : 1));
+    case WT_GREATER:
+    case WT_GREATER_EQUAL:
     case WT_LOGIT_MATCH:
       return splat(0);
   }

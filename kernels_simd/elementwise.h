@@ -17,6 +17,7 @@ typedef enum {
   WT_HARD_SIGMOID,
   WT_HARD_SWISH,
   WT_SOFTPLUS,
+  WT_ERF,
   WT_EXP,
   WT_LOG,
   WT_SQRT,
@@ -48,8 +49,11 @@ typedef enum {
   WT_MUL,
   WT_DIV,
   WT_MAXIMUM,
-  WT_LOGIT_LOSS,  // binary cross-entropy of the logit a and the probability b
-  WT_LOGIT_MATCH, // 1 if the logit a and the probability b favour the same side, or else 0
+  WT_GREATER,       // 1 or 0
+  WT_GREATER_EQUAL, // 1 or 0
+  WT_KEEP_WHERE,    // a where b is not 0, and 0 elsewhere, even if a is not finite
+  WT_LOGIT_LOSS,    // binary cross-entropy of the logit a and the probability b
+  WT_LOGIT_MATCH,   // 1 if the logit a and the probability b favour the same side, or else 0
 } wt_binary_kind;
 
 // One value repeated if `step` is 0, or a run of them if it is 1.

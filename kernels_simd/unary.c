@@ -4,6 +4,8 @@
 static const float GELU_CUBIC = 0.044715F;
 static const float TWICE_ROOT_TWO_OVER_PI = 1.5957691216F;
 static const float ONE_OVER_ROOT_TWO_PI = 0.3989422804F;
+static const float TWO_OVER_ROOT_PI = 1.1283791671F;
+static const float ROOT_TWO = 1.4142135624F;
 
 static inline f32x4 clamp(f32x4 x, float lowest, float highest) {
   return at_most(at_least(x, splat(lowest)), splat(highest));
@@ -16,6 +18,12 @@ static inline f32x4 hard_sigmoid(f32x4 x) {
 // Cut off where it no longer matters beside 1, so that products with it stay normal.
 static inline f32x4 bell(f32x4 x) {
   return decay(x * x * constant(-0.5F), -40.5F);
+}
+
+// Near 0 the difference would lose its digits, and the Taylor series takes over.
+static inline f32x4 error_function(f32x4 x) {
+  const f32x4 far = 2 * normal_distribution(ROOT_TWO * x, bell(ROOT_TWO * x)) - 1;
+  return choose(absolute(x) < 0.04F, TWO_OVER_ROOT_PI * x * (1 - x * x / 3), far);
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u).
@@ -51,6 +59,8 @@ __attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x
       return x * hard_sigmoid(x);
     case WT_SOFTPLUS:
       return softplus(x);
+    case WT_ERF:
+      return error_function(x);
     case WT_EXP:
       return exponential(x);
     case WT_LOG:
@@ -115,6 +125,8 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
       return keep(v > constant(-3), choose(v < constant(3), d_out * (v * constant(1.0F / 3) + constant(0.5F)), d_out));
     case WT_SOFTPLUS:
       return d_out * sigmoid(v);
+    case WT_ERF:
+      return d_out * TWO_OVER_ROOT_PI * bell(ROOT_TWO * v);
     case WT_EXP:
       return d_out * v;
     case WT_LOG:

@@ -9,7 +9,7 @@ export interface Output {
 }
 
 /** Each tensor that `roots` depend on, after its own inputs. It keeps its own stack, since graphs can be deep. */
-function inOrder(roots: Tensor[]): Tensor[] {
+export function inOrder(roots: Tensor[]): Tensor[] {
   const ordered = new Set<Tensor>();
   const stack = [...roots].reverse();
   while (stack.length > 0) {

@@ -59,7 +59,7 @@ function numberAt(value: unknown, place: () => string): number {
   throw invalid(`${place()} must be a number, but it is ${describe(value)}.`);
 }
 
-function shapeOf(sample: unknown): number[] {
+export function shapeOf(sample: unknown): number[] {
   const shape: number[] = [];
   // The limit ends an array that holds itself.
   for (let part = sample; isList(part) && shape.length < 16; part = part[0]) shape.push(part.length);

@@ -4,8 +4,20 @@ import { invalid, quoteAll, WasmTrainError } from '../base/errors.js';
 import { callback, identifier, record } from '../base/options.js';
 import type { TensorData } from '../base/shape.js';
 import type { OpenedFiles, SourceFile } from '../formats/source-file.js';
+import type { Tensor } from '../graph/tensor.js';
+import type { Layer } from '../layers/layer.js';
 import type { Tensors } from './create.js';
 import type { FitOptions, Weights } from './model.js';
+
+/** What `loadModel` may change about an ONNX model. */
+export interface ImportOptions {
+  /** The tensors that become the outputs. Whatever comes after them is left out. */
+  cutAt?: string | readonly string[];
+  /** New layers on top of the outputs. They get images channels-last. */
+  head?: readonly Layer[] | ((...features: Tensor[]) => Tensors);
+  /** The shape of one sample, by the input's name, for sizes that the file leaves open. */
+  inputShapes?: Record<string, readonly (number | null)[]>;
+}
 
 /** What a format makes of a file. */
 export interface ImportedModel {
@@ -18,6 +30,10 @@ export interface ImportedModel {
   training?: Pick<FitOptions, 'loss' | 'lossWeights' | 'optimizer' | 'schedule' | 'clipNorm' | 'epochs' | 'batchSize'>;
   /** Writes what `getWeights` gives as a file of this format, for the `saveTo` of `fitStream`. */
   encode?(weights: Record<string, TensorData>): Uint8Array<ArrayBuffer> | Promise<Uint8Array<ArrayBuffer>>;
+  /** Stands between `predict` and the graph, which gives each of its outputs. @internal */
+  aroundPredict?(x: unknown, predict: (x: unknown) => Promise<TensorData[]>): Promise<TensorData[]>;
+  /** What to throw instead of an error in building the graph. @internal */
+  blame?(error: unknown): unknown;
 }
 
 export interface ModelFormat {
@@ -25,7 +41,12 @@ export interface ModelFormat {
   /** `start` is the file's first 4 KiB. Bare bytes have no name to go by. */
   recognizes(name: string, start: Uint8Array): boolean;
   read(file: SourceFile): ImportedModel | Promise<ImportedModel>;
+  /** Takes the place of `read` in a format that checks and follows the options. @internal */
+  readWith?(file: SourceFile, options: Partial<Record<keyof ImportOptions, unknown>>): Promise<ImportedModel>;
 }
+
+/** The formats that load only once their entry point has been imported. */
+const ENTRY_POINTS = { nntrainer: /\.ini$/i, onnx: /\.onnx$/i };
 
 const START_BYTES = 4096;
 
@@ -39,26 +60,39 @@ export function registerModelFormat(format: ModelFormat): void {
   formats.set(identifier(name, 'The name of a model format'), format);
 }
 
+function refuseOptions(options: object): void {
+  const [name] = Object.entries(options).find(([, value]) => value !== undefined) ?? [];
+  if (name) throw invalid(`The option ${name} is for ONNX files, after an import of 'wasmtrain/onnx'.`);
+}
+
 /**
  * Gives undefined if no format knows any of the files. Of several models, the one meant is the one that no other
  * includes.
  *
  * @internal
  */
-export async function importModel({ files, included }: OpenedFiles): Promise<ImportedModel | undefined> {
+export async function importModel(
+  { files, included }: OpenedFiles,
+  options: object,
+): Promise<ImportedModel | undefined> {
   const models = new Map<string, Promise<ImportedModel>>();
   for (const file of formats.size > 0 ? files : []) {
     const start = await file.source.read(0, Math.min(START_BYTES, file.source.size));
     const format = [...formats.values()].find((each) => each.recognizes(file.name, start));
     if (!format) continue;
-    const reading = Promise.resolve().then(() => format.read(file));
+    const reading = Promise.resolve().then(() => {
+      if (format.readWith) return format.readWith(file, options);
+      refuseOptions(options);
+      return format.read(file);
+    });
     models.set(file.name, reading);
     await Promise.allSettled([reading]); // one that is only a part may not stand alone
   }
-  const unread = models.size === 0 && files.find(({ name }) => /\.ini$/i.test(name));
-  if (unread) {
-    throw new WasmTrainError('UNSUPPORTED', `To load ${unread.name}, import 'wasmtrain/nntrainer' first.`);
+  for (const [entry, ending] of models.size === 0 ? Object.entries(ENTRY_POINTS) : []) {
+    const unread = files.find(({ name }) => ending.test(name));
+    if (unread) throw new WasmTrainError('UNSUPPORTED', `To load ${unread.name}, import 'wasmtrain/${entry}' first.`);
   }
+  if (models.size === 0) refuseOptions(options);
   const names = [...models.keys()];
   const wholes = names.filter((name) => !included.has(name));
   if (wholes.length > 1) throw invalid(`The files hold several models: ${quoteAll(wholes)}. Give one of them.`);

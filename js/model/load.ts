@@ -1,7 +1,7 @@
 import { throwIfAborted } from '../base/async.js';
 import type { ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { readOptions, record } from '../base/options.js';
+import { anything, readOptions, record } from '../base/options.js';
 import type { TensorData } from '../base/shape.js';
 import { decodeModelHeader, type ModelHeader } from '../formats/model-file.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
@@ -12,7 +12,7 @@ import { bfloat16Weights, weightsOf, type WeightSpec } from '../graph/spec.js';
 import { traceModel, type ModelOptions } from './create.js';
 import { onProgress } from './fit-options.js';
 import type { Progress } from './fit-types.js';
-import { importModel, type ImportedModel } from './formats.js';
+import { importModel, type ImportedModel, type ImportOptions } from './formats.js';
 import { Model } from './model.js';
 import { MODEL_RULES, Session } from './session.js';
 import { findWeight, writeWeights, type StoredWeight } from './stored-weights.js';
@@ -70,12 +70,19 @@ export async function restoreModel(
   await session.engine.call('setUpdates', [file.header.updates]);
 }
 
-function createImported<Prediction>(imported: ImportedModel, settings: ModelOptions): Promise<Model<Prediction>> {
+async function createImported<Prediction>(imported: ImportedModel, settings: ModelOptions): Promise<Model<Prediction>> {
   record(imported, 'What a model format reads');
   const graph = traceModel({ inputs: imported.inputs, outputs: imported.outputs });
   return Session.open(settings, async (session) => {
     await session.define(graph, settings.signal);
-    const model = new Model<Prediction>(session, imported);
+    // The model outlives the file's copy of its weights.
+    const kept = {
+      ...imported,
+      weights: undefined,
+      training: imported.training,
+      encode: imported.encode?.bind(imported),
+    };
+    const model = new Model<Prediction>(session, kept);
     await model.setWeights(imported.weights ?? {});
     return model;
   });
@@ -87,13 +94,18 @@ function createImported<Prediction>(imported: ImportedModel, settings: ModelOpti
  */
 export async function loadModel<Prediction = TensorData>(
   source: FileSource,
-  options?: LoadOptions,
+  options?: LoadOptions & ImportOptions,
 ): Promise<Model<Prediction>> {
-  const settings = readOptions(options, LOAD_RULES, 'loadModel');
+  const rules = { ...LOAD_RULES, cutAt: anything, head: anything, inputShapes: anything };
+  const { cutAt, head, inputShapes, ...settings } = readOptions(options, rules, 'loadModel');
   throwIfAborted(settings.signal);
   const opened = await openSourceFiles(source, settings);
-  const imported = await importModel(opened);
-  if (imported) return createImported(imported, settings);
+  const imported = await importModel(opened, { cutAt, head, inputShapes });
+  if (imported) {
+    return createImported<Prediction>(imported, settings).catch((error: unknown) => {
+      throw imported.blame?.(error) ?? error;
+    });
+  }
 
   const { files } = opened;
   const file = await (files.length === 1 ? readModelFile(files[0].source) : openModelFile(source, settings));

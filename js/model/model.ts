@@ -172,14 +172,17 @@ export class Model<Prediction = TensorData> {
     const session = this.#session;
     session.throwIfDisposed();
     const { batchSize = this.#batchSize, signal } = readOptions(options, PREDICT_RULES, 'predict');
-    const { columns } = readInputs(x, inputsOf(session.graph.spec));
-    return session.read(signal, async (job) => {
-      const { outputs } = session.graph;
-      const request = { graph: session.program(), samples: (await job.upload(columns)).id, batchSize };
-      const results = await session.engine.call('predict', [request], { signal: job.signal });
-      const byName = outputs.map(({ name }, index) => [name, results[index]]);
-      return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;
-    });
+    const run = (given: unknown): Promise<TensorData[]> => {
+      const { columns } = readInputs(given, inputsOf(session.graph.spec));
+      return session.read(signal, async (job) => {
+        const request = { graph: session.program(), samples: (await job.upload(columns)).id, batchSize };
+        return session.engine.call('predict', [request], { signal: job.signal });
+      });
+    };
+    const results = await (this.imported?.aroundPredict?.(x, run) ?? run(x));
+    const { outputs } = session.graph;
+    const byName = outputs.map(({ name }, index) => [name, results[index]]);
+    return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;
   }
 
   async evaluate(data: Dataset, options?: EvaluateOptions): Promise<Metrics> {

@@ -7,7 +7,9 @@ import { buildNetwork, type End, type Network } from './network.js';
 import { readSettings, type Settings } from './settings.js';
 import { decodeSavedText } from './text.js';
 
-export interface NntrainerModel extends Required<ImportedModel> {
+export interface NntrainerModel extends Required<
+  Pick<ImportedModel, 'inputs' | 'outputs' | 'weights' | 'training' | 'encode'>
+> {
   network: Network;
 }
 

@@ -1,3 +1,6 @@
-// The public API of `wasmtrain/onnx`.
+// The public API of `wasmtrain/onnx`. Importing it lets `loadModel` read ONNX files.
 
-export {};
+import { registerModelFormat } from '../model/formats.js';
+import { ONNX_FORMAT } from './import/format.js';
+
+registerModelFormat(ONNX_FORMAT);

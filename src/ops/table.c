@@ -46,6 +46,9 @@ const wt_op WT_OPS[] = {
     {"mul", &WT_BINARY_RULES, WT_MUL},
     {"div", &WT_BINARY_RULES, WT_DIV},
     {"maximum", &WT_BINARY_RULES, WT_MAXIMUM},
+    {"greater", &WT_BINARY_RULES, WT_GREATER},
+    {"greaterEqual", &WT_BINARY_RULES, WT_GREATER_EQUAL},
+    {"keepWhere", &WT_BINARY_RULES, WT_KEEP_WHERE},
     {"binaryCrossEntropy", &WT_BINARY_RULES, WT_LOGIT_LOSS},
     {"binaryMatch", &WT_BINARY_RULES, WT_LOGIT_MATCH},
 
@@ -61,6 +64,7 @@ const wt_op WT_OPS[] = {
     {"hardSigmoid", &WT_UNARY_RULES, WT_HARD_SIGMOID},
     {"hardSwish", &WT_UNARY_RULES, WT_HARD_SWISH},
     {"softplus", &WT_UNARY_RULES, WT_SOFTPLUS},
+    {"erf", &WT_UNARY_RULES, WT_ERF},
     {"exp", &WT_UNARY_RULES, WT_EXP},
     {"log", &WT_UNARY_RULES, WT_LOG},
     {"sqrt", &WT_UNARY_RULES, WT_SQRT},

@@ -123,6 +123,9 @@ static const op_case CASES[] = {
     {"mul", "", {{SAMPLE, {{111, 1}}}, {SAMPLE, {{101}}}}, {{111, 101}}},
     {"div", "", {{SAMPLE, {{2, 5}}}, {POSITIVE, {{2, 5}}}}, {{2, 5}}},
     {"div", "", {{WEIGHT, {{2, 1}}}, {POSITIVE, {{5}}}}, {{2, 5}}},
+    {"greater", "", {{SAMPLE, {{13}}}, {TARGET, {{13}}}}, {{13}}},
+    {"greaterEqual", "", {{SAMPLE, {{2, 13}}}, {TARGET, {{13}}}}, {{2, 13}}},
+    {"keepWhere", "", {{SAMPLE, {{13}}}, {TARGET, {{13}}}}, {{13}}},
     {"binaryMatch", "", {{SAMPLE, {{13}}}, {TARGET, {{13}}}}, {{13}}},
 
     {"leakyRelu", "alpha=0.1", {{SAMPLE, {{37}}}}, {{37}}},
@@ -148,7 +151,7 @@ static const op_case BROADCASTS[] = {
 
 static const char *const ACTIVATIONS[] = {
     "relu", "relu6", "sigmoid", "tanh", "silu", "gelu", "geluTanh", "hardSigmoid", "hardSwish", "softplus", "exp",
-    "square", "abs",
+    "square", "abs", "erf",
 };
 // clang-format on
 

@@ -51,6 +51,8 @@ double reference_unary(wt_unary function, double x) {
       return x * relu6(x + 3) / 6;
     case WT_SOFTPLUS:
       return softplus(x);
+    case WT_ERF:
+      return erf(x);
     case WT_EXP:
       return exp(x);
     case WT_LOG:
@@ -81,6 +83,12 @@ double reference_binary(wt_binary_kind kind, double a, double b) {
       return a / b;
     case WT_MAXIMUM:
       return fmax(a, b);
+    case WT_GREATER:
+      return a > b;
+    case WT_GREATER_EQUAL:
+      return a >= b;
+    case WT_KEEP_WHERE:
+      return b != 0 ? a : 0;
     case WT_LOGIT_LOSS:
       return softplus(a) - a * b;
     case WT_LOGIT_MATCH:

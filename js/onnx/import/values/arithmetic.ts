@@ -1,0 +1,151 @@
+// Functions of two tensors. They are worked out here if the file fixes both, and left to the graph otherwise.
+
+import { unsupported } from '../refusals.js';
+import { Counter } from './counter.js';
+import { Known } from './known.js';
+import { Live } from './live.js';
+import { boundsOf, broadcast, hasBatch, isFixed, product, quotient, same, show, sum, type Size } from './size.js';
+import { expand, scalarOf, toLive, type Value } from './value.js';
+
+type Op = 'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'greater' | 'greaterEqual' | 'keepWhere';
+type Bounds = readonly [number, number];
+type Operand = Value | number;
+
+interface Primitive {
+  numbers(a: number, b: number): number;
+  /** For operands of which one at least is open. Undefined if the result is no size. */
+  sizes(a: Size, b: Size): Size | undefined;
+}
+
+/** Each is an op of the graph, too. */
+const PRIMITIVES: Record<Op, Primitive> = {
+  add: { numbers: (a, b) => a + b, sizes: sum },
+  sub: { numbers: (a, b) => a - b, sizes: (a, b) => sum(a, product([b, -1])) },
+  mul: { numbers: (a, b) => a * b, sizes: (a, b) => product([a, b]) },
+  div: { numbers: (a, b) => a / b, sizes: quotient },
+  maximum: { numbers: Math.max, sizes: (a, b) => (isAtLeast(a, b) ? a : isAtLeast(b, a) ? b : undefined) },
+  greater: { numbers: (a, b) => Number(a > b), sizes: (a, b) => compareSizes('greater', a, b) },
+  greaterEqual: { numbers: (a, b) => Number(a >= b), sizes: (a, b) => compareSizes('greaterEqual', a, b) },
+  keepWhere: { numbers: (a, b) => (b === 0 ? 0 : a), sizes: (a, b) => (b === 0 ? 0 : a) },
+};
+
+const isComparison = (op: Op): boolean => op.startsWith('greater');
+const isAtLeast = (a: Size, b: Size): boolean => compareSizes('greaterEqual', a, b) === 1;
+
+/** A comparison's result, if it is the same for all the values within the bounds. */
+function compareBounds(op: Op, [leastA, mostA]: Bounds, [leastB, mostB]: Bounds): number | undefined {
+  const { numbers } = PRIMITIVES[op];
+  return numbers(leastA, mostB) === numbers(mostA, leastB) ? numbers(leastA, mostB) : undefined;
+}
+
+function compareSizes(op: Op, a: Size, b: Size): number | undefined {
+  return a === b ? PRIMITIVES[op].numbers(0, 0) : compareBounds(op, boundsOf(a), boundsOf(b));
+}
+
+function fold(op: Op, a: Known, b: Known): Known {
+  const round = a.type === 'float' ? Math.fround : Math.trunc;
+  return Known.build(a.type, broadcast(a.shape, b.shape), (index) => {
+    const [left, right] = [a.at(index), b.at(index)];
+    if (isFixed(left) && isFixed(right)) return round(PRIMITIVES[op].numbers(left, right));
+    const size = PRIMITIVES[op].sizes(left, right);
+    if (size === undefined) throw unsupported(`cannot work out ${op} of the open sizes ${show([left, right])}`);
+    return size;
+  });
+}
+
+/** Gives a counter without a formula where the result has none. */
+function count(op: Op, a: Known | Counter, b: Known | Counter): Counter {
+  const shape = broadcast(a.shape, b.shape);
+  const [left, right] = [a, b].map((side) => Counter.of(side).expand(shape));
+  const [leftFactor, rightFactor] = [a, b].map((side) =>
+    side instanceof Known && side.values.length === 1 ? side.values[0] : scalarOf(side),
+  );
+  const filled = (value?: number): Counter =>
+    value === undefined ? new Counter(a.type, shape) : Counter.filled(a.type, shape, value);
+  if (op === 'div' && a.type !== 'float') return filled();
+  if (left.uniform !== undefined && right.uniform !== undefined) {
+    return filled(PRIMITIVES[op].numbers(left.uniform, right.uniform));
+  }
+  if (op === 'add' || op === 'sub') return left.plus(op === 'add' ? right : right.times(-1));
+  if (op === 'mul' && rightFactor !== undefined) return left.times(rightFactor);
+  if (op === 'mul' && leftFactor !== undefined) return right.times(leftFactor);
+  return filled(isComparison(op) ? compareBounds(op, left.bounds, right.bounds) : undefined);
+}
+
+/** Whether the graph could make it. It has no op that numbers the samples of a batch. */
+function canBeLive(value: Known | Counter): boolean {
+  if (value instanceof Known) return Array.from(value.values).every(isFixed);
+  return (
+    value.formula?.steps.every((step, axis) => step === 0 || (isFixed(step) && !hasBatch(value.shape[axis]))) ?? false
+  );
+}
+
+/** `x` with a number on the other side, as one op or none. */
+function applyScalar(op: Op, x: Live, scalar: number, isFirst: boolean): Live | undefined {
+  const [alpha, beta] =
+    { add: [1, scalar], sub: isFirst ? [-1, scalar] : [1, -scalar], mul: [scalar, 0] }[op as string] ?? [];
+  if (alpha === undefined || !Number.isFinite(scalar)) return undefined;
+  return alpha === 1 && beta === 0 ? x : x.unary('affine', { alpha, beta });
+}
+
+function compute(op: Op, a: Value, b: Value): Live {
+  const shape = broadcast(a.shape, b.shape);
+  const scalars = [scalarOf(a), scalarOf(b)];
+  const [left, right] = [toLive(a), toLive(b)];
+  const result =
+    (scalars[1] === undefined ? undefined : applyScalar(op, left, scalars[1], false)) ??
+    (scalars[0] === undefined ? undefined : applyScalar(op, right, scalars[0], true)) ??
+    left.binary(op, right);
+
+  const input = (left.mask ?? right.mask)?.input;
+  const levels = [left, right].map(({ mask }, side) =>
+    mask && mask.input === input
+      ? mask.levels
+      : scalars[side] === undefined
+        ? undefined
+        : [scalars[side], scalars[side]],
+  );
+  const [first, second] = levels;
+  const levelAt = (at: number): number => PRIMITIVES[op].numbers(first?.[at] ?? NaN, second?.[at] ?? NaN);
+  const mask = input && first && second && { input, levels: [levelAt(0), levelAt(1)] as const };
+  return (same(result.shape, shape) ? result : result.expand(shape)).with({ mask });
+}
+
+function combine(op: Op, a: Value, b: Value): Value {
+  if (a instanceof Known && b instanceof Known) return fold(op, a, b);
+  if (!(a instanceof Live || b instanceof Live)) {
+    const counter = count(op, a, b);
+    if (counter.formula || !canBeLive(a) || !canBeLive(b)) return counter;
+  }
+  if (op === 'div' && a.type !== 'float') throw unsupported('divides whole numbers that come from an input');
+  return compute(op, a, b);
+}
+
+function primitive(op: Op): (a: Operand, b: Operand) => Value {
+  return (a, b) => {
+    const { type } = [a, b].find((side) => typeof side !== 'number') ?? { type: 'float' };
+    const [left, right] = [a, b].map((side) => (typeof side === 'number' ? Known.scalar(side, type) : side));
+    return combine(op, left, right).as(isComparison(op) ? 'bool' : type);
+  };
+}
+
+export const add = primitive('add');
+export const sub = primitive('sub');
+export const mul = primitive('mul');
+export const div = primitive('div');
+export const maximum = primitive('maximum');
+export const greater = primitive('greater');
+export const greaterEqual = primitive('greaterEqual');
+const keepWhere = primitive('keepWhere');
+
+export const not = (x: Value): Value => sub(1, x);
+export const equal = (a: Value, b: Operand): Value => mul(greaterEqual(a, b), greaterEqual(b, a));
+export const minimum = (a: Value, b: Value): Value => mul(maximum(mul(a, -1), mul(b, -1)), -1);
+
+/** Unlike a sum of products, it lets no infinity or NaN through from the side that is not chosen. */
+export function where(condition: Value, a: Value, b: Value): Value {
+  const choice = scalarOf(condition);
+  const shape = broadcast(condition.shape, broadcast(a.shape, b.shape));
+  if (choice !== undefined) return expand(choice ? a : b, shape);
+  return add(keepWhere(a, condition), keepWhere(b, not(condition)));
+}

@@ -1,0 +1,168 @@
+"""The PyTorch models that onnx-models.test.js imports: exported, run by ONNX Runtime, and trained for a few steps."""
+
+import copy
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnxruntime
+import torch
+import torchvision
+import transformers
+from exchange import serve
+from torch import Tensor, nn
+
+Example = tuple[nn.Module, dict[str, Tensor]]
+
+
+def mlp() -> Example:
+    hidden = [nn.Linear(12, 16), nn.BatchNorm1d(16), nn.ReLU(), nn.Linear(16, 16), nn.LayerNorm(16), nn.GELU()]
+    more = [nn.Linear(16, 8), nn.GELU("tanh"), nn.Linear(8, 8, bias=False), nn.SiLU()]
+    return nn.Sequential(nn.Flatten(), *hidden, *more, nn.Linear(8, 3)), {"x": torch.randn(5, 3, 4)}
+
+
+class Cnn(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = nn.Sequential(nn.Conv2d(1, 4, 3), nn.PReLU(4), nn.MaxPool2d(2, ceil_mode=True))
+        self.more = nn.Sequential(nn.Conv2d(4, 6, 3, padding=1), nn.GroupNorm(2, 6), nn.AvgPool2d(2))
+        self.fc = nn.Linear(6 * 3 * 3, 5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.more(self.features(x))
+        return self.fc(x.view(x.size(0), -1)).log_softmax(1)
+
+
+def cnn() -> Example:
+    return Cnn(), {"x": torch.randn(4, 1, 13, 13)}
+
+
+def resnet18() -> Example:
+    return torchvision.models.resnet18(num_classes=10), {"x": torch.randn(4, 3, 64, 64)}
+
+
+def mobilenet_v2() -> Example:
+    return torchvision.models.mobilenet_v2(num_classes=10, width_mult=0.25, dropout=0), {"x": torch.randn(4, 3, 64, 64)}
+
+
+def mobilenet_v3() -> Example:
+    return torchvision.models.mobilenet_v3_small(num_classes=10, dropout=0), {"x": torch.randn(4, 3, 64, 64)}
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+def style() -> Example:
+    """The network of Johnson et al. (2016), narrower, with each way of enlarging an image."""
+
+    def conv(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
+        layers = [nn.ReflectionPad2d(size // 2), nn.Conv2d(inputs, outputs, size, stride)]
+        return [*layers, nn.InstanceNorm2d(outputs, affine=True), nn.ReLU()]
+
+    down = [*conv(3, 4, 9), *conv(4, 8, 3, 2), *conv(8, 8, 3, 2), *conv(8, 8, 3, 2)]
+    middle = Residual(*conv(8, 8, 3), *conv(8, 8, 3)[:-1])
+    up = [nn.Upsample(scale_factor=2), *conv(8, 8, 3), nn.Upsample(scale_factor=2, mode="bilinear"), *conv(8, 4, 3)]
+    last = [nn.ConvTranspose2d(4, 4, 3, 2, 1, output_padding=1), *conv(4, 3, 9)[:2]]
+    return nn.Sequential(*down, middle, *up, *last), {"x": torch.randn(2, 3, 32, 40)}
+
+
+class Bert(nn.Module):
+    def __init__(self, attention: str) -> None:
+        super().__init__()
+        sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "num_hidden_layers": 2}
+        rates = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+        config = transformers.BertConfig(
+            vocab_size=50, num_labels=3, initializer_range=0.2, attn_implementation=attention, **sizes, **rates
+        )
+        self.model = transformers.BertForSequenceClassification(config)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
+        return self.model(input_ids, attention_mask, token_type_ids).logits
+
+
+def bert(attention: str) -> Example:
+    mask = (torch.arange(9) < torch.tensor([[9], [4], [6]])).long()
+    ids = {
+        "input_ids": torch.randint(1, 50, (3, 9)),
+        "attention_mask": mask,
+        "token_type_ids": torch.randint(2, (3, 9)),
+    }
+    return Bert(attention), ids
+
+
+MODELS: dict[str, Callable[[], Example]] = {
+    "mlp": mlp,
+    "cnn": cnn,
+    "resnet18": resnet18,
+    "mobilenet_v2": mobilenet_v2,
+    "mobilenet_v3": mobilenet_v3,
+    "style": style,
+    "bert": lambda: bert("sdpa"),
+    "bert_eager": lambda: bert("eager"),
+}
+
+
+def unsettle(model: nn.Module, inputs: dict[str, Tensor]) -> None:
+    """Gives every weight values of its own, since exporters merge equal ones, and every batch norm real statistics."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.dim() == 1:
+                parameter += 0.1 * torch.randn_like(parameter)
+        for _ in range(20):
+            model(*inputs.values())
+
+
+def export(model: nn.Module, inputs: dict[str, Tensor], path: Path, case: dict[str, Any]) -> None:
+    is_text = "input_ids" in inputs
+    traced = tuple(x[:2, :7] if is_text else x[:2] for x in inputs.values())
+    options = {"input_names": list(inputs), "output_names": ["y"], "opset_version": case["opset"], **case["options"]}
+    if not case.get("fixed"):
+        axes = {0: "batch", 1: "length"} if is_text else {0: "batch"}
+        if options["dynamo"]:
+            options["dynamic_shapes"] = [axes] * len(inputs)
+        else:
+            options["dynamic_axes"] = dict.fromkeys(inputs, axes)
+    torch.onnx.export(model.eval(), traced, path, verbose=False, **options)
+
+
+def train(model: nn.Module, inputs: dict[str, Tensor], y: Tensor, request: dict[str, Any]) -> dict[str, Any]:
+    """In float64, so that only one side of the comparison has rounding errors."""
+    model = copy.deepcopy(model).double().train()
+    given = [x.double() if x.is_floating_point() else x for x in inputs.values()]
+    optimizer = torch.optim.SGD(model.parameters(), request["learningRate"])
+    losses = []
+    for _ in range(request["steps"]):
+        optimizer.zero_grad()
+        loss = nn.functional.mse_loss(model(*given), y.double())
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return {"losses": losses, "weights": {name: value.float() for name, value in model.state_dict().items()}}
+
+
+def run(case: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
+    torch.manual_seed(0)
+    model, inputs = MODELS[case["model"]]()
+    unsettle(model, inputs)
+    path = Path(request["folder"]) / f"{case['name']}.onnx"
+    export(model, inputs, path, case)
+    if case.get("fixed"):
+        inputs = {name: x[:2] for name, x in inputs.items()}
+    session = onnxruntime.InferenceSession(path)
+    output = torch.from_numpy(session.run(None, {name: x.numpy() for name, x in inputs.items()})[0])
+    y = torch.randn_like(output)
+    ops = sorted({node.op_type for node in onnx.load(path, load_external_data=False).graph.node})
+    trained = train(model, inputs, y, request) if case.get("trains") else {}
+    return {"path": str(path), "ops": ops, "x": inputs, "y": y, "output": output, **trained}
+
+
+def main(request: dict[str, Any]) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    return {case["name"]: run(case, request) for case in request["cases"]}
+
+
+if __name__ == "__main__":
+    serve(main)
