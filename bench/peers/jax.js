@@ -51,7 +51,9 @@ const ops = {
 
 function crossEntropy(logits, labels) {
   const [rows, classes] = logits.shape;
-  return nn.logSoftmax(logits, -1).mul(nn.oneHot(labels, classes)).sum().div(-rows);
+  // Not `nn.oneHot`, which picks rows of an identity matrix as large as the vocabulary squared.
+  const isTarget = np.equal(labels.reshape([rows, 1]), np.arange(classes));
+  return nn.logSoftmax(logits, -1).mul(isTarget.astype(np.float32)).sum().div(-rows);
 }
 
 function adam({ value, mean, square }, gradient, rate, correction) {

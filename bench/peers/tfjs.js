@@ -54,7 +54,8 @@ const ops = {
   geluTanh: (x) => tf.mul(x, tf.sigmoid(tf.mul(x, tf.add(tf.mul(tf.square(x), 0.0713548), 1.5957691)))),
   mean: (x, axes) => tf.mean(x, axes, true),
   swapHalves: (x) => tf.concat(tf.split(x, 2, 3).reverse(), 3),
-  dense: (a, b, bias, activation) => tf.fused.matMul({ a, b, bias, activation }),
+  // The fused op is quicker, but would compute gradients for frozen weights too, and those have no bias here.
+  dense: (a, b, bias, activation) => (bias ? tf.fused.matMul({ a, b, bias, activation }) : tf.matMul(a, b)),
   conv: (x, kernel, stride, padding) => tf.conv2d(x, kernel, stride, padding, 'NHWC', 1, 'floor'),
   maxPool: (x, size, padding) => tf.maxPool(x, size, 2, padding, 'floor'),
 };
