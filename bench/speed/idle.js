@@ -4,8 +4,8 @@ import { sleep, sum } from '../page/statistics.js';
 import { Places } from '../timing/places.js';
 import { percent } from '../timing/tables.js';
 
-const SETTLING_SECONDS = 2;
-const SECONDS = 3;
+const SPELLS = 5;
+const SECONDS = 2;
 
 function nodeSeconds() {
   const { user, system } = process.cpuUsage();
@@ -19,6 +19,17 @@ async function rendererSeconds(places) {
   return sum(processInfo.filter(({ type }) => type === 'renderer').map(({ cpuTime }) => cpuTime));
 }
 
+/** An engine compiles and collects for a while after a run, but a spinning thread would show in every spell. */
+async function quietestShare(secondsUsed) {
+  const shares = [];
+  for (let spell = 0; spell < SPELLS; spell++) {
+    const before = await secondsUsed();
+    await sleep(1000 * SECONDS);
+    shares.push(((await secondsUsed()) - before) / SECONDS);
+  }
+  return Math.min(...shares);
+}
+
 export default async function () {
   const figures = [];
   for (const [engine, secondsUsed] of Object.entries({ chromium: rendererSeconds, node: nodeSeconds })) {
@@ -26,10 +37,7 @@ export default async function () {
     try {
       const training = await places.start({ engine, isolated: true }, 'page/training.js', { name: 'mlp', threads: 2 });
       await training.call('round');
-      await sleep(1000 * SETTLING_SECONDS);
-      const before = await secondsUsed(places);
-      await sleep(1000 * SECONDS);
-      const share = ((await secondsUsed(places)) - before) / SECONDS;
+      const share = await quietestShare(() => secondsUsed(places));
       await training.close();
       const name = `Share of a core that an idle pool takes in ${await places.describe(engine)}`;
       figures.push({ name, value: percent(share), target: '0%' });
