@@ -82,6 +82,22 @@ test('shows each phase, then steps, figures and a curve that follows the theme',
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
 });
 
+test('shows no figure that it does not have, and the validation loss where there is no accuracy', async () => {
+  const position = page.locator('[part=position]');
+  await page.evaluate(() => watch(panel.offerResume({ step: 0, totalSteps: 0 }, run)));
+  await see('Ready to resume');
+  expect(await position.textContent()).toBe('');
+  await button('Resume').click();
+  await page.evaluate(() => calls[0].onProgress({ phase: 'thinking', done: 0, total: 0 }));
+  await see('Thinking');
+  expect(await position.textContent()).toBe('');
+  await page.evaluate(() => {
+    step(1, 20);
+    calls[0].onEpoch({ epoch: 1, loss: 0.3, valLoss: 0.4 });
+  });
+  await Promise.all([see('Val. loss'), see('0.400')]);
+});
+
 test('cancels and resumes a real fit by keyboard', async () => {
   await page.evaluate(async () => {
     const { sequential, layers } = await import('wasmtrain');

@@ -9,6 +9,13 @@ function tickText(value: number): string {
   return size >= 1e5 || (size > 0 && size < 1e-3) ? value.toExponential(1) : String(value);
 }
 
+/** More dots than this run together, and hide the line. */
+const MOST_DOTS = 30;
+
+function hasFew({ data }: uPlot, series: number): boolean {
+  return Array.from(data[series]).filter((value) => value != null).length <= MOST_DOTS;
+}
+
 /** Draws a loss curve. A canvas knows no CSS, so panel.css lends it colours through properties of `box`. */
 export class Chart {
   readonly #plot: uPlot;
@@ -40,7 +47,7 @@ export class Chart {
       series: [
         {},
         { stroke: first, width: 1.75, points: { show: false } },
-        { stroke: second, width: 1.75, dash: [5, 4], spanGaps: true, points: { show: true, size: 4, fill: second } },
+        { stroke: second, width: 1.75, dash: [5, 4], spanGaps: true, points: { show: hasFew, size: 4, fill: second } },
       ],
     };
     this.#plot = new uPlot(options, [[], [], []], box);

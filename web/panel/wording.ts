@@ -9,6 +9,8 @@ const PHASES = new Map([
   ['download', 'Downloading'],
   ['decode', 'Decoding'],
   ['features', 'Computing features'],
+  ['tokenize', 'Tokenizing'],
+  ['encode', 'Encoding'],
 ]);
 
 function duration(seconds: number): string {
@@ -18,10 +20,20 @@ function duration(seconds: number): string {
   return minutes < 60 ? `${minutes} min ${whole % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+function lossText(loss: number): string {
+  return Math.abs(loss) < 1000 ? loss.toFixed(3) : loss.toExponential(1);
+}
+
+function percentage(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
 function amount({ phase, done, total }: Progress): string {
   const isBytes = phase === 'download';
   const number = (value: number) => (isBytes ? (value / 1e6).toFixed(1) : String(value));
-  return (hasTotal(total) ? `${number(done)} of ${number(total)}` : number(done)) + (isBytes ? ' MB' : '');
+  const unit = isBytes ? ' MB' : '';
+  if (hasTotal(total)) return `${number(done)} of ${number(total)}${unit}`;
+  return done > 0 ? number(done) + unit : '';
 }
 
 /** A server need not say how long a download is. */
@@ -50,7 +62,7 @@ export function position({ state, progress, lastStep }: Status): { text: string;
     return { text: amount(progress), share: hasTotal(progress.total) ? progress.done / progress.total : undefined };
   }
   const isEndless = lastStep?.totalSteps === Infinity;
-  const text = lastStep ? `Step ${lastStep.step}${isEndless ? '' : ` of ${lastStep.totalSteps}`}` : '';
+  const text = lastStep?.totalSteps ? `Step ${lastStep.step}${isEndless ? '' : ` of ${lastStep.totalSteps}`}` : '';
   if (state === 'finished') return { text, share: 1 };
   if (lastStep && !isEndless) return { text, share: lastStep.step / lastStep.totalSteps || 0 };
   return { text, share: state === 'running' ? undefined : 0 };
@@ -60,12 +72,14 @@ export function figures({ state, progress, hasStepped, lastStep, lastEpoch }: St
   const shown = (value: number | undefined, format: (value: number) => string) =>
     value !== undefined && Number.isFinite(value) ? format(value) : UNKNOWN;
   const pace = state === 'running' && hasStepped && !progress ? lastStep : undefined;
+  const { accuracy, valAccuracy, valLoss } = lastEpoch ?? {};
+  const quality = (): [string, string] => {
+    if (valAccuracy !== undefined) return ['Val. accuracy', shown(valAccuracy, percentage)];
+    return valLoss === undefined ? ['Accuracy', shown(accuracy, percentage)] : ['Val. loss', shown(valLoss, lossText)];
+  };
   return [
-    ['Loss', shown(lastStep?.loss, (loss) => (Math.abs(loss) < 1000 ? loss.toFixed(3) : loss.toExponential(1)))],
-    [
-      lastEpoch?.valAccuracy === undefined ? 'Accuracy' : 'Val. accuracy',
-      shown(lastEpoch?.valAccuracy ?? lastEpoch?.accuracy, (share) => `${(100 * share).toFixed(1)}%`),
-    ],
+    ['Loss', shown(lastStep?.loss, lossText)],
+    quality(),
     ['Samples/s', shown(pace?.samplesPerSecond, (rate) => rate.toFixed(rate < 10 ? 1 : 0))],
     ['Time left', shown(pace?.secondsLeft, duration)],
   ];
