@@ -1,14 +1,26 @@
 import { engineInfo } from 'wasmtrain';
 import 'wasmtrain/ui';
-import { counted, find, messageOf } from './shell/dom.js';
+import { find } from './shell/dom.js';
 import { showTabs } from './shell/tabs.js';
+import { counted, messageOf } from './shell/wording.js';
 
 // What a tab does not explain itself, such as a browser that refuses storage, is still not silent.
-addEventListener('unhandledrejection', ({ reason }) => (find(document, 'p#problem').textContent = messageOf(reason)));
+addEventListener('unhandledrejection', ({ reason }) => (find(document, 'p.failure').textContent = messageOf(reason)));
 
-// A tab is a folder beside photos/ and a line here.
-showTabs([{ id: 'photos', title: 'Photos', load: () => import('./photos/index.js') }]);
+// A tab is a folder that hands a Task to the workbench, and a line here.
+showTabs([
+  { id: 'photos', title: 'Photos', load: () => import('./photos/index.js') },
+  { id: 'text', title: 'Text', load: () => import('./text/index.js') },
+  { id: 'writer', title: 'Writer', load: () => import('./writer/index.js') },
+  { id: 'table', title: 'Table', load: () => import('./table/index.js') },
+]);
+
+find(document, 'button.clear-cache').onclick = async () => {
+  const { clearCache } = await import('wasmtrain/vision');
+  await clearCache();
+  find(document, 'span.cleared').textContent = 'Deleted. A model downloads again when it is needed.';
+};
 
 const { threads, build } = await engineInfo();
 const instructions = build.includes('relaxed') ? 'relaxed SIMD' : 'SIMD';
-find(document, 'span#engine').textContent = `WebAssembly ${instructions} · ${counted(threads, 'thread')}`;
+find(document, 'span.engine').textContent = `WebAssembly ${instructions} · ${counted(threads, 'thread')}`;

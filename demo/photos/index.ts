@@ -1,176 +1,71 @@
-// The Photos tab: trains an ImageClassifier under <training-panel>, and resumes it after a reload.
+// The Photos tab: an ImageClassifier on folders, the webcam, or drawn shapes.
 
-import { checkpoints, type CheckpointInfo } from 'wasmtrain';
-import type { TrainingControls, TrainingPanel } from 'wasmtrain/ui';
-import type { ImageClassifier } from 'wasmtrain/vision';
-import { element, find } from '../shell/dom.js';
-import { savedRunRow } from '../shell/saved-runs.js';
-import { loadPhotos } from './library.js';
-import { byLabel, split, type Picture } from './picture.js';
-import { PicturesCard } from './pictures-card.js';
-import { FOR_OWN_PHOTOS, SAMPLE, savedRuns, titleOf, type Recipe } from './recipes.js';
-import { hideResults, showResults } from './results-card.js';
-import { drawShapes } from './shapes.js';
-import { TrialCard } from './trial-card.js';
-import { Webcam } from './webcam.js';
-import view from './view.html?raw';
+import { ImageClassifier, type ImageFitOptions } from 'wasmtrain/vision';
+import { element } from '../shell/dom.js';
+import { modelExports } from '../shell/exports.js';
+import { classifierFindings, outcomesOf, type Outcome } from '../shell/findings.js';
+import { fitAndTry } from '../shell/fitting.js';
+import { downloading } from '../shell/hub.js';
+import { split } from '../shell/split.js';
+import type { Task } from '../shell/task.js';
+import { counted } from '../shell/wording.js';
+import { Workbench } from '../shell/workbench.js';
+import { pictureOf } from './library.js';
+import { MOBILENET, RESNET, TINY_CNN } from './models.js';
+import { adoptOlderRuns } from './older-runs.js';
+import { thumbnail, type Picture } from './picture.js';
+import { PicturesCard, type Photos } from './pictures-card.js';
+import { shapes } from './shapes.js';
 import './style.css';
+import { TrialCard } from './trial-card.js';
 
-const examplesOf = (pictures: Picture[]) => pictures.map(({ input, label }) => ({ input, label }));
+const FOR_SHAPES: ImageFitOptions = { epochs: 20, augment: false, schedule: 'cosine' };
 
-class PhotosTab {
-  readonly #root: HTMLElement;
-  readonly #panel: TrainingPanel;
-  readonly #picturesCard: PicturesCard;
-  readonly #trialCard: TrialCard;
-  #photos: Picture[] = [];
-  #recipe?: Recipe;
-  #classifier?: ImageClassifier;
-  /** True while photos or checkpoints are being read or changed. */
-  #isBusy = false;
+const dataCard = new PicturesCard();
+const trialCard = new TrialCard(dataCard.webcam);
 
-  constructor(root: HTMLElement) {
-    const webcam = new Webcam(find(root, 'video#viewfinder'));
-    this.#root = root;
-    this.#panel = find(root, 'training-panel#panel');
-    this.#picturesCard = new PicturesCard(root, webcam, (change) => this.#editPhotos(change));
-    this.#trialCard = new TrialCard(root, webcam);
-
-    const models = find(root, 'select#model');
-    for (const { name, model, megabytes } of FOR_OWN_PHOTOS) {
-      models.append(element('option', { value: name }, megabytes ? `${model}, ${megabytes} MB` : model));
-    }
-    find(root, 'button#sample').addEventListener('click', () => void this.#start(SAMPLE));
-    find(root, 'button#train').addEventListener('click', () => void this.#start(FOR_OWN_PHOTOS[models.selectedIndex]));
-    this.#panel.addEventListener('statechange', () => {
-      this.#enableControls();
-      void this.#showSavedRuns();
-    });
-  }
-
-  /** Brings back the photos, and offers to resume the latest run. */
-  restore(): Promise<void> {
-    return this.#whileBusy(async () => {
-      await this.#showOwnPhotos();
-      const latest = (await savedRuns()).at(0);
-      if (latest) await this.#open(latest.recipe, latest.saved);
-    });
-  }
-
-  /** Starts afresh, unless it is given a checkpoint. */
-  async #start(recipe: Recipe, saved?: CheckpointInfo): Promise<void> {
-    await this.#whileBusy(() => this.#open(recipe, saved));
-    find(this.#root, 'section#training').focus();
-  }
-
-  async #open(recipe: Recipe, saved?: CheckpointInfo): Promise<void> {
-    this.#clear();
-    if (!saved) await checkpoints.delete(recipe.name);
-    const isSample = recipe === SAMPLE;
-    const pictures = isSample ? await drawShapes() : this.#photos;
-    this.#recipe = recipe;
-    this.#picturesCard.show(pictures, { canRemove: !isSample });
-    find(this.#root, 'span#run-title').textContent = titleOf(recipe);
-    if (!isSample) find(this.#root, 'select#model').value = recipe.name;
-    void this.#train(recipe, pictures, saved);
-  }
-
-  async #train(recipe: Recipe, pictures: Picture[], saved?: CheckpointInfo): Promise<void> {
-    const { training, heldOut } = split(pictures);
-    const hasHeldOut = heldOut.length > 0;
-
-    // The panel calls this again for each Resume, and the checkpoint makes it carry on.
-    const run = async (controls: TrainingControls): Promise<void> => {
-      const classifier = (this.#classifier ??= await recipe.open(controls));
-      const tryOut = () => this.#trialCard.show(classifier, hasHeldOut ? heldOut : training);
-      await classifier.fit(examplesOf(training), {
-        ...recipe.options,
-        ...controls,
-        validation: hasHeldOut ? examplesOf(heldOut) : undefined,
-        checkpoint: { name: recipe.name, everySeconds: 2 },
-        onStep(report) {
-          controls.onStep(report);
-          tryOut();
-        },
-      });
-      tryOut();
-      await showResults(this.#root, classifier, heldOut);
-    };
-
-    // The panel has shown any error by then.
-    await (saved ? this.#panel.offerResume(saved, run) : this.#panel.train(run)).catch(() => {});
-  }
-
-  #editPhotos(change: () => Promise<boolean>): Promise<void> {
-    return this.#whileBusy(async () => {
-      if (!(await change())) return;
-      await this.#showOwnPhotos();
-      // A run cannot resume on other photos than it began with.
-      for (const { name } of FOR_OWN_PHOTOS) await checkpoints.delete(name);
-    });
-  }
-
-  #deleteRun(recipe: Recipe): Promise<void> {
-    return this.#whileBusy(async () => {
-      await checkpoints.delete(recipe.name);
-      if (recipe === this.#recipe) await this.#showOwnPhotos();
-    });
-  }
-
-  async #showOwnPhotos(): Promise<void> {
-    this.#clear();
-    this.#photos = await loadPhotos();
-    this.#picturesCard.show(this.#photos, { canRemove: true });
-  }
-
-  async #showSavedRuns(): Promise<void> {
-    const rows = (await savedRuns()).map(({ recipe, saved }) =>
-      savedRunRow(titleOf(recipe), saved, {
-        Open: () => this.#start(recipe, saved),
-        Delete: () => this.#deleteRun(recipe),
-      }),
-    );
-    find(this.#root, 'ul#runs').replaceChildren(...rows);
-    find(this.#root, 'fieldset#saved').hidden = rows.length === 0;
-  }
-
-  #clear(): void {
-    find(this.#root, 'span#run-title').textContent = '';
-    this.#panel.reset();
-    this.#trialCard.clear();
-    hideResults(this.#root);
-    void this.#classifier?.dispose();
-    this.#classifier = this.#recipe = undefined;
-  }
-
-  async #whileBusy(work: () => Promise<void>): Promise<void> {
-    this.#isBusy = true;
-    this.#enableControls();
-    try {
-      await work();
-      await this.#showSavedRuns();
-    } finally {
-      this.#isBusy = false;
-      this.#enableControls();
-    }
-  }
-
-  #enableControls(): void {
-    const { state } = this.#panel;
-    const isLocked = this.#isBusy || state === 'running' || state === 'cancelling';
-    const labels = byLabel(this.#photos).size;
-    this.#picturesCard.isLocked = isLocked;
-    find(this.#root, 'button#sample').disabled = isLocked;
-    find(this.#root, 'fieldset#saved').disabled = isLocked;
-    find(this.#root, 'select#model').disabled = isLocked;
-    find(this.#root, 'button#train').disabled = isLocked || labels < 2;
-    find(this.#root, 'button#train').classList.toggle('primary', labels >= 2 && state === 'idle');
-    find(this.#root, 'p#train-hint').textContent =
-      labels < 2 ? 'Add photos of two labels or more.' : `You have ${this.#photos.length} photos of ${labels} labels.`;
-  }
+function showMistakes(mistakes: (Picture & Outcome)[]): HTMLElement {
+  const items = mistakes.map((mistake) => {
+    const truth = element('span', { className: 'hint' }, `is ${mistake.label}`);
+    return element('li', {}, thumbnail(mistake), element('span', {}, `said ${mistake.answer}`), truth);
+  });
+  return element('ul', { className: 'mistakes' }, ...items);
 }
 
-export function mount(root: HTMLElement): Promise<void> {
-  root.innerHTML = view;
-  return new PhotosTab(root).restore();
+const task: Task<Photos, ImageClassifier> = {
+  id: 'photos',
+  wording: {
+    headline: 'Teach a model to sort pictures',
+    intro: 'It trains right here in the page. Cancel it, reload, and it carries on from the same step.',
+    sample: 'Train on drawn shapes',
+    sampleHint: 'No files, no download',
+    data: 'Add pictures',
+    train: 'Train on my photos',
+    trial: 'Try it',
+  },
+  models: [MOBILENET, RESNET, TINY_CNN],
+  sample: { model: TINY_CNN, load: () => 'shapes' },
+  dataCard,
+  trialCard,
+  subjectOf: (photos) => (photos === 'shapes' ? 'drawn shapes' : counted(photos.length, 'photo')),
+
+  open: (id, _, controls) =>
+    id === TINY_CNN.id
+      ? ImageClassifier.create({ size: 32, seed: 1 })
+      : ImageClassifier.fromPretrained(id, downloading(controls)),
+
+  async train(classifier, photos, options) {
+    const { training, heldOut } = split(photos === 'shapes' ? await shapes() : photos.map(pictureOf));
+    const settings = { ...(photos === 'shapes' && FOR_SHAPES), ...options };
+    await fitAndTry(classifier, { training, heldOut }, settings, (pictures) => trialCard.show(classifier, pictures));
+    const outcomes = await outcomesOf(classifier, heldOut, options.signal);
+    return classifierFindings('picture', classifier.labels, outcomes, showMistakes);
+  },
+
+  exports: (classifier) => modelExports('photos', classifier),
+};
+
+export async function mount(root: HTMLElement): Promise<void> {
+  await Promise.all([adoptOlderRuns(task.id, task.subjectOf), dataCard.load()]);
+  await new Workbench(task).mount(root);
 }

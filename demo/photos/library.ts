@@ -1,4 +1,4 @@
-// The user's photos. They live in IndexedDB, because a run can only resume after a reload if its data is still there.
+// The user's photos, which IndexedDB keeps from one visit to the next.
 
 import { openDB, type DBSchema } from 'idb';
 import type { Picture } from './picture.js';
@@ -7,7 +7,7 @@ import type { Picture } from './picture.js';
 const SHORT_SIDE = 256;
 
 /** Bytes and not Blobs, which Safari's private windows refuse to store. */
-interface StoredPhoto {
+export interface StoredPhoto {
   label: string;
   name: string;
   jpeg: ArrayBuffer;
@@ -36,9 +36,12 @@ export async function shrink(image: Blob | ImageData): Promise<ArrayBuffer> {
 }
 
 /** In the order in which they were added. */
-export async function loadPhotos(): Promise<Picture[]> {
-  const stored = await (await database).getAll('photos');
-  return stored.map(({ label, name, jpeg }) => ({ label, name, input: new Blob([jpeg], { type: 'image/jpeg' }) }));
+export async function loadPhotos(): Promise<StoredPhoto[]> {
+  return (await database).getAll('photos');
+}
+
+export function pictureOf({ label, name, jpeg }: StoredPhoto): Picture {
+  return { label, name, input: new Blob([jpeg], { type: 'image/jpeg' }) };
 }
 
 export async function addPhoto(photo: StoredPhoto): Promise<void> {

@@ -2,6 +2,7 @@
 // computed pixel by pixel, since browsers may add noise to what is read from a canvas.
 
 import { delay } from '../shell/dom.js';
+import { seededRandom, type Random } from '../shell/random.js';
 import type { Picture } from './picture.js';
 
 const SIDE = 64;
@@ -27,12 +28,7 @@ const SHAPES: Record<string, Distance> = {
   star: pointed(5, 0.42),
 };
 
-/** Park and Miller's generator. */
-function seededRandom(seed: number): (least: number, most: number) => number {
-  return (least, most) => least + ((most - least) * (seed = (seed * 48271) % 0x7fffffff)) / 0x7fffffff;
-}
-
-function draw(distance: Distance, random: ReturnType<typeof seededRandom>): ImageData {
+function draw(distance: Distance, random: Random): ImageData {
   const size = SIDE * random(0.3, 0.42);
   const [centreX, centreY] = [random(size, SIDE - size), random(size, SIDE - size)];
   const turn = random(Math.PI, 3 * Math.PI);
@@ -53,7 +49,7 @@ function draw(distance: Distance, random: ReturnType<typeof seededRandom>): Imag
   return image;
 }
 
-export async function drawShapes(): Promise<Picture[]> {
+async function drawShapes(): Promise<Picture[]> {
   const random = seededRandom(2024);
   const pictures: Picture[] = [];
   for (let number = 1; number <= PICTURES_PER_SHAPE; number++) {
@@ -64,4 +60,10 @@ export async function drawShapes(): Promise<Picture[]> {
     if (number % 5 === 0) await delay(0);
   }
   return pictures;
+}
+
+let drawn: Promise<Picture[]> | undefined;
+
+export function shapes(): Promise<Picture[]> {
+  return (drawn ??= drawShapes());
 }

@@ -12,6 +12,11 @@ export class Webcam {
     return this.#stream?.active === true && this.#video.readyState >= this.#video.HAVE_CURRENT_DATA;
   }
 
+  /** `listener` is called when the picture starts and when it stops. */
+  onSwitch(listener: () => void): void {
+    for (const type of ['playing', 'emptied']) this.#video.addEventListener(type, listener);
+  }
+
   /** `onEnded` is called if the camera is unplugged or its permission withdrawn. */
   async start(onEnded: () => void): Promise<void> {
     if (!isSecureContext) throw new Error('it needs a page on https or localhost');

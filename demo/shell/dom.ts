@@ -11,8 +11,26 @@ export function element<T extends Tag>(
   return made;
 }
 
+/** For the demo's own .html files, each with one root. Nothing of the user's may pass through here. */
+export function fromHtml(html: string): HTMLElement {
+  return document.importNode(element('template', { innerHTML: html }).content.children[0], true) as HTMLElement;
+}
+
+/** Names an element for screen readers. */
+export function named<T extends Element>(name: string, target: T): T {
+  target.setAttribute('aria-label', name);
+  return target;
+}
+
+/** A box that scrolls, by keyboard too. */
+export function scrolling(name: string, content: Node): HTMLElement {
+  const box = named(name, element('div', { className: 'scrolling', tabIndex: 0 }, content));
+  box.setAttribute('role', 'group');
+  return box;
+}
+
 /** The selector begins with the tag, which gives the result its type. */
-export function find<T extends Tag>(root: ParentNode, selector: `${T}#${string}`): HTMLElementTagNameMap[T] {
+export function find<T extends Tag>(root: ParentNode, selector: `${T}.${string}`): HTMLElementTagNameMap[T] {
   const found = root.querySelector<HTMLElementTagNameMap[T]>(selector);
   if (!found) throw new Error(`The page has no ${selector}.`);
   return found;
@@ -29,6 +47,18 @@ export function onPick(button: HTMLElement, picker: HTMLInputElement, listener: 
   });
 }
 
+/** `target` has the class `dragging` while files are over it. */
+export function onDrop(target: HTMLElement, listener: (transfer: DataTransfer) => unknown): void {
+  for (const type of ['dragover', 'dragleave', 'drop'] as const) {
+    target.addEventListener(type, (event) => {
+      if (!event.dataTransfer?.types.includes('Files')) return;
+      event.preventDefault();
+      target.classList.toggle('dragging', type === 'dragover');
+      if (type === 'drop') listener(event.dataTransfer);
+    });
+  }
+}
+
 export function download(name: string, bytes: Uint8Array<ArrayBuffer>): void {
   const href = URL.createObjectURL(new Blob([bytes]));
   element('a', { href, download: name }).click();
@@ -37,16 +67,4 @@ export function download(name: string, bytes: Uint8Array<ArrayBuffer>): void {
 
 export function delay(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-export function percent(share: number): string {
-  return `${Math.round(100 * share)}%`;
-}
-
-export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message || thrown.name : String(thrown);
 }

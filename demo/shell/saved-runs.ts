@@ -1,16 +1,25 @@
-import type { CheckpointInfo } from 'wasmtrain';
-import { element } from './dom.js';
+import { element, named } from './dom.js';
+import { timeOf, type SavedRun } from './runs.js';
 
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
-/** A row for an entry of `checkpoints.list()`, with a button for each action. */
-export function savedRunRow(title: string, saved: CheckpointInfo, actions: Record<string, () => unknown>): HTMLElement {
-  const progress = saved.finished ? 'Finished' : `Stopped at step ${saved.step} of ${saved.totalSteps}`;
-  const buttons = Object.entries(actions).map(([name, onclick]) => {
-    const button = element('button', { onclick }, name);
-    button.setAttribute('aria-label', `${name} ${title}`);
-    return button;
-  });
-  const detail = element('span', { className: 'hint' }, `${progress} · ${TIME.format(saved.savedAt)}`);
-  return element('li', { className: 'row' }, element('div', {}, element('strong', {}, title), detail), ...buttons);
+function progressOf({ checkpoint }: SavedRun): string {
+  if (!checkpoint) return 'Stopped before its first step';
+  return checkpoint.finished ? 'Finished' : `Stopped at step ${checkpoint.step} of ${checkpoint.totalSteps}`;
+}
+
+export function savedRunRow(
+  run: SavedRun,
+  { isTraining, open, remove }: { isTraining: boolean; open: () => unknown; remove: () => unknown },
+): HTMLElement {
+  const button = (action: string, onclick: () => unknown) =>
+    named(`${action} ${run.title}`, element('button', { onclick }, action));
+  const detail = `${isTraining ? 'Training now' : progressOf(run)} · ${TIME.format(timeOf(run))}`;
+  return element(
+    'li',
+    { className: 'row' },
+    element('div', {}, element('strong', {}, run.title), element('span', { className: 'hint' }, detail)),
+    button(run.checkpoint?.finished ? 'Open' : 'Resume', open),
+    button('Delete', remove),
+  );
 }

@@ -9,13 +9,14 @@ export interface Tab {
 /** Shows the tab that the URL's hash names. A tab loads when first shown and then stays, so that its run goes on. */
 export function showTabs(tabs: Tab[]): void {
   const links = tabs.map(({ id, title }) => element('a', { href: `#${id}` }, title));
-  const roots = tabs.map(({ id }) => element('div', { className: id }));
+  const roots = tabs.map(({ id }) => element('div', { className: `${id}-tab` }));
   const mounted = new Set<Tab>();
   document.querySelector('nav')?.append(...links);
   document.querySelector('main')?.append(...roots);
 
   function showCurrent(): void {
     const current = tabs.find(({ id }) => location.hash === `#${id}`) ?? tabs[0];
+    document.title = `${current.title} · wasmtrain: train a model in this page`;
     tabs.forEach((tab, index) => {
       roots[index].hidden = tab !== current;
       links[index].setAttribute('aria-current', tab === current ? 'page' : 'false');

@@ -1,190 +1,375 @@
-import { execFile, spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { unzipSync } from 'fflate';
+import { TableModel } from 'wasmtrain/table';
+import { TextClassifier, TextGenerator } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
 import { launchBrowser } from '../support/browser.js';
+import { buildDemo, DEMO, modelFolder, Visitor, VITE } from '../support/demo.js';
 import { useFolders, writeFiles } from '../support/folders.js';
-import { ROOT } from '../support/paths.js';
 import { startServer } from '../support/server.js';
-import { tinyResNetFiles } from '../support/tiny-resnet.js';
+import { fruitCsv } from '../support/tables.js';
+import { topicExamples } from '../support/tiny-encoder.js';
 
-const VITE = join(ROOT, 'node_modules/.bin/vite');
-const DEMO = join(ROOT, 'demo');
 const FAKE_WEBCAM = ['--use-fake-device-for-media-stream', '--use-fake-ui-for-media-stream'];
 const MARKUP = '<img src=x onerror=alert(1)>';
 
 const newFolder = useFolders();
-let server, browser, page, errors;
+let root, server, browser, page, visitor;
 
 const folderWith = (files) => writeFiles(newFolder(), files);
+const fileOf = (name, content) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(content) });
 
-// The static build, in a subfolder of a host with no isolation headers. A tiny model stands in for the hub's ResNet.
-beforeAll(async () => {
-  const site = newFolder();
-  const env = { ...process.env, NODE_ENV: 'production', VITE_HUB_URL: '/hub' };
-  await promisify(execFile)(VITE, ['build', DEMO, '--outDir', site], { env });
-  const mounts = { '/site': site, '/hub/timm/resnet18.a1_in1k/resolve/main': folderWith(tinyResNetFiles()) };
-  server = await startServer({ mounts });
-});
-
-afterAll(() => server?.close());
+beforeAll(async () => void (root = await buildDemo(newFolder())));
 
 beforeEach(async () => {
+  server = undefined;
   browser = await launchBrowser({ args: FAKE_WEBCAM });
   page = await browser.context.newPage();
-  page.setDefaultTimeout(100_000);
-  errors = [];
-  page.on('pageerror', (error) => errors.push(error.message));
-  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  visitor = new Visitor(page);
 });
 
+// Whatever a test did: nothing was logged as an error, no markup of the user's came alive, and no data left the page.
 afterEach(async () => {
-  await browser.close();
-  expect(errors).toEqual([]);
+  const markup = page.isClosed() ? 0 : await page.locator('main img, main b').count();
+  await Promise.all([browser.close(), server?.close()]);
+  expect({ errors: visitor.errors, markup }).toEqual({ errors: [], markup: 0 });
+  if (server) expect(visitor.leaks(server.url, root)).toEqual([]);
 });
 
-const button = (name) => page.getByRole('button', { name, exact: true });
-const inPanel = (text) => page.locator('training-panel').getByText(text);
-const shownStep = async () => Number((await inPanel(/^Step/).textContent()).split(' ')[1]);
-const predictedLabels = () => page.locator('#scores span[title]').allTextContents();
-
-async function expectToFinish() {
-  await inPanel(/^(Finished|Failed)$/).waitFor();
-  expect(await page.locator('training-panel').getByRole('alert').textContent()).toBe('');
+/** The static build, in a subfolder of its host. */
+async function visit(tab, { isolated = false } = {}) {
+  server = await startServer({ isolated, mounts: { '/site': join(root, 'site'), '/hub': join(root, 'hub') } });
+  await page.goto(`${server.url}/site/#${tab}`);
+  expect(await page.evaluate(() => crossOriginIsolated)).toBe(isolated);
 }
 
-/** Presses the page's first button, cancels, reloads and resumes. */
-async function interruptSample() {
-  await page.getByRole('button').first().click();
-  await inPanel(/^Step \d\d+ of/).waitFor();
-  await page.locator('#scores li').first().waitFor();
-  await button('Cancel').click();
-  await button('Resume').waitFor();
-  const cancelledAt = await shownStep();
-
-  await page.reload();
-  await button('Resume').waitFor();
-  expect(await shownStep()).toBe(cancelledAt);
-  await button('Resume').click();
-  await inPanel(/^Training$/).waitFor();
-  expect(await shownStep()).toBeGreaterThan(cancelledAt);
+/** Trains, cancels, reloads and resumes. Gives the phases that came before the first step. */
+async function interrupt(button) {
+  const { step, phases } = await visitor.startAndCancel(button);
+  await visitor.reloadAndResume(step);
+  return phases;
 }
 
-async function pick(name, paths) {
-  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), button(name).click()]);
-  await chooser.setFiles(paths);
+async function using(opening, look) {
+  const task = await opening;
+  try {
+    return await look(task);
+  } finally {
+    await task.dispose();
+  }
 }
 
-/** `count` PNG files in shades of one colour. */
-async function pngFiles(folder, hue, count) {
-  const urls = await page.evaluate(
-    ([hue, count]) =>
-      Array.from({ length: count }, (_, index) => {
-        const context = document.createElement('canvas').getContext('2d');
-        context.fillStyle = `hsl(${hue} 90% ${45 + (index % 10)}%)`;
-        context.fillRect(0, 0, 300, 150);
-        return context.canvas.toDataURL();
-      }),
-    [hue, count],
-  );
-  return Object.fromEntries(urls.map((url, n) => [`${folder}/${n}.png`, Buffer.from(url.split(',')[1], 'base64')]));
-}
+const matrix = async () => (await visitor.find('.matrix tbody td').allTextContents()).map(Number);
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 
-test('the first button trains, resumes after a reload, predicts and exports, with no isolation or download', async () => {
-  await page.goto(`${server.url}/site/`);
-  await interruptSample();
-  await expectToFinish();
-  expect(parseInt(await page.locator('#summary').textContent())).toBeGreaterThan(85);
-  expect((await predictedLabels()).sort()).toEqual(['circle', 'square', 'star', 'triangle']);
-  expect(await page.evaluate(() => crossOriginIsolated)).toBe(false);
-  expect(server.requests.filter((path) => !path.startsWith('/site/'))).toEqual([]);
+describe('Photos', () => {
+  /** `count` PNG files in shades of one colour. */
+  async function pngFiles(folder, hue, count) {
+    const urls = await page.evaluate(
+      ([hue, count]) =>
+        Array.from({ length: count }, (_, index) => {
+          const context = document.createElement('canvas').getContext('2d');
+          context.fillStyle = `hsl(${hue} 90% ${45 + (index % 10)}%)`;
+          context.fillRect(0, 0, 300, 150);
+          return context.canvas.toDataURL();
+        }),
+      [hue, count],
+    );
+    return Object.fromEntries(urls.map((url, n) => [`${folder}/${n}.png`, Buffer.from(url.split(',')[1], 'base64')]));
+  }
 
-  const [download] = await Promise.all([page.waitForEvent('download'), button('Export model').click()]);
-  const exported = await ImageClassifier.load(readFileSync(await download.path()));
-  const { labels } = exported;
-  await exported.dispose();
-  expect(labels).toHaveLength(4);
+  const chooseResNet = () => page.getByLabel('Model').selectOption('timm/resnet18.a1_in1k');
 
-  await page.setViewportSize({ width: 320, height: 640 });
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
-  await button('Delete Tiny CNN on drawn shapes').click();
-  await Promise.all([inPanel('Not started').waitFor(), page.getByText('Saved runs').waitFor({ state: 'hidden' })]);
+  test('the sample trains, resumes, shows its mistakes and exports, with no isolation or download', async () => {
+    await visit('photos');
+    await visitor.button('Train on drawn shapes').waitFor();
+    await visitor.expectAccessible();
+    await interrupt('Train on drawn shapes');
+    expect(parseInt(await visitor.find('.figure').textContent())).toBeGreaterThan(85);
+    const counts = await matrix();
+    expect(sum(counts)).toBe(120);
+    expect(await visitor.find('.mistakes li').count()).toBe(sum(counts.filter((_, place) => place % 5 !== 0)));
+    expect((await visitor.predictedLabels()).sort()).toEqual(['circle', 'square', 'star', 'triangle']);
+    expect(server.requests.filter((path) => !path.startsWith('/site/'))).toEqual([]);
+    await visitor.expectAccessible();
+
+    const file = await visitor.exported('Export model');
+    expect(await using(ImageClassifier.load(file), ({ labels }) => labels)).toHaveLength(4);
+
+    await visitor.answer('Delete Tiny CNN on drawn shapes', 'dismiss');
+    expect(await visitor.savedRuns()).toHaveLength(1);
+    await visitor.answer('Delete Tiny CNN on drawn shapes', 'accept');
+    await Promise.all([visitor.inPanel('Not started').waitFor(), visitor.find('.saved').waitFor({ state: 'hidden' })]);
+  });
+
+  test('picked and dropped folders fine-tune a model, and its run outlives a change of the photos', async () => {
+    await visit('photos', { isolated: true });
+    const blue = await pngFiles('blue', 240, 105);
+    const red = await pngFiles(MARKUP, 0, 10);
+    await visitor.pick('Pick a folder', folderWith({ ...red, [`${MARKUP}/<b>.jpg`]: 'no photo', '.DS_Store': '' }));
+    await visitor.see('Added 10 photos. Skipped 1 unreadable file: <b>.jpg');
+    await visitor.see('Add photos of two labels or more.');
+    expect(await visitor.button('Train on my photos').isDisabled()).toBe(true);
+
+    // More files than a directory reader gives at once.
+    await visitor.drop(folderWith(blue));
+    await visitor.see('You have 115 photos');
+    await page.reload();
+    await chooseResNet();
+    expect(await visitor.find('.labels strong').allTextContents()).toEqual([MARKUP, 'blue']);
+    const { step, phases } = await visitor.startAndCancel('Train on my photos');
+    expect(phases).toEqual(['download', 'features']);
+
+    await visitor.answer('Remove blue', 'accept');
+    await visitor.see('Add photos of two labels or more.');
+    await visitor.reloadAndResume(step);
+    expect(await visitor.find('.labels strong').allTextContents()).toEqual([MARKUP]);
+    expect(await matrix()).toEqual([2, 0, 0, 21]);
+    await visitor.pick('Try a photo', { name: 'sky.png', mimeType: 'image/png', buffer: blue['blue/0.png'] });
+    await visitor.find('.scores li:first-child:has-text("blue")').waitFor();
+    expect(await visitor.predictedLabels()).toEqual(['blue', MARKUP]);
+  });
+
+  test('the webcam gives photos, and then live predictions', async () => {
+    await visit('photos');
+    await visitor.button('Use webcam').click();
+    for (const [index, label] of ['early', 'late'].entries()) {
+      await page.getByLabel('Label for new photos').fill(label);
+      await visitor.button('Take 10 photos').click();
+      await visitor.find('.labels li').nth(index).waitFor();
+    }
+    await chooseResNet();
+    await visitor.button('Train on my photos').click();
+    await visitor.expectToFinish();
+
+    expect((await visitor.predictedLabels()).sort()).toEqual(['early', 'late']);
+    const frame = await visitor.find('.subject').evaluate((canvas) => canvas.toDataURL());
+    await page.waitForFunction((frame) => document.querySelector('.subject').toDataURL() !== frame, frame);
+
+    const expectToStop = async (control) => {
+      const stream = await page.locator('video').evaluateHandle((video) => video.srcObject);
+      await control.click();
+      await page.waitForFunction((stream) => !stream.active, stream);
+    };
+    await expectToStop(visitor.button('Stop webcam'));
+    await visitor.button('Use webcam').click();
+    await visitor.button('Stop webcam').waitFor();
+    await expectToStop(page.getByRole('link', { name: 'Table' }));
+  });
+
+  test("a run that the demo's first version saved still resumes", async () => {
+    await visit('photos');
+    await visitor.pick(
+      'Pick a folder',
+      folderWith({ ...(await pngFiles('a', 0, 4)), ...(await pngFiles('b', 99, 4)) }),
+    );
+    await visitor.see('You have 8 photos');
+
+    // That version left only its photos, and a checkpoint named after the model.
+    const requests = visitor.requests.length;
+    await page.goto(server.url);
+    await page.evaluate(async () => {
+      const { ImageClassifier } = await import('wasmtrain/vision');
+      const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+      const database = await settled(indexedDB.open('wasmtrain-demo-photos'));
+      const photos = await settled(database.transaction('photos').objectStore('photos').getAll());
+      const examples = photos.map(({ label, jpeg }) => ({ label, input: new Blob([jpeg], { type: 'image/jpeg' }) }));
+      const classifier = await ImageClassifier.fromPretrained('timm/resnet18.a1_in1k', { hubUrl: '/hub' });
+      const cancel = new AbortController();
+      const onEpoch = ({ epoch }) => epoch === 3 && new Promise(() => cancel.abort());
+      const checkpoint = { name: 'photos-resnet', everySeconds: 2 };
+      await classifier.fit(examples, { checkpoint, onEpoch, signal: cancel.signal }).catch(() => {});
+    });
+    visitor.requests.length = requests;
+
+    await page.goto(`${server.url}/site/`);
+    await visitor.reloadAndResume(3);
+    expect(await visitor.savedRuns()).toEqual(['ResNet-18 on 8 photos']);
+  });
 });
 
-test('the development server isolates the page, and a run resumes there too', async () => {
+describe('Text', () => {
+  test('the sample downloads, trains, resumes and exports', async () => {
+    await visit('text');
+    expect(await interrupt('Train on shop messages')).toEqual(['download', 'features']);
+    expect(sum(await matrix())).toBe(40);
+    await visitor.expectAccessible();
+    const file = await visitor.exported('Export model');
+    const labels = ['account', 'billing', 'delivery', 'praise', 'returns'];
+    expect(await using(TextClassifier.load(file), ({ labels }) => labels.sort())).toEqual(labels);
+
+    const cached = () => page.evaluate(async () => (await (await caches.open('wasmtrain')).keys()).length);
+    expect(await cached()).toBeGreaterThan(0);
+    await visitor.button('Delete downloaded models').click();
+    await visitor.see('Deleted.');
+    expect(await cached()).toBe(0);
+  });
+
+  test('a file of its own keeps its labels as written, lists its mistakes, and answers what is typed', async () => {
+    await visit('text', { isolated: true });
+    const names = { fruit: MARKUP, pet: 'NA' };
+    const rows = topicExamples(60).map(({ input, label }, id) => [id, names[label], input]);
+    // The fifth fruit is held out.
+    rows[8][2] = 'my cat the dog a fish <b>';
+    await visitor.pick('Pick a CSV file', fileOf('<b>.csv', ['id,<b>kind,words', ...rows, '60,,no label'].join('\n')));
+    await visitor.see('60 sentences of 2 labels. Left out: 1 row with an empty cell.');
+
+    await visitor.pick('Pick a CSV file', fileOf('broken.csv', 'a,b\n"open,1\n'));
+    await visitor.see('broken.csv cannot be used.');
+    await page.getByLabel('Column of labels').selectOption('words');
+    await visitor.see('Choose two different columns.');
+    await page.getByLabel('Column of labels').selectOption('<b>kind');
+
+    await interrupt('Train on this file');
+    expect(await visitor.savedRuns()).toEqual(['MiniLM on <b>.csv']);
+    expect(await visitor.find('.details .grid td').allTextContents()).toEqual([rows[8][2], 'NA', MARKUP]);
+    for (const [text, label] of [
+      ['the apple my pear', MARKUP],
+      ['a dog my cat', 'NA'],
+    ]) {
+      await page.getByLabel('A sentence of your own').fill(text);
+      await visitor.find('.scores li:first-child').getByText(label).waitFor();
+    }
+  });
+
+  test('a run that is cancelled while it downloads is offered again after a reload', async () => {
+    await visit('text');
+    const asked = new Promise((resolve) => void page.route('**/model.safetensors', resolve, { times: 1 }));
+    await visitor.button('Train on shop messages').click();
+    await asked;
+    await visitor.button('Cancel').click();
+    await visitor.see('Stopped before its first step');
+    await page.reload();
+    await visitor.button('Resume').click();
+    await visitor.expectToFinish();
+  });
+});
+
+describe('Writer', () => {
+  const passages = () => visitor.find('.passage').allTextContents();
+
+  test('the sample downloads, trains, resumes, writes before and after, and exports its adapter', async () => {
+    await visit('writer');
+    expect(await interrupt('Train on a pirate’s diary')).toContain('download');
+    const [before, after] = await passages();
+    expect([before, after]).toEqual([expect.stringMatching(/^Dear diary,./s), expect.stringMatching(/^Dear diary,./s)]);
+    expect(after).not.toBe(before);
+    const [was, is] = (await visitor.find('.figure').textContent()).split('→').map(Number);
+    expect(is).toBeLessThan(was);
+    await visitor.expectAccessible();
+
+    const adapter = unzipSync(await visitor.exported('Export adapter'));
+    const base = TextGenerator.fromPretrained(modelFolder(root, 'HuggingFaceTB/SmolLM2-135M-Instruct'));
+    const again = await using(base, async (writer) => {
+      const write = async (seed) =>
+        `Dear diary,${await writer.generate('Dear diary,', { maxNewTokens: 48, temperature: 0.7, seed })}`;
+      const plain = [await write(1), await write(2)];
+      await writer.loadAdapter(adapter);
+      expect([plain[0], await write(1)]).toEqual([before, after]);
+      return [plain[1], await write(2)];
+    });
+
+    // For this the adapter has to come off, and go back on.
+    await visitor.press('Write again');
+    await visitor.find('.after strong').waitFor();
+    await visitor.button('Write again').waitFor();
+    expect(await passages()).toEqual(again);
+  });
+
+  test('pasted text trains, and is not replaced without asking', async () => {
+    await visit('writer', { isolated: true });
+    const text = `<b> ${MARKUP} and so on.\n`.repeat(20);
+    const box = page.getByLabel('Text to learn from');
+    await box.fill(text);
+    await visitor.answer('Train on a pirate’s diary', 'dismiss');
+    await visitor.pick('Pick a text file', fileOf('photo.txt', [0xff, 0xd8, 0xff]));
+    await visitor.see('photo.txt is not plain text');
+    expect(await box.inputValue()).toBe(text);
+
+    await interrupt('Train on this text');
+    expect(await box.inputValue()).toBe(text.trim());
+    expect(await visitor.find('.passage strong').allTextContents()).toEqual(['<b> <img', '<b> <img']);
+  });
+});
+
+describe('Table', () => {
+  test('the sample trains, resumes and exports, and its run is kept beside the next', async () => {
+    await visit('table');
+    await interrupt('Train on home prices');
+    const [miss, , blindMiss] = (await visitor.find('.verdict').textContent()).replaceAll(',', '').match(/\d+/g);
+    expect(Number(miss)).toBeLessThan(blindMiss / 4);
+    expect(await visitor.find('.scatter circle').count()).toBe(200);
+    await visitor.expectAccessible();
+
+    const home = { district: 'Harbour', area: 100, rooms: 3, built: 2000, garden: 'no' };
+    const file = await visitor.exported('Export model');
+    const price = await using(TableModel.load(file), (table) => table.predict(home));
+    for (const [name, value] of Object.entries(home)) {
+      const field = visitor.find(`.cells label:has([title=${name}]) > :last-child`);
+      await (typeof value === 'string' ? field.selectOption(value) : field.fill(String(value)));
+    }
+    await visitor
+      .find('.estimate')
+      .getByText(Number(price.toPrecision(4)).toLocaleString('en'))
+      .waitFor();
+
+    const verdict = await visitor.find('.verdict').textContent();
+    await page.getByLabel('Column to predict').selectOption('district');
+    await visitor.startAndCancel('Train on this table');
+    await visitor.button('Open Small network on “price” of homes.csv').click();
+    await visitor.expectToFinish();
+    expect(await visitor.find('.verdict').textContent()).toBe(verdict);
+    expect(await visitor.savedRuns()).toHaveLength(2);
+  });
+
+  test('a dropped file is classified, its cells staying text, and an unclear one can be settled', async () => {
+    await visit('table', { isolated: true });
+    await visitor.pick('Pick a CSV file', fileOf('days.csv', 'day,sales\n01/02/2024,1\n03/04/2024,2\n'));
+    await visitor.see('days.csv cannot be used.');
+    await page.getByLabel('Dates').selectOption('dmy');
+    await visitor.see('2024-04-03');
+
+    const csv = fruitCsv(200).replace('colour', '<b>').replaceAll('pear', MARKUP).replaceAll('red', '<b>red');
+    await visitor.drop(join(folderWith({ '<b>.csv': csv }), '<b>.csv'));
+    await visitor.see('It will learn “kind” from 200 rows.');
+    await page.getByLabel('Predict it as').selectOption('regression');
+    await visitor.see('“kind” does not hold numbers.');
+    await page.getByLabel('Predict it as').selectOption('classification');
+
+    await interrupt('Train on this table');
+    expect(await visitor.find('.figure').textContent()).toBe('100%');
+    expect((await visitor.predictedLabels()).sort()).toEqual([MARKUP, 'apple', 'cherry', 'grape']);
+    await visitor.expectAccessible();
+  });
+});
+
+test('a request that could carry data is noticed, from a worker too', async () => {
+  await visit('table');
+  await page.evaluate(async () => {
+    await fetch('./', { method: 'POST', body: 'cell' });
+    const code = `fetch('${location.origin}/site/?cell').then(() => postMessage(0))`;
+    await new Promise((resolve) => (new Worker(URL.createObjectURL(new Blob([code]))).onmessage = resolve));
+  });
+  expect(visitor.leaks(server.url, root)).toEqual([`POST ${server.url}/site/`, `GET ${server.url}/site/?cell`]);
+  visitor.requests.length = 0;
+});
+
+test('the development server isolates the page, and a run goes on behind another tab', async () => {
   const vite = spawn(VITE, [DEMO, '--host', '127.0.0.1', '--port', '0'], { env: { ...process.env, NO_COLOR: '1' } });
   try {
     const url = await new Promise((resolve, reject) => {
       vite.stdout.on('data', (text) => /http:\S+/.exec(text)?.forEach(resolve));
       vite.on('exit', (code) => reject(new Error(`Vite ended with code ${code}.`)));
     });
-    await page.goto(url);
+    await page.goto(`${url}#table`);
     expect(await page.evaluate(() => crossOriginIsolated)).toBe(true);
-    await interruptSample();
+    await visitor.button('Train on home prices').click();
+    await page.getByRole('link', { name: 'Writer' }).click();
+    await visitor.button('Train on this text').waitFor();
+    await page.waitForFunction(() => document.querySelector('.table-tab training-panel').state === 'finished');
     await page.close();
   } finally {
     vite.kill();
   }
-});
-
-test('picked and dropped folders outlive a reload and fine-tune a pretrained model, their names staying text', async () => {
-  await page.goto(`${server.url}/site/`);
-  const blue = await pngFiles('blue', 240, 105);
-  const red = await pngFiles(MARKUP, 0, 10);
-  await pick('Pick a folder', folderWith({ ...red, [`${MARKUP}/<b>.jpg`]: 'no photo', '.DS_Store': '' }));
-  await page.getByText('Added 10 photos. Skipped 1 unreadable file: <b>.jpg').waitFor();
-  expect(await button('Train on my photos').isDisabled()).toBe(true);
-
-  // More files than a directory reader gives at once.
-  const session = await browser.context.newCDPSession(page);
-  const data = { items: [], files: [folderWith(blue)], dragOperationsMask: 1 };
-  const { x, y } = await page.getByText('Drop folders').boundingBox();
-  await button('Pick a folder').click({ trial: true });
-  for (const type of ['dragEnter', 'dragOver', 'drop'])
-    await session.send('Input.dispatchDragEvent', { type, x, y, data });
-  await page.getByText('Added 105 photos.').waitFor();
-
-  await page.reload();
-  await page.getByLabel('Model').selectOption('photos-resnet');
-  expect(await page.locator('#labels strong').allTextContents()).toEqual([MARKUP, 'blue']);
-  await button('Train on my photos').click();
-  await expectToFinish();
-
-  // Only the same photos in the same order carry on a finished run without a step, which leaves the curve empty.
-  await page.reload();
-  await button('Resume').click();
-  await expectToFinish();
-  expect(await inPanel('Validation loss').isVisible()).toBe(false);
-  expect(await page.locator('#matrix tbody td').allTextContents()).toEqual(['2', '0', '0', '21']);
-  await pick('Try a photo', { name: 'sky.png', mimeType: 'image/png', buffer: blue['blue/0.png'] });
-  await page.locator('#scores li:first-child', { hasText: 'blue' }).waitFor();
-  expect(await predictedLabels()).toEqual(['blue', MARKUP]);
-  expect(await page.locator('main img, main b').count()).toBe(0);
-
-  page.once('dialog', (dialog) => dialog.accept());
-  await button('Remove blue').click();
-  await page.getByText('Saved runs').waitFor({ state: 'hidden' });
-  expect(await page.locator('#labels strong').allTextContents()).toEqual([MARKUP]);
-});
-
-test('the webcam gives photos, and then live predictions', async () => {
-  await page.goto(`${server.url}/site/`);
-  await button('Use webcam').click();
-  for (const label of ['early', 'late']) {
-    await page.getByLabel('Label for new photos').fill(label);
-    await button('Take 10 photos').click();
-    await page.getByText(`Added 10 photos to “${label}”`).waitFor();
-  }
-  await page.getByLabel('Model').selectOption('photos-resnet');
-  await button('Train on my photos').click();
-  await expectToFinish();
-
-  const frame = await page.locator('#subject').evaluate((canvas) => canvas.toDataURL());
-  await page.waitForFunction((frame) => document.querySelector('#subject').toDataURL() !== frame, frame);
-  expect((await predictedLabels()).sort()).toEqual(['early', 'late']);
-
-  const stream = await page.locator('video').evaluateHandle((video) => video.srcObject);
-  await button('Stop webcam').click();
-  expect(await stream.evaluate(({ active }) => active)).toBe(false);
 });

@@ -1,0 +1,79 @@
+import type { Csv, CsvOptions } from 'wasmtrain/table';
+import view from './csv-box.html?raw';
+import { find, fromHtml, onPick } from './dom.js';
+import { grid } from './grid.js';
+import { counted, messageOf } from './wording.js';
+
+export type Sheet = Csv & { name: string };
+
+const SHOWN_ROWS = 30;
+
+export function offerColumns(picker: HTMLSelectElement, columns: string[], chosen: string): void {
+  picker.replaceChildren(...columns.map((name) => new Option(name, name, false, name === chosen)));
+}
+
+export function distinctValues({ rows }: Csv, column: string): number {
+  return new Set(rows.map((row) => row[column]).filter((cell) => cell !== null)).size;
+}
+
+/** Takes a CSV file, and shows its first rows. A file that cannot be read leaves the one before in place. */
+export class CsvBox {
+  readonly root = fromHtml(view);
+  readonly #read: (file: File, options: CsvOptions) => Promise<Csv>;
+  readonly #onSheet: (sheet: Sheet) => void;
+  #file?: File;
+  #reading?: AbortController;
+
+  constructor(hint: string, read: (file: File, options: CsvOptions) => Promise<Csv>, onSheet: (sheet: Sheet) => void) {
+    this.#read = read;
+    this.#onSheet = onSheet;
+    find(this.root, 'span.about').textContent = hint;
+    onPick(find(this.root, 'button.pick'), find(this.root, 'input.picker'), ([file]) => this.take(file));
+    find(this.root, 'div.reading').addEventListener('change', () => void this.#load());
+  }
+
+  take(file: File | undefined): void {
+    this.#file = file;
+    find(this.root, 'select.decimal').value = find(this.root, 'select.date-order').value = '';
+    find(this.root, 'div.reading').hidden = true;
+    void this.#load();
+  }
+
+  show({ name, columns, rows }: Sheet, marked: string[]): void {
+    this.#reading?.abort();
+    this.#say('');
+    const size = `${counted(rows.length, 'row')}, ${counted(columns.length, 'column')}`;
+    find(this.root, 'strong.file-name').textContent = name;
+    find(this.root, 'span.about').textContent = size;
+    find(this.root, 'div.drop').classList.add('filled');
+    const cells = rows.slice(0, SHOWN_ROWS).map((row) => columns.map((column) => row[column]));
+    const places = marked.map((column) => columns.indexOf(column));
+    find(this.root, 'div.rows').replaceChildren(grid('The first rows', columns, cells, places));
+  }
+
+  async #load(): Promise<void> {
+    const file = this.#file;
+    if (!file) return;
+    this.#reading?.abort();
+    const { signal } = (this.#reading = new AbortController());
+    const decimal = (find(this.root, 'select.decimal').value || undefined) as CsvOptions['decimal'];
+    const dateOrder = (find(this.root, 'select.date-order').value || undefined) as CsvOptions['dateOrder'];
+    this.#say(`Reading ${file.name}…`);
+    try {
+      const csv = await this.#read(file, { signal, decimal, dateOrder });
+      if (signal.aborted) return;
+      if (csv.columns.length < 2) throw new Error('It has one column, and needs two or more.');
+      this.#onSheet({ ...csv, name: file.name });
+      this.root.dispatchEvent(new Event('change', { bubbles: true }));
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#say(`${file.name} cannot be used. ${messageOf(error)}`);
+      // The message names the option that would settle it.
+      if (/decimal|dateOrder/.test(messageOf(error))) find(this.root, 'div.reading').hidden = false;
+    }
+  }
+
+  #say(text: string): void {
+    find(this.root, 'p.notice').textContent = text;
+  }
+}

@@ -1,0 +1,58 @@
+// The Text tab: a TextClassifier on a CSV file of labelled sentences.
+
+import { TextClassifier } from 'wasmtrain/text';
+import { modelExports } from '../shell/exports.js';
+import { classifierFindings, outcomesOf, type Outcome } from '../shell/findings.js';
+import { fitAndTry } from '../shell/fitting.js';
+import { grid } from '../shell/grid.js';
+import { downloading } from '../shell/hub.js';
+import { split } from '../shell/split.js';
+import type { ModelChoice, Task } from '../shell/task.js';
+import { Workbench } from '../shell/workbench.js';
+// A language model wrote and labelled these.
+import messages from './messages.csv?raw';
+import { SentencesCard } from './sentences-card.js';
+import { examplesOf, guessColumns, readAsText, type Sentence, type Sentences } from './sentences.js';
+import { TrialCard } from './trial-card.js';
+
+const MINILM: ModelChoice = { id: 'sentence-transformers/all-MiniLM-L6-v2', title: 'MiniLM', megabytes: 91 };
+const LARGER: ModelChoice = { id: 'sentence-transformers/all-MiniLM-L12-v2', title: 'MiniLM-L12', megabytes: 133 };
+
+const trialCard = new TrialCard();
+
+function showMistakes(mistakes: (Sentence & Outcome)[]): HTMLElement {
+  const rows = mistakes.map(({ input, answer, label }) => [input, answer, label]);
+  return grid('Sentences that it got wrong', ['Sentence', 'It said', 'It is'], rows, [1]);
+}
+
+const task: Task<Sentences, TextClassifier> = {
+  id: 'text',
+  wording: {
+    headline: 'Teach a model to sort sentences',
+    intro: 'A few examples of each label are enough, because the model already knows English.',
+    sample: 'Train on shop messages',
+    sampleHint: `Made-up examples · downloads ${MINILM.megabytes} MB once`,
+    data: 'Add sentences',
+    train: 'Train on this file',
+    trial: 'Try it',
+  },
+  models: [MINILM, LARGER],
+  sample: { model: MINILM, load: async () => guessColumns({ ...(await readAsText(messages)), name: 'messages.csv' }) },
+  dataCard: new SentencesCard(),
+  trialCard,
+  subjectOf: ({ sheet }) => sheet.name,
+  open: (id, _, controls) => TextClassifier.fromPretrained(id, downloading(controls)),
+
+  async train(classifier, sentences, options) {
+    const { training, heldOut } = split(examplesOf(sentences));
+    await fitAndTry(classifier, { training, heldOut }, options, (examples) => trialCard.show(classifier, examples));
+    const outcomes = await outcomesOf(classifier, heldOut, options.signal);
+    return classifierFindings('sentence', classifier.labels, outcomes, showMistakes);
+  },
+
+  exports: (classifier) => modelExports('text', classifier),
+};
+
+export function mount(root: HTMLElement): Promise<void> {
+  return new Workbench(task).mount(root);
+}

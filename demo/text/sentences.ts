@@ -1,0 +1,42 @@
+import { readCsv, type Csv, type CsvOptions } from 'wasmtrain/table';
+import { distinctValues, type Sheet } from '../shell/csv-box.js';
+
+export interface Sentences {
+  sheet: Sheet;
+  textColumn: string;
+  labelColumn: string;
+}
+
+export interface Sentence {
+  input: string;
+  label: string;
+}
+
+/** Leaves every cell as it is written, so that labels such as "1.50" and "NA" are not taken for a number and a gap. */
+export async function readAsText(file: Blob | string, options?: CsvOptions): Promise<Csv> {
+  const { columns } = await readCsv(file, options);
+  return readCsv(file, { ...options, text: columns, missing: [] });
+}
+
+/** Takes the longest cells for the sentences, and the column with the fewest values for the labels. */
+export function guessColumns(sheet: Sheet): Sentences {
+  const lengthOf = (column: string) => sheet.rows.reduce((sum, row) => sum + String(row[column] ?? '').length, 0);
+  const varietyOf = (column: string) => {
+    const values = distinctValues(sheet, column);
+    return values < 2 ? Number.MAX_VALUE : values;
+  };
+  const ranked = (columns: string[], cost: (column: string) => number) =>
+    columns
+      .map((column) => ({ column, cost: cost(column) }))
+      .sort((a, b) => a.cost - b.cost)
+      .map(({ column }) => column);
+  const [textColumn, ...others] = ranked(sheet.columns, (column) => -lengthOf(column));
+  return { sheet, textColumn, labelColumn: ranked(others, varietyOf)[0] };
+}
+
+/** Leaves out rows that lack either cell. */
+export function examplesOf({ sheet, textColumn, labelColumn }: Sentences): Sentence[] {
+  return sheet.rows
+    .map((row) => ({ input: String(row[textColumn] ?? ''), label: String(row[labelColumn] ?? '') }))
+    .filter(({ input, label }) => input !== '' && label !== '');
+}

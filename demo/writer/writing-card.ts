@@ -1,0 +1,70 @@
+import { find, fromHtml, onPick } from '../shell/dom.js';
+import type { DataCard } from '../shell/task.js';
+import { counted } from '../shell/wording.js';
+import view from './writing-card.html?raw';
+
+export interface Writing {
+  text: string;
+  steps: number;
+}
+
+const FEWEST_CHARACTERS = 200;
+
+/** The longest training reads far less than this, and a text box slows down with more. */
+const MOST_BYTES = 2e6;
+
+/** Where the user pastes text. */
+export class WritingCard implements DataCard<Writing> {
+  readonly root = fromHtml(view);
+  readonly #box = find(this.root, 'textarea.writing');
+  readonly #steps = find(this.root, 'select.steps');
+  /** What is also kept elsewhere, in a saved run or a file. */
+  #kept = '';
+
+  constructor() {
+    onPick(find(this.root, 'button.pick'), find(this.root, 'input.picker'), ([file]) => this.#read(file));
+  }
+
+  draft(): { data?: Writing; hint: string } {
+    const text = this.#box.value.trim();
+    if (text.length < FEWEST_CHARACTERS) return { hint: `Paste ${FEWEST_CHARACTERS} characters or more.` };
+    return { data: { text, steps: Number(this.#steps.value) }, hint: 'Its end is kept out of training, as a test.' };
+  }
+
+  show({ text, steps }: Writing): void {
+    this.#fill(text);
+    this.#steps.value = String(steps);
+  }
+
+  mayReplace(): boolean {
+    const text = this.#box.value.trim();
+    return !text || text === this.#kept || confirm('Replace the text in the box? No saved run has it.');
+  }
+
+  drop({ files }: DataTransfer): void {
+    if (files.length > 0) void this.#read(files[0]);
+  }
+
+  #fill(text: string): void {
+    this.#box.value = text;
+    this.#kept = this.#box.value.trim();
+    this.#say('');
+  }
+
+  async #read(file: File): Promise<void> {
+    if (file.size > MOST_BYTES) return this.#say(`${file.name} is larger than ${MOST_BYTES / 1e6} MB.`);
+    const text = await file
+      .arrayBuffer()
+      .then((bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes))
+      .catch(() => undefined);
+    if (text === undefined) return this.#say(`${file.name} is not plain text in UTF-8. Paste its text instead.`);
+    if (!this.mayReplace()) return;
+    this.#fill(text);
+    this.#say(`Read ${counted(text.length, 'character')} from ${file.name}.`);
+    this.root.dispatchEvent(new Event('change'));
+  }
+
+  #say(text: string): void {
+    find(this.root, 'p.notice').textContent = text;
+  }
+}
