@@ -5,6 +5,7 @@
 #   make demo-site    build the demo as a static site, into demo/dist/
 #   make upscaler     build the package and serve examples/super-resolution
 #   make test         test-c, test-threads, test-node and test-browser, each also a target of its own
+#   make test-package install the packed package in an app, and run it with each bundler
 #   make test-real    compare with PyTorch, and train real models on real data
 #   make test-flower  join a real Flower SuperLink from Node and from pages
 #   make federated    train Fashion-MNIST across two pages and a Python client, and print accuracy by round

@@ -66,7 +66,7 @@ run_each = for program in $2; do echo "run $$program"; $1 $$program || exit 1; d
 
 JEST := node --experimental-vm-modules --disable-warning=ExperimentalWarning $(NPM_BIN)/jest --runInBand
 
-.PHONY: test test-c test-threads test-node test-browser test-real test-flower
+.PHONY: test test-c test-threads test-node test-browser test-package test-real test-flower
 
 test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER)
 	@$(call run_each,node,$(ASAN_TESTS))
@@ -84,6 +84,9 @@ test-node: package
 
 test-browser: package $(BROWSER)
 	$(JEST) $(ARGS) --selectProjects browser
+
+test-package: package $(BROWSER)
+	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects package
 
 test-real: package $(BROWSER) $(ONNX) fashion-mnist
 	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects real

@@ -4,7 +4,8 @@ import { ROOT } from './paths.js';
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
-const imports = Object.fromEntries(
+/** Each entry point's name, and the path of its file for browsers. */
+export const ENTRY_POINTS = Object.fromEntries(
   Object.entries(manifest.exports)
     .filter(([, conditions]) => conditions.default)
     .map(([subpath, conditions]) => [posix.join(manifest.name, subpath), posix.join('/', conditions.default)]),
@@ -14,6 +15,6 @@ const imports = Object.fromEntries(
 export const blankPage = `<!doctype html>
 <title>wasmtrain</title>
 <link rel="icon" href="data:," />
-<script type="importmap">${JSON.stringify({ imports })}</script>
+<script type="importmap">${JSON.stringify({ imports: ENTRY_POINTS })}</script>
 <body></body>
 `;
