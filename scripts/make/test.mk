@@ -68,7 +68,7 @@ JEST := node --experimental-vm-modules --disable-warning=ExperimentalWarning $(N
 
 .PHONY: test test-c test-threads test-node test-browser test-package test-real test-flower
 
-test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER)
+test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER) $(FIREFOX_BROWSER)
 	@$(call run_each,node,$(ASAN_TESTS))
 	@$(call run_each,$(FIXED_ADDRESSES),$(TSAN_TESTS))
 	$(JEST) $(ARGS) --selectProjects node browser
@@ -82,7 +82,7 @@ test-threads: $(TSAN_TESTS)
 test-node: package
 	$(JEST) $(ARGS) --selectProjects node
 
-test-browser: package $(BROWSER)
+test-browser: package $(BROWSER) $(FIREFOX_BROWSER)
 	$(JEST) $(ARGS) --selectProjects browser
 
 test-package: package $(BROWSER)
