@@ -11,7 +11,8 @@
 #   make federated    train Fashion-MNIST across two pages and a Python client, and print accuracy by round
 #   make bench        print speed figures
 #   make accuracy     print accuracy figures
-#   make lint         lint-c, lint-js and lint-python; `make format` applies the formatters
+#   make lint         lint-c, lint-js, lint-python, lint-imports and lint-api; `make format` applies the formatters
+#   make api-report   record a change to the public API, which lint-api otherwise refuses
 #
 # ARGS goes to the program behind a target, as in `make test-node ARGS='checkpoint -t resumes'`.
 

@@ -3,16 +3,6 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-const forbidImports = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
-
-const DEMO = { regex: '^(\\.\\./)+demo/', message: 'Nothing depends on the demo.' };
-const WEB = { regex: '^(\\.\\./)+web/', message: 'js/ reaches the browser through the Host interface.' };
-const NODE = { regex: '^node:|^\\.\\.?/(.*/)?node/', message: 'Only js/node/ may depend on Node.' };
-const INSIDES = {
-  regex: '^(\\.\\./)+(js|web|src|dist|build)/',
-  message: "Import the package by its name, 'wasmtrain'.",
-};
-
 const NODE_GLOBALS = ['Buffer', 'process', 'require', 'setImmediate'];
 const BROWSER_GLOBALS = ['Worker', 'caches', 'createImageBitmap', 'indexedDB', 'location', 'navigator', 'self'];
 
@@ -38,16 +28,11 @@ export default defineConfig(
     },
   },
 
-  // Dependencies point one way: from demo/ to the package, and from web/ and js/node/ to js/.
-  { files: ['{demo,examples}/**'], rules: forbidImports(INSIDES) },
-  { files: ['web/**'], rules: { ...forbidImports(DEMO, NODE), 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
-  { files: ['js/node/**'], rules: forbidImports(DEMO, WEB) },
+  // Nothing reaches its surroundings by a global that only the other host has. scripts/check/imports.ts sees to imports.
+  { files: ['web/**'], rules: { 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
   {
     files: ['js/**'],
     ignores: ['js/node/**'],
-    rules: {
-      ...forbidImports(DEMO, WEB, NODE),
-      'no-restricted-globals': ['error', ...NODE_GLOBALS, ...BROWSER_GLOBALS],
-    },
+    rules: { 'no-restricted-globals': ['error', ...NODE_GLOBALS, ...BROWSER_GLOBALS] },
   },
 );

@@ -19,7 +19,7 @@ type Message =
  * Either end may open first, and an endpoint may have served an earlier run. So each end has a random name, and trusts
  * only the end that has answered its own hello.
  */
-class Line {
+export class Line {
   readonly connected = new Latch();
   readonly #name = randomId();
   readonly #requests = new Map<number, (reply: Message & { type: 'reply' }) => void>();
@@ -84,7 +84,7 @@ class Line {
   }
 }
 
-interface Server<End> {
+export interface Server<End> {
   rank: number;
   /** By the peer's rank. */
   endpoints: Map<number, End>;

@@ -14,9 +14,23 @@ build/tidy/%.ok: % $(C_HEADERS) .clang-tidy | $(LINTERS) $(EMCC)
 	@$(CACHE)/bin/clang-tidy --quiet $< -- $(C_FLAGS) $(TIDY_TARGET) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 
-.PHONY: lint lint-c lint-js lint-python format
+build/check/%.js: scripts/check/%.ts package.json $(NODE_MODULES)
+	@$(call bundle_script,$<)
 
-lint: lint-c lint-js lint-python
+API_REPORT := docs/api-report.txt
+
+.PHONY: lint lint-c lint-js lint-python lint-imports lint-api api-report format
+
+lint: lint-c lint-js lint-python lint-imports lint-api
+
+lint-imports: build/check/imports.js
+	node $<
+
+lint-api: build/check/api-report.js $(DECLARATIONS)
+	@node $< | diff -u $(API_REPORT) - || { echo 'The public API changed. If that is meant, run `make api-report`.'; exit 1; }
+
+api-report: build/check/api-report.js $(DECLARATIONS)
+	node $< >$(API_REPORT)
 
 lint-c: $(TIDY_STAMPS) $(LINTERS)
 	@$(CACHE)/bin/clang-format --dry-run --Werror $(C_FILES) </dev/null

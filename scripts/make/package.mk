@@ -10,10 +10,12 @@ DECLARATIONS := dist/types/js/index.d.ts
 .PHONY: package
 package: $(BUNDLES) $(DECLARATIONS)
 
-# Node 20 cannot run TypeScript, so the bundler is itself bundled first.
-build/bundle.js: $(wildcard scripts/bundle/*.ts) $(NODE_MODULES)
-	@$(NPM_BIN)/esbuild scripts/bundle/main.ts --bundle --platform=node --format=esm --packages=external \
-	  --log-level=warning --outfile=$@
+# Node 20 cannot run TypeScript, so scripts are themselves bundled first.
+bundle_script = $(NPM_BIN)/esbuild $1 --bundle --platform=node --format=esm --packages=external \
+  --log-level=warning --outfile=$@
+
+build/bundle.js: $(wildcard scripts/bundle/*.ts) package.json $(NODE_MODULES)
+	@$(call bundle_script,scripts/bundle/main.ts)
 
 $(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM)
 	node build/bundle.js $(if $(PROFILE),--readable)

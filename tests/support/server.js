@@ -56,6 +56,17 @@ async function respond(mounts, path, response) {
   }
 }
 
+const usedPorts = new Set();
+
+/** A port that came again would bring an earlier site's storage with it. */
+async function listenAtNewOrigin(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address();
+  if (!usedPorts.has(port)) return void usedPorts.add(port);
+  await once(server.close(), 'close');
+  await listenAtNewOrigin(server);
+}
+
 /**
  * `isolated` sends COOP and COEP. `mounts` maps URL prefixes to folders; an index.html mounted at `/` replaces the
  * blank page. The result's `requests` lists the paths asked for so far.
@@ -71,7 +82,7 @@ export async function startServer({ isolated = false, mounts = {}, headers = {} 
     for (const [name, value] of Object.entries(allHeaders)) response.setHeader(name, value);
     respond(allMounts, path, response).catch(() => response.destroy());
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await listenAtNewOrigin(server);
 
   return {
     url: `http://127.0.0.1:${server.address().port}`,

@@ -71,3 +71,5 @@ await model.fit({ x, y }, { epoch: 1 });
 void (await several.predict(x)).c;
 // @ts-expect-error -- a tensor's insides are not part of the API
 void left.definition;
+// @ts-expect-error -- Model is a type, and no class that the package exports
+void (await import('wasmtrain')).Model;
