@@ -79,7 +79,10 @@ describe.each([
     ['photos', { accuracy: 1 }],
   ])('%s: Cancel, reload and resume give the same bits', async (job, expected) => {
     const page = await browser.open(server.url);
-    const pictures = colourExamples(12).map(({ input, label }) => ({ input: { ...input, data: [...input.data] }, label }));
+    const pictures = colourExamples(12).map(({ input, label }) => ({
+      input: { ...input, data: [...input.data] },
+      label,
+    }));
     const prepare = async () => (await loadSample(page)).evaluate(defineJobs, { units: WIDE, pictures });
     const run = (options) => page.evaluate((job, options) => globalThis.jobs[job](options), job, options);
     const options = { epochs: 20, checkpoint: { name: `${job}-${isolated}` } };

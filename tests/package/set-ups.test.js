@@ -21,7 +21,12 @@ beforeAll(async () => {
 });
 
 afterEach(async () => {
-  await Promise.all(browser.context.pages().slice(1).map((page) => page.close()));
+  await Promise.all(
+    browser.context
+      .pages()
+      .slice(1)
+      .map((page) => page.close()),
+  );
   await Promise.all(servers.splice(0).map((server) => server.close()));
 });
 
