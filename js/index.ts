@@ -41,3 +41,4 @@ export type {
 export type { Profile, ProfileRow } from './model/profile.js';
 export type { Sample } from './model/sample.js';
 export type { StreamTrainer } from './model/stream-trainer.js';
+export type { Summary, SummaryRow } from './model/summary.js';

@@ -2,10 +2,15 @@
 // callbacks, and flat argument lists for the functions that take structs. js/core/exports.ts declares the other side.
 #include "base/status.h"
 
+#include <compat/malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+// libc has these, but strict C11 does not declare them.
+size_t malloc_set_footprint_limit(size_t bytes);
+void *sbrk(intptr_t increment);
 
 #define HOST(name) __attribute__((import_module("host"), import_name(name)))
 
@@ -131,6 +136,19 @@ wt_status *wt_js_status(void) {
 
 void *wt_js_allocate(double bytes, wt_status *status) {
   return wt_allocate_tensor(bytes, "the data", status);
+}
+
+// NULL if the heap would have to grow.
+void *wt_js_allocate_spare(double bytes) {
+  malloc_set_footprint_limit(1);
+  void *memory = bytes < INT32_MAX ? malloc((size_t)bytes) : NULL;
+  malloc_set_footprint_limit(SIZE_MAX);
+  return memory;
+}
+
+// The end of the last block that is in use.
+char *wt_js_heap_end(void) {
+  return (char *)sbrk(0) - (size_t)mallinfo().keepcost;
 }
 
 void wt_js_free(void *memory) {

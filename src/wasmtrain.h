@@ -169,6 +169,8 @@ bool wt_graph_add_output(wt_graph *graph, int value, wt_status *status);
 const wt_shape *wt_graph_shape(wt_graph *graph, int value, int length, wt_status *status);
 // Turns fusion off for the graph's programs.
 void wt_graph_keep_ops_apart(wt_graph *graph);
+// For each value, gives the node that would take over its work, or 0.
+bool wt_graph_list_fusions(const wt_graph *graph, bool training, int *hosts, wt_status *status);
 
 typedef struct wt_program wt_program;
 
@@ -177,6 +179,15 @@ typedef struct wt_program wt_program;
 wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, int length, wt_status *status);
 void wt_program_destroy(wt_program *program);
 double wt_program_bytes(const wt_program *program);
+// Before the first run: plans for running batches `piece` samples at a time, and recomputes as few activations as bring
+// `wt_program_bytes` down to `bytes`, or else as near as can be.
+bool wt_program_limit(wt_program *program, int piece, double bytes, wt_status *status);
+// The name of a layer whose result would change if batches ran in pieces, or NULL.
+const char *wt_program_mixer(const wt_program *program);
+// Before the first run: uses the memory of a program that it takes turns with, a whole batch at a time.
+void wt_program_borrow(wt_program *program, wt_program *lender);
+// Takes the program's memory now, and at least `bytes`.
+bool wt_program_reserve(wt_program *program, double bytes, wt_status *status);
 const float *wt_program_output(const wt_program *program, int output);
 const wt_shape *wt_program_output_shape(const wt_program *program, int output);
 
@@ -184,6 +195,7 @@ typedef enum {
   WT_FORWARD,
   WT_BACKWARD,
   WT_SUM_GRADIENTS, // adds two gradients of a value that several ops read
+  WT_RECOMPUTE,     // a forward pass again, for the backward pass
 } wt_pass;
 
 typedef struct {

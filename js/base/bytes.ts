@@ -64,3 +64,7 @@ export function decodeText(bytes: Uint8Array): string {
 export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(2)), (word) => word.toString(16).padStart(8, '0')).join('');
 }
+
+export function showBytes(bytes: number): string {
+  return `${Number((bytes / 1e6).toFixed(bytes < 1e6 ? 6 : 1))} MB`;
+}

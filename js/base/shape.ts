@@ -11,6 +11,10 @@ export function volume(shape: readonly number[]): number {
   return shape.reduce((product, size) => product * size, 1);
 }
 
+export function withLength(shape: number[], length: number): number[] {
+  return shape.map((size) => (size === OPEN ? length : size));
+}
+
 export function sameShape(a: readonly number[], b: readonly number[]): boolean {
   return a.length === b.length && a.every((size, axis) => size === b[axis]);
 }

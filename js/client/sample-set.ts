@@ -6,6 +6,8 @@ export interface ColumnSource {
   spec: ColumnSpec;
   count: number;
   batches: Iterable<Batch>;
+  /** The number of values in one sample, if there may be more than one. */
+  sizeOf?: (sample: number) => number;
 }
 
 let lastId = 0;

@@ -1,6 +1,7 @@
+import { showBytes } from '../base/bytes.js';
 import { WasmTrainError } from '../base/errors.js';
 import { CODES, type Exports, type Imports, type Pointer } from './exports.js';
-import { createMemory, instantiate } from './instance.js';
+import { createMemory, growTo, instantiate } from './instance.js';
 import { textAt } from './printf.js';
 
 /**
@@ -16,24 +17,46 @@ export class Core {
   readonly status: Pointer;
   /** Whoever hands C a callback puts its other half here. */
   readonly imports: Partial<Imports> = {};
+  /** The memory does not grow past this many bytes. */
+  limit = Infinity;
 
   constructor(module: WebAssembly.Module, flags: Int32Array | undefined) {
     this.memory = createMemory(flags !== undefined);
-    this.wasm = instantiate(module, this.memory, flags, {
+    const imports: Imports = {
       cancelled: (...args) => this.imports.cancelled?.(...args),
       save: (...args) => this.imports.save?.(...args),
       restore: (...args) => this.imports.restore?.(...args),
       read: (...args) => this.imports.read?.(...args),
       transport: (...args) => this.imports.transport?.(...args) ?? false,
       received: (...args) => this.imports.received?.(...args),
-    });
+    };
+    this.wasm = instantiate(module, this.memory, flags, imports, () => this.limit);
     this.wasm.__wasm_call_ctors();
     this.status = this.wasm.wt_js_status();
   }
 
   /** The error of the call that has just failed. */
   error(status = this.status): WasmTrainError {
-    return new WasmTrainError(CODES[this.ints(status, 1)[0]] ?? 'WORKER_FAILED', this.text(status + 4));
+    const code = CODES[this.ints(status, 1)[0]] ?? 'WORKER_FAILED';
+    const isLimited = code === 'OUT_OF_MEMORY' && this.limit < Infinity;
+    const hint = isLimited ? ` memoryLimit is ${showBytes(this.limit)}, and estimateMemory tells the need.` : '';
+    return new WasmTrainError(code, this.text(status + 4) + hint);
+  }
+
+  /** For the little that must never fail under a limit. */
+  unlimited<T>(work: () => T): T {
+    const { limit } = this;
+    this.limit = Infinity;
+    try {
+      return work();
+    } finally {
+      this.limit = limit;
+    }
+  }
+
+  /** Grows the memory ahead of need, if it can. */
+  growTo(bytes: number): void {
+    growTo(this.memory, bytes, Math.min(bytes, this.limit));
   }
 
   /** Passes on a pointer or `true`, and throws on NULL or `false`. */

@@ -33,7 +33,7 @@ export const OUTCOMES = [
 export const ADMISSIONS = ['taken', 'ignored', 'noRoom', 'refused'] as const;
 export const DTYPES = ['float32', 'int32', 'uint8', 'bfloat16', 'float16'] as const;
 export const FILLS = ['constant', 'uniform', 'uniformFanIn', 'normal'] as const;
-export const PASSES = ['forward', 'backward', 'gradientSum'] as const;
+export const PASSES = ['forward', 'backward', 'gradientSum', 'recompute'] as const;
 export const OPTIMIZERS = ['sgd', 'adam', 'adamw'] as const;
 export const SCHEDULES = [
   'constant',
@@ -69,6 +69,8 @@ export interface Exports {
 
   wt_js_status(): Pointer;
   wt_js_allocate(bytes: number, status: Pointer): Pointer;
+  wt_js_allocate_spare(bytes: number): Pointer;
+  wt_js_heap_end(): Pointer;
   wt_js_free(memory: Pointer): void;
   wt_hash(data: Pointer, size: number, seed: bigint): bigint;
 
@@ -107,12 +109,17 @@ export interface Exports {
   wt_graph_add_node(graph: Pointer, op: Pointer, name: Pointer, inputs: Pointer, count: number, status: Pointer): number;
   wt_graph_set_attribute(graph: Pointer, name: Pointer, values: Pointer, count: number, status: Pointer): number;
   wt_graph_add_output(graph: Pointer, value: number, status: Pointer): number;
+  wt_graph_list_fusions(graph: Pointer, training: Flag, hosts: Pointer, status: Pointer): number;
   wt_graph_shape(graph: Pointer, value: number, length: number, status: Pointer): Pointer;
 
   wt_graph_keep_ops_apart(graph: Pointer): void;
   wt_program_compile(graph: Pointer, training: Flag, batch: number, length: number, status: Pointer): Pointer;
   wt_program_destroy(program: Pointer): void;
   wt_program_bytes(program: Pointer): number;
+  wt_program_limit(program: Pointer, piece: number, bytes: number, status: Pointer): number;
+  wt_program_mixer(program: Pointer): Pointer;
+  wt_program_borrow(program: Pointer, lender: Pointer): void;
+  wt_program_reserve(program: Pointer, bytes: number, status: Pointer): number;
   wt_program_output(program: Pointer, output: number): Pointer;
   wt_program_output_shape(program: Pointer, output: number): Pointer;
   wt_program_start_timing(program: Pointer): void;

@@ -24,7 +24,10 @@ export class Call {
   ) {
     const { wasm, status } = engine.core;
     this.scope = new Scope(engine.core);
-    this.#call = this.scope.own(wasm.wt_js_begin_call(engine.pool, id, status), wasm.wt_js_end_call);
+    this.#call = this.scope.own(
+      engine.core.unlimited(() => wasm.wt_js_begin_call(engine.pool, id, status)),
+      wasm.wt_js_end_call,
+    );
     this.executor = wasm.wt_js_executor(this.#call);
     this.#deadline = performance.now() + engine.sliceMilliseconds;
   }

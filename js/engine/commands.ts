@@ -5,6 +5,7 @@ import { checksum } from '../core/scope.js';
 import type { RendezvousKey } from '../distributed/factories.js';
 import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
+import { estimateMemory } from './estimate.js';
 import { generate } from './generation.js';
 import { evaluate, predict } from './inference.js';
 import { exportWeights, mergeWeights } from './merging.js';
@@ -14,6 +15,7 @@ import { profile } from './profiler.js';
 import { pushSample } from './queue.js';
 import { Run, type FitRequest } from './run.js';
 import type { Batch, Block, ColumnSpec, ImageColumnSpec } from './samples.js';
+import { describeValues } from './summary.js';
 import type { TrainRequest } from './trainer.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
@@ -135,6 +137,18 @@ export const commands = {
   checksum({ engine }: Call, content: Uint8Array | string): string {
     return checksum(engine.core, content);
   },
+
+  /** Until it is lifted with `Infinity`, the heap does not grow past `limit`, and programs are planned to fit. */
+  limitMemory({ engine }: Call, limit: number): Promise<void> {
+    return engine.turns.take(() => {
+      engine.programs.clear();
+      engine.core.limit = limit;
+      engine.promisedBytes = 0;
+    });
+  },
+
+  estimateMemory,
+  describeValues,
 
   memory({ engine }: Call) {
     return {

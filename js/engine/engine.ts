@@ -27,6 +27,8 @@ export class Engine {
   /** Without shared memory, a cancel gets in only between slices. */
   readonly sliceMilliseconds: number;
   run?: Run;
+  /** What the run allocates now and then, which calls beside it must leave free under a limit. */
+  promisedBytes = 0;
 
   constructor(
     readonly host: WorkerHost,

@@ -2,6 +2,7 @@ import { invalid } from '../base/errors.js';
 import { sameShape, volume, type TensorData } from '../base/shape.js';
 import type { Pointer } from '../core/exports.js';
 import type { Metrics } from '../model/fit-types.js';
+import { fitInference } from './budget.js';
 import type { Call } from './call.js';
 import type { Program } from './programs.js';
 
@@ -56,6 +57,7 @@ export function predict(call: Call, request: InferenceRequest): Promise<TensorDa
 
   return turns.take(async () => {
     const program = await programs.kept(call, 'predict', { ...request, samples, training: false });
+    fitInference(call.engine, program);
     await runAll(call, program, request, (evaluator) => {
       for (let output = 0; output < program.outputs; output++) collect(program, output, evaluator);
     });
@@ -70,6 +72,7 @@ export function evaluate(call: Call, request: InferenceRequest): Promise<Metrics
   const samples = call.engine.samples(request.samples);
   return turns.take(async () => {
     const program = await programs.forCall(call, { ...request, samples, training: false });
+    fitInference(call.engine, program);
     const [loss, accuracy] = core.doubles(core.wasm.wt_evaluator_metrics(await runAll(call, program, request)), 2);
     return Number.isNaN(accuracy) ? { loss } : { loss, accuracy };
   }, call.signal);

@@ -36,6 +36,11 @@ export class Network {
     return [...this.#parameters.values()];
   }
 
+  /** The weights that train, and the state that follows them. */
+  get trained(): Parameter[] {
+    return this.parameters.filter(({ rate }) => rate > 0);
+  }
+
   get bytes(): number {
     return this.parameters.reduce((sum, parameter) => sum + parameter.byteLength, 0);
   }
@@ -68,7 +73,7 @@ export class Network {
         );
       }
       const graph = this.buildGraph(call.scope, spec, after);
-      const outputShapes = spec.outputs.map(({ value }) => this.#shapeOf(graph, value));
+      const outputShapes = this.shapesOf(graph, spec.outputs.map(({ value }) => value));
 
       for (const { name } of added) this.parameter(name, after).allocate();
       for (const { name, initializer, frozen } of added) {
@@ -140,14 +145,14 @@ export class Network {
     }
   }
 
-  #shapeOf(graph: Pointer, value: number): number[] {
+  shapesOf(graph: Pointer, values: number[]): number[][] {
     const core = this.#core;
-    const [first, second] = PROBE_LENGTHS.map((length) => {
+    const [first, second] = PROBE_LENGTHS.map((length) => values.map((value) => {
       const shape = core.wasm.wt_graph_shape(graph, value, length, core.status);
       if (shape !== 0) return core.shape(shape).dims;
       throw invalid(`${core.error().message} An input takes any length, so fix that length or pool over it first.`);
-    });
-    return first.map((size, axis) => (size === second[axis] ? size : OPEN));
+    }));
+    return first.map((shape, index) => shape.map((size, axis) => (size === second[index][axis] ? size : OPEN)));
   }
 
   #assign(scope: Scope, parameters: Parameters): void {

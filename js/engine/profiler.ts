@@ -3,6 +3,7 @@
 import type { Core } from '../core/core.js';
 import { PASSES } from '../core/exports.js';
 import type { Timing } from '../model/profile.js';
+import { fitInference, fitStep } from './budget.js';
 import type { Call } from './call.js';
 import { runAll } from './inference.js';
 import type { Program } from './programs.js';
@@ -30,9 +31,8 @@ function readTimings(core: Core, program: Program): Timing[] {
 function rehearseSteps(call: Call, request: TrainRequest, program: Program): Rehearsal {
   const { core, network } = call.engine;
   const optimizer = createOptimizer(core, call.scope, network, request.settings.optimizer.type);
-  const trained = network.parameters.filter(({ rate }) => rate > 0);
+  const { trained, updates } = network;
   const originals = trained.map(({ bytes }) => bytes.slice());
-  const { updates } = network;
   return async () => {
     const trainer = new Trainer(call, request, optimizer, program);
     await trainer.pump();
@@ -53,6 +53,8 @@ export function profile(call: Call, request: ProfileRequest): Promise<Timing[]> 
   return turns.take(async () => {
     const samples = call.engine.samples(request.samples);
     const program = await programs.forCall(call, { graph, training, batchSize, samples });
+    if (training) fitStep(call.engine, settings, program, false);
+    else fitInference(call.engine, program);
     const rehearse: Rehearsal = training
       ? rehearseSteps(call, request, program)
       : () => runAll(call, program, { ...request, batchSize }).then(() => 0);

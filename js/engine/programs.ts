@@ -4,12 +4,16 @@ import { Scope } from '../core/scope.js';
 import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import type { Network } from './network.js';
+import type { Parameter } from './parameter.js';
 import type { Samples } from './samples.js';
 
 export interface Program {
   pointer: Pointer;
   graph: Pointer;
   outputs: number;
+  /** What it was planned for. */
+  batch: number;
+  length: number;
 }
 
 /** What to compile, and the samples that it must suit. Graphs travel as JSON, which doubles as their identity. */
@@ -18,6 +22,14 @@ export interface ProgramRequest {
   training: boolean;
   batchSize: number;
   samples: Samples;
+}
+
+/** What to plan, for samples that may not exist. */
+export interface PlanRequest extends Omit<ProgramRequest, 'samples'> {
+  samples?: Samples;
+  length?: number;
+  /** By default the model's own. */
+  parameters?: ReadonlyMap<string, Parameter>;
 }
 
 /** Compiles programs, and keeps those of calls that tend to be repeated. */
@@ -39,23 +51,28 @@ export class Programs {
     return this.#peakBytes;
   }
 
+  get liveBytes(): number {
+    return [...this.#live].reduce((sum, program) => sum + this.#core.wasm.wt_program_bytes(program), 0);
+  }
+
   /** The program lasts as long as the call. */
   async forCall(call: Call, request: ProgramRequest): Promise<Program> {
-    const program = this.#compile(call.scope, request);
+    const program = this.plan(call.scope, request);
     call.scope.defer(() => this.#notePeak());
     await request.samples.check(call, program.graph);
     return program;
   }
 
-  /** The program lasts until another graph is asked for under the same purpose. */
+  /** The program lasts until another graph is asked for under the same purpose. Under a limit none is kept. */
   async kept(call: Call, purpose: 'predict' | 'trainStep', request: ProgramRequest): Promise<Program> {
+    if (this.#core.limit < Infinity) return this.forCall(call, request);
     let entry = this.#kept.get(purpose);
     if (entry?.graph !== request.graph) {
       entry?.scope.close();
       this.#kept.delete(purpose);
       const scope = new Scope(this.#core);
       try {
-        entry = { graph: request.graph, program: this.#compile(scope, request), scope };
+        entry = { graph: request.graph, program: this.plan(scope, request), scope };
       } catch (error) {
         scope.close();
         throw error;
@@ -72,22 +89,23 @@ export class Programs {
     this.#kept.clear();
   }
 
-  #compile(owner: Scope, request: ProgramRequest): Program {
+  /** The program belongs to `owner`, and takes no memory for activations until it runs. */
+  plan(owner: Scope, request: PlanRequest): Program {
     const { wasm, status } = this.#core;
     const spec = JSON.parse(request.graph) as GraphSpec;
-    const graph = this.#network.buildGraph(owner, spec);
-    const batch = Math.min(request.batchSize, request.samples.count || Infinity);
-    const length = wasm.wt_samples_length(request.samples.pointer, graph);
+    const graph = this.#network.buildGraph(owner, spec, request.parameters);
+    const batch = Math.min(request.batchSize, request.samples?.count || Infinity);
+    const length = request.samples ? wasm.wt_samples_length(request.samples.pointer, graph) : (request.length ?? 1);
     const pointer = owner.own(wasm.wt_program_compile(graph, request.training, batch, length, status), (program) => {
       this.#live.delete(program);
       wasm.wt_program_destroy(program);
     });
     this.#live.add(pointer);
-    return { pointer, graph, outputs: spec.outputs.length };
+    return { pointer, graph, outputs: spec.outputs.length, batch, length };
   }
 
   #notePeak(): void {
-    const bytes = [...this.#live].reduce((sum, program) => sum + this.#core.wasm.wt_program_bytes(program), 0);
+    const bytes = this.liveBytes;
     // A program that was planned too large for the heap never got its memory.
     if (bytes <= this.#core.memory.buffer.byteLength) this.#peakBytes = Math.max(this.#peakBytes, bytes);
   }

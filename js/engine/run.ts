@@ -1,11 +1,16 @@
 import { abortable } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
+import { OPEN } from '../base/shape.js';
 import type { Outcome } from '../core/exports.js';
+import { inputsOf, type GraphSpec } from '../graph/spec.js';
 import type { FitResult } from '../model/fit-types.js';
 import type { Problem } from '../protocol.js';
+import { Budget, headroomFor } from './budget.js';
 import { Cancelled, type Call } from './call.js';
 import { Checkpointer, type CheckpointSettings } from './checkpointer.js';
+import { samplesBytes } from './estimate.js';
 import { identify } from './identity.js';
+import type { Program } from './programs.js';
 import { Queue } from './queue.js';
 import { Replica, type ReplicaSettings } from './replica.js';
 import { StepReporter } from './step-reporter.js';
@@ -13,6 +18,7 @@ import { createOptimizer, Trainer, type TrainRequest } from './trainer.js';
 
 export interface FitRequest extends TrainRequest {
   checkpoint?: CheckpointSettings;
+  memoryLimit?: number;
   replica?: ReplicaSettings;
   /** Stands in for `graph` as what a checkpoint knows the layers and the loss by. */
   definition?: string;
@@ -108,7 +114,37 @@ export class Run {
     const validates = validation !== undefined || settings.heldOut > 0 || Boolean(stream?.validSamples);
     const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
     this.queue = stream && new Queue(call, this.#request, stream, program);
-    return new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer, this.replica?.group);
+    const budget = this.#planMemory(program, validator);
+    const trainer = new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer, this.replica?.group);
+    budget.take(!!stream && inputsOf(JSON.parse(graph) as GraphSpec).some(({ shape }) => shape[0] === OPEN));
+    return trainer;
+  }
+
+  #planMemory(program: Program, validator: Program | undefined): Budget {
+    const { engine } = this.#call;
+    const { graph, settings, samples, checkpoint } = this.#request;
+    // The engines of other replicas last only as long as the run, and learn of the limit here.
+    const limit = (engine.core.limit = this.#request.memoryLimit ?? Infinity);
+    const { count } = engine.samples(samples);
+    const budget = new Budget(engine.core, {
+      limit,
+      settings,
+      program,
+      validator,
+      trained: engine.network.trained,
+      sampleCount: count,
+      hasCheckpoint: checkpoint !== undefined,
+      pushed: settings.stream && samplesBytes(graph, count, program.length, true),
+      headroom: limit < Infinity ? headroomFor(engine, graph, program.length) : 0,
+    });
+    budget.check(engine);
+    engine.promisedBytes = budget.passingBytes;
+    const { piece } = budget.fitting;
+    if (piece) {
+      const message = `To stay under memoryLimit, batches of ${program.batch} run ${piece} at a time. That changes only rounding.`;
+      engine.page.tell('warning', [{ code: 'OUT_OF_MEMORY', message }]);
+    }
+    return budget;
   }
 
   /** Returns whether the checkpoint is of this very run, already finished. */

@@ -1,13 +1,14 @@
 import type { Core } from '../core/core.js';
 import type { Pointer } from '../core/exports.js';
 import { Scope } from '../core/scope.js';
+import { fitStep } from './budget.js';
 import type { Call } from './call.js';
 import { createOptimizer, Trainer, type OptimizerSettings, type TrainRequest } from './trainer.js';
 
 /** Makes single updates, with an optimizer whose state lasts until its type or the trainable weights change. */
 export class Stepper {
   readonly #scope: Scope;
-  #optimizer?: { type: OptimizerSettings['type']; pointer: Pointer };
+  #optimizer?: { type: OptimizerSettings['type']; pointer: Pointer; hasMoments?: boolean };
 
   constructor(core: Core) {
     this.#scope = new Scope(core);
@@ -32,7 +33,9 @@ export class Stepper {
       batchSize,
       samples,
     });
+    fitStep(call.engine, request.settings, program, this.#optimizer.hasMoments ?? false);
     const trainer = new Trainer(call, request, this.#optimizer.pointer, program);
+    this.#optimizer.hasMoments = true;
     await trainer.pump();
     trainer.write();
     return { loss: trainer.report().loss };

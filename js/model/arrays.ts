@@ -3,7 +3,7 @@
 import { classOf } from '../base/bytes.js';
 import { describe, invalid } from '../base/errors.js';
 import { arrayOf, integerFrom, isRecord } from '../base/options.js';
-import { OPEN, sameShape, showShape, volume } from '../base/shape.js';
+import { OPEN, sameShape, showShape, volume, withLength } from '../base/shape.js';
 import type { Batch, ColumnSpec, Values } from '../engine/samples.js';
 
 export type TypedArray =
@@ -171,10 +171,6 @@ export function suits({ shape, hasShape }: SampleForm, wanted: number[]): boolea
   if (!hasShape) return volume(shape) === volume(wanted);
   const squeeze = (sizes: number[]): number[] => sizes.filter((size) => size !== 1);
   return sameShape(squeeze(shape), squeeze(wanted));
-}
-
-export function withLength(shape: number[], length: number): number[] {
-  return shape.map((size) => (size === OPEN ? length : size));
 }
 
 /** Reads the data of an input whose samples have the shape `wanted`. */

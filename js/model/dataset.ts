@@ -4,6 +4,7 @@ import { describe, invalid, quoteAll } from '../base/errors.js';
 import { anything, isRecord, readOptions } from '../base/options.js';
 import { OPEN, volume } from '../base/shape.js';
 import type { ColumnSource } from '../client/sample-set.js';
+import { DTYPE_BYTES } from '../core/exports.js';
 import type { Batch } from '../engine/samples.js';
 import type { InputSpec } from '../graph/spec.js';
 import { isData, readInputArray, readMatchingArray, type Data, type SampleArray } from './arrays.js';
@@ -50,7 +51,12 @@ function* prepend(first: Batch, rest: Iterator<Batch>): Iterable<Batch> {
 export function columnOf(name: string, array: SampleArray, batches: Iterable<Batch>): ColumnSource {
   const rest = batches[Symbol.iterator]();
   const { label, dtype, count } = array;
-  return { spec: { name, label, dtype }, count, batches: prepend(rest.next().value as Batch, rest) };
+  return {
+    spec: { name, label, dtype },
+    count,
+    sizeOf: (sample) => array.sizeOf(sample),
+    batches: prepend(rest.next().value as Batch, rest),
+  };
 }
 
 /** Gives each name's data, and what errors call it. */
@@ -97,4 +103,14 @@ export function readExamples(data: unknown, inputs: InputSpec[], outputs: string
     read.columns.push(columnOf(WEIGHT_COLUMN, weights, weights.batches(false)));
   }
   return { ...read, targets: new Map(outputs.map((name, index) => [name, targets[index]])) };
+}
+
+/** The bytes of all the values, and the length of the longest sequence. */
+export function measure(columns: ColumnSource[], sequences?: Sequences): { bytes: number; length: number } {
+  let [bytes, length] = [0, 1];
+  for (let sample = 0; sample < columns[0].count; sample++) {
+    for (const { spec, sizeOf } of columns) bytes += DTYPE_BYTES[spec.dtype] * (sizeOf?.(sample) ?? 1);
+    length = Math.max(length, sequences?.lengthOf(sample) ?? 1);
+  }
+  return { bytes, length };
 }

@@ -106,6 +106,7 @@ export const TRAINING_RULES = {
   schedule,
   clipNorm: positive,
   earlyStopping,
+  memoryLimit: positive,
   checkpoint,
   replicas,
   signal,
@@ -116,6 +117,11 @@ export const TRAINING_RULES = {
 };
 
 export type Training = Options<typeof TRAINING_RULES>;
+
+/** Puts a call's options over a task's defaults. */
+export function overDefaults(defaults: Training | undefined, given: Training): Training {
+  return { ...defaults, ...given, optimizer: { ...defaults?.optimizer, ...given.optimizer } };
+}
 
 /** What a run needs to know of its data and its loss. */
 export interface DataFacts {

@@ -128,6 +128,8 @@ export interface TrainingOptions {
   /** The largest L2 norm of all the gradients together. */
   clipNorm?: number;
   earlyStopping?: boolean | EarlyStoppingOptions;
+  /** In bytes, for the whole heap. To stay under it, activations are recomputed and batches run in pieces. */
+  memoryLimit?: number;
   checkpoint?: CheckpointOptions;
   /** Shares each batch among this many workers, or among tabs or processes. */
   replicas?: number | LocalReplicas | RemoteReplicas;
@@ -156,6 +158,12 @@ export type StreamOptions<FitOptions> = Omit<FitOptions, 'validation' | 'replica
   /** How many pushes after those are for validation. */
   validSamples?: number;
   saveTo?: SaveTarget;
+};
+
+/** What `estimateMemory` takes, given the options of `fit`. */
+export type EstimateOptions<FitOptions> = FitOptions & {
+  /** How many samples there will be. By default one batch. */
+  samples?: number;
 };
 
 export interface StreamStatus {

@@ -7,7 +7,7 @@ import type { OwnRun } from '../distributed/group.js';
 import type { CheckpointSettings } from '../engine/checkpointer.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol.js';
-import { planRun, type DataFacts, type Training } from './fit-options.js';
+import { overDefaults, planRun, type DataFacts, type Training } from './fit-options.js';
 import type { FitResult, StreamStatus } from './fit-types.js';
 import type { Job } from './job.js';
 import { planStream, type StreamFacts } from './stream-options.js';
@@ -72,11 +72,7 @@ export class Fit {
     const { graph, definition, samples, validation, dataId, defaults, stream } = prepared;
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
-    const options = {
-      ...defaults,
-      ...this.#options,
-      optimizer: { ...defaults?.optimizer, ...this.#options.optimizer },
-    };
+    const options = overDefaults(defaults, this.#options);
     const facts = { ...prepared, count: samples.count, validation: isSet || validation };
     const request = {
       ...(stream ? planStream(options, facts, stream) : planRun(options, facts)),
@@ -85,6 +81,7 @@ export class Fit {
       samples: samples.id,
       validation: isSet ? validation.id : undefined,
       checkpoint: place && this.#checkpointSettings(place),
+      memoryLimit: options.memoryLimit,
       seed,
       dataId,
       isStopped: this.#isStopped,

@@ -2,14 +2,14 @@
 
 import { invalid, quoteAll } from '../base/errors.js';
 import { isRecord, oneOf, type Rule } from '../base/options.js';
-import { OPEN, sameShape, showShape, volume } from '../base/shape.js';
+import { OPEN, sameShape, showShape, volume, withLength } from '../base/shape.js';
 import type { ColumnSource } from '../client/sample-set.js';
 import type { Batch } from '../engine/samples.js';
 import type { Graph } from '../graph/graph.js';
 import { ops } from '../graph/ops.js';
 import { weightsOf } from '../graph/spec.js';
 import { node, Tensor, tensor } from '../graph/tensor.js';
-import { suits, withLength, type SampleArray, type SampleForm } from './arrays.js';
+import { suits, type SampleArray, type SampleForm } from './arrays.js';
 import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
 import { TokenMask, withLabelsInRange } from './token-targets.js';
 
@@ -66,6 +66,15 @@ export function termsOf(graph: Graph, shapes: number[][], given: Losses, weights
 export interface Forms {
   targets: ReadonlyMap<string, SampleForm>;
   sequences?: Sequences;
+}
+
+/** Class indices for a cross-entropy, and otherwise the shape of the output. */
+export function usualForms(terms: Term[], length: number): Forms {
+  const targets = terms.map(({ output, loss, outputShape }): [string, SampleForm] => {
+    const shape = withLength(loss === 'crossEntropy' ? outputShape.slice(0, -1) : outputShape, length);
+    return [output, { label: 'y', shape, hasShape: true }];
+  });
+  return { targets: new Map(targets), sequences: { label: 'x', lengthOf: () => length } };
 }
 
 /** The form of the target follows from the loss and from the size of the data. */

@@ -1,11 +1,11 @@
 // A model's side of `fitStream`. The graph of its loss depends on the form of the targets, such as labels or
 // distributions, so the run is built from the first sample, or from what its checkpoint says of that form.
 
+import { withLength } from '../base/shape.js';
 import { abortable, Latch } from '../base/async.js';
 import { arrayOf, integer } from '../base/options.js';
 import { newestManifest } from '../checkpoint/checkpoints.js';
 import { inputsOf } from '../graph/spec.js';
-import { withLength } from './arrays.js';
 import type { Feed, Stage } from './feed.js';
 import type { FitResult } from './fit-types.js';
 import type { Job } from './job.js';

@@ -1,22 +1,25 @@
 import { describe, hasCode, invalid, quoteAll } from '../base/errors.js';
-import { anything, arrayOf, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
+import { anything, arrayOf, boolean, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
 import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
-import { sameShape, showShape, volume, type TensorData } from '../base/shape.js';
-import { inputsOf } from '../graph/spec.js';
+import { OPEN, sameShape, showShape, volume, type TensorData } from '../base/shape.js';
+import { inputsOf, type GraphSpec } from '../graph/spec.js';
 import { floatsOf, type TypedArray } from './arrays.js';
 import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
-import { checkDataset, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
+import { checkDataset, measure, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
+import { estimate, ESTIMATE_RULES, type Estimating } from './estimate.js';
 import { withDefaults } from './file-defaults.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
-import type { FitResult, Metrics, StreamOptions, TrainingOptions } from './fit-types.js';
+import type { EstimateOptions, FitResult, Metrics, StreamOptions, TrainingOptions } from './fit-types.js';
 import type { ImportedModel } from './formats.js';
-import { losses, Objective, termsOf, type Losses, type Term } from './losses.js';
+import type { Job } from './job.js';
+import { losses, Objective, termsOf, usualForms, type Losses, type Term } from './losses.js';
 import { ModelStream } from './model-stream.js';
 import { Profile } from './profile.js';
 import type { Sample } from './sample.js';
 import type { Session } from './session.js';
 import { streamRules } from './stream-options.js';
 import { StreamTrainer } from './stream-trainer.js';
+import { Summary } from './summary.js';
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -42,7 +45,8 @@ export interface FitOptions extends TrainingOptions, LossOptions {
 
 export interface EvaluateOptions extends PredictOptions, LossOptions {}
 
-export interface TrainStepOptions extends CallOptions, LossOptions, Pick<TrainingOptions, 'optimizer' | 'clipNorm'> {}
+export interface TrainStepOptions
+  extends CallOptions, LossOptions, Pick<TrainingOptions, 'optimizer' | 'clipNorm' | 'memoryLimit'> {}
 
 export interface ProfileOptions extends TrainStepOptions {
   /** How many steps to take the mean of, after one that warms up. 3 by default. */
@@ -77,7 +81,14 @@ const validation: Rule<unknown> = (value, name) => (isRecord(value) ? value : fr
 const LOSS_RULES = { loss: losses, lossWeights: factors };
 const PREDICT_RULES = { batchSize: count, signal };
 const FIT_RULES = { ...LOSS_RULES, ...TRAINING_RULES, validation, classWeight };
-const STEP_RULES = { ...LOSS_RULES, optimizer: TRAINING_RULES.optimizer, clipNorm: TRAINING_RULES.clipNorm, signal };
+const STEP_RULES = {
+  ...LOSS_RULES,
+  optimizer: TRAINING_RULES.optimizer,
+  clipNorm: TRAINING_RULES.clipNorm,
+  memoryLimit: TRAINING_RULES.memoryLimit,
+  signal,
+};
+const MEMORY_RULES = { ...FIT_RULES, ...ESTIMATE_RULES, sequenceLength: count };
 
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
 export class Model<Prediction = TensorData> {
@@ -110,12 +121,12 @@ export class Model<Prediction = TensorData> {
     const session = this.#session;
     checkDataset(data);
     const settings = withDefaults(this.#defaults, readOptions(options, FIT_RULES, 'fit'));
-    const { objective, columns, columnsOf } = this.#read(data, settings, 'fit');
+    const { objective, columns, checks, foresee } = this.#readRun(data, settings, 'fit');
     const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
-    const checks = isRecord(settings.validation) ? columnsOf(settings.validation, 'validation.') : undefined;
     const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
     const earlierLoss = this.#lastLoss;
     const running = session.fit(settings, async (job) => {
+      if (settings.memoryLimit) await foresee(job, true);
       this.#rememberLoss(settings);
       return {
         graph: session.program(objective.graph),
@@ -159,7 +170,7 @@ export class Model<Prediction = TensorData> {
     const { objective, columns, count } = this.#read(data, settings, 'trainStep');
     const facts = { count, hasAccuracy: false, perWeight: objective.perWeight };
     const plan = planRun({ ...settings, batchSize: count, shuffle: false }, facts);
-    return session.change('trainStep', settings.signal, async (job) => {
+    return this.#changeWithinLimit('trainStep', settings, async (job) => {
       const request = { ...plan, graph: session.program(objective.graph), samples: (await job.upload(columns)).id };
       const result = await session.engine.call('trainStep', [request], { signal: job.signal });
       this.#rememberLoss(settings);
@@ -209,11 +220,12 @@ export class Model<Prediction = TensorData> {
     const { optimizer, clipNorm } = this.#defaults;
     const given = readOptions(options, { ...STEP_RULES, steps: count }, 'profile');
     const { steps = 3, ...settings } = withDefaults({ optimizer, clipNorm }, given);
-    const read = y === undefined ? readInputs(x, inputsOf(session.graph.spec)) : this.#read(data, settings, 'profile');
-    const objective = 'objective' in read ? read.objective : undefined;
+    const examples = y === undefined ? undefined : this.#read(data, settings, 'profile');
+    const objective = examples?.objective;
+    const read = examples ?? readInputs(x, inputsOf(session.graph.spec));
     const facts = { count: read.count, hasAccuracy: false, perWeight: objective?.perWeight };
     const plan = planRun({ ...settings, batchSize: read.count, shuffle: false }, facts);
-    return session.change('profile', settings.signal, async (job) => {
+    return this.#changeWithinLimit('profile', settings, async (job) => {
       const { id: samples } = await job.upload(read.columns);
       const request = { ...plan, graph: session.program(objective?.graph), samples, training: !!objective, steps };
       return new Profile(await session.engine.call('profile', [request], { signal: job.signal }), steps);
@@ -255,9 +267,43 @@ export class Model<Prediction = TensorData> {
     return session.read(readOptions(options, { signal }, 'save').signal, (job) => session.encode(job.signal));
   }
 
+  /** The layers, with their shapes and sizes, and what is fused in prediction or, with `training`, in that. */
+  async summary(options?: { training?: boolean }): Promise<Summary> {
+    const session = this.#session;
+    const { training = false } = readOptions(options, { training: boolean }, 'summary');
+    return session.read(undefined, async () => {
+      const graph = session.program();
+      const facts = await session.engine.call('describeValues', [graph, training]);
+      return new Summary(JSON.parse(graph) as GraphSpec, facts, session.rates);
+    });
+  }
+
   async memory(): Promise<MemoryInfo> {
     this.#session.throwIfDisposed();
     return this.#session.engine.call('memory', []);
+  }
+
+  /**
+   * What `memory` would give after `fit(data, options)`, without taking that memory. If the run cannot be made to fit
+   * its `memoryLimit`, the figures are the lowest that it can reach. Without `data`, samples count as float32.
+   */
+  async estimateMemory(
+    options?: EstimateOptions<FitOptions> & { sequenceLength?: number },
+    data?: Dataset,
+  ): Promise<MemoryInfo> {
+    const session = this.#session;
+    const settings = withDefaults(this.#defaults, readOptions(options, MEMORY_RULES, 'estimateMemory'));
+    const { loss = this.#lastLoss.loss ?? 'mse', sequenceLength } = settings;
+    if (data !== undefined) {
+      const { foresee } = this.#readRun(data, { ...settings, loss }, 'estimateMemory');
+      return session.read(settings.signal, foresee);
+    }
+    const terms = this.#terms({ ...settings, loss }, 'estimateMemory');
+    const hasSequences = inputsOf(session.graph.spec).some(({ shape }) => shape[0] === OPEN);
+    const length = hasSequences ? required(sequenceLength, 'sequenceLength', 'Without data, estimateMemory') : 1;
+    const objective = new Objective(session.graph, terms, usualForms(terms, length));
+    const outline = { graph: session.program(objective.graph), hasAccuracy: objective.hasAccuracy, length };
+    return session.read(settings.signal, (job) => estimate(session, job, settings, outline));
   }
 
   /** Ends the workers and frees their memory. A running `fit` saves its checkpoint, and rejects with `DISPOSED`. */
@@ -283,8 +329,37 @@ export class Model<Prediction = TensorData> {
     const read = (given: unknown, prefix = '') => readExamples(given, inputsOf(graph.spec), outputs, prefix);
     const examples = read(data);
     const objective = new Objective(graph, terms, examples);
-    const columnsOf = (given: unknown, prefix: string) => objective.columns(read(given, prefix));
-    return { objective, count: examples.count, columns: objective.columns(examples), columnsOf };
+    return { ...examples, objective, columns: objective.columns(examples), read };
+  }
+
+  /** Reads the data for validation too. `foresee` estimates the run's memory before any of it is in the engine. */
+  #readRun(data: unknown, options: LossOptions & Estimating, caller: string) {
+    const session = this.#session;
+    const { objective, columns, count, sequences, read } = this.#read(data, options, caller);
+    const others = isRecord(options.validation) ? read(options.validation, 'validation.') : undefined;
+    const checks = others && objective.columns(others);
+    const foresee = (job: Job, mustFit = false): Promise<MemoryInfo> => {
+      const [own, more] = [measure(columns, sequences), checks && measure(checks, others.sequences)];
+      const samples = count + (others?.count ?? 0);
+      return estimate(
+        session,
+        job,
+        { ...options, samples },
+        {
+          graph: session.program(objective.graph),
+          hasAccuracy: objective.hasAccuracy,
+          length: Math.max(own.length, more?.length ?? 1),
+          sampleBytes: (own.bytes + (more?.bytes ?? 0)) / samples,
+          mustFit,
+        },
+      );
+    };
+    return { objective, columns, checks, foresee };
+  }
+
+  #changeWithinLimit<T>(what: string, { signal, memoryLimit }: Training, work: (job: Job) => Promise<T>): Promise<T> {
+    const session = this.#session;
+    return session.change(what, signal, (job) => session.withinLimit(memoryLimit, () => work(job)));
   }
 
   #rememberLoss({ loss, lossWeights }: LossOptions): void {

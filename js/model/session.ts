@@ -161,6 +161,17 @@ export class Session implements LockOwner {
     });
   }
 
+  /** While `work` runs, the heap does not grow past `limit`. */
+  async withinLimit<T>(limit: number | undefined, work: () => Promise<T>): Promise<T> {
+    if (limit === undefined) return work();
+    await this.engine.call('limitMemory', [limit]);
+    try {
+      return await work();
+    } finally {
+      await this.engine.call('limitMemory', [Infinity]).catch(ignore);
+    }
+  }
+
   stop(): void {
     this.#run?.fit.stop();
   }
@@ -210,7 +221,10 @@ export class Session implements LockOwner {
     this.#onWarning = options.onWarning;
     this.callbacks.seconds = checkpoint?.callbackSeconds;
 
-    const train = async (): Promise<FitResult> => fit.train(await prepare(job, fit.stopped), place, this.#chosenSeed);
+    const train = (): Promise<FitResult> =>
+      this.withinLimit(options.memoryLimit, async () =>
+        fit.train(await prepare(job, fit.stopped), place, this.#chosenSeed),
+      );
     if (!checkpoint || !place) return train();
     const trainWithStore = (): Promise<FitResult> => {
       this.#lastCheckpoint = { place, name: checkpoint.name };

@@ -5,11 +5,12 @@ import { orderedJson } from '../checkpoint/fingerprint.js';
 import type { FileSource } from '../formats/sources.js';
 import { node } from '../graph/tensor.js';
 import type { ModelOptions } from '../model/create.js';
+import { ESTIMATE_RULES } from '../model/estimate.js';
 import { DEFAULT_BATCH_SIZE, TRAINING_RULES, type Training } from '../model/fit-options.js';
-import type { FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
+import type { EstimateOptions, FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Job } from '../model/job.js';
 import type { LoadOptions } from '../model/load.js';
-import { Model, type CallOptions } from '../model/model.js';
+import { Model, type CallOptions, type MemoryInfo } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
 import { streamRules } from '../model/stream-options.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
@@ -17,7 +18,7 @@ import { loadTask, saveTask, type TaskSaveOptions } from '../tasks/base.js';
 import { validation, type ClassifierPredictOptions } from '../tasks/classifier.js';
 import { classWeights, LABEL_COLUMN, rank, type Prediction } from '../tasks/examples.js';
 import { streamTask } from '../tasks/streaming.js';
-import { epochsFor, fitOrUndo, type Undo } from '../tasks/tuning.js';
+import { epochsFor, estimateAndUndo, fitOrUndo, type Undo } from '../tasks/tuning.js';
 import { encodeFeatures, encodeTargets, featureWidth } from './encode.js';
 import {
   checkNetwork,
@@ -173,9 +174,7 @@ export class TableModel<Task extends TableTask = TableTask> {
       encode: () => this.save(),
       prepare: async (job, undos, count) => {
         const known = await this.#settledSchema();
-        const table = settings.exampleRows && (await read(settings.exampleRows, 'exampleRows', job));
-        const schema = table ? await this.#schemaWith(known, table, new Slices(job.signal)) : known;
-        if (!schema) throw invalid('The model has not seen a table yet, so fitStream needs the option "exampleRows".');
+        const schema = await this.#schemaFrom(known, settings.exampleRows, job, 'fitStream');
         const [loss, weighing] = [chooseLoss(settings.loss, schema), weigh(settings, schema, [])];
         await session.inTurn(job, () => this.#adopt(known, schema, undos));
         return {
@@ -191,6 +190,21 @@ export class TableModel<Task extends TableTask = TableTask> {
         const row = { ...record(given, 'A row') };
         return async (job) => this.#uploadExamples(await read([row], 'row', job), this.#schema as Schema, job);
       },
+    });
+  }
+
+  /** What `model.memory()` would give after `fit` with these options. */
+  async estimateMemory(
+    options?: EstimateOptions<TableFitOptions> & Pick<TableStreamOptions, 'exampleRows'>,
+  ): Promise<MemoryInfo> {
+    const session = this.#session;
+    const settings = readOptions(options, { ...FIT_RULES, ...ESTIMATE_RULES, exampleRows: rowsOf }, 'estimateMemory');
+    return estimateAndUndo(session, settings, async (undos, job) => {
+      const known = await this.#settledSchema();
+      const schema = await this.#schemaFrom(known, settings.exampleRows, job, 'estimateMemory');
+      const loss = chooseLoss(settings.loss, schema);
+      await this.#adopt(known, schema, undos);
+      return { graph: session.program(lossGraph(session.graph, loss)), hasAccuracy: loss === 'crossEntropy' };
     });
   }
 
@@ -255,6 +269,13 @@ export class TableModel<Task extends TableTask = TableTask> {
 
   dispose(): Promise<void> {
     return this.#session.dispose();
+  }
+
+  async #schemaFrom(known: Schema | undefined, rows: unknown[] | undefined, job: Job, caller: string): Promise<Schema> {
+    const slices = new Slices(job.signal);
+    const schema = rows ? await this.#schemaWith(known, await Table.from(rows, 'exampleRows', slices), slices) : known;
+    if (!schema) throw invalid(`The model has not seen a table yet, so ${caller} needs the option "exampleRows".`);
+    return schema;
   }
 
   #schemaOrThrow(caller: string): Schema {

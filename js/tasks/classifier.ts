@@ -18,9 +18,11 @@ import type { Options, Rule } from '../base/options.js';
 import { orderedJson } from '../checkpoint/fingerprint.js';
 import type { SampleSet } from '../client/sample-set.js';
 import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
+import { ESTIMATE_RULES } from '../model/estimate.js';
 import type { Stage } from '../model/feed.js';
 import type { FitResult, Progress, StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Job } from '../model/job.js';
+import type { MemoryInfo } from '../model/model.js';
 import type { Session } from '../model/session.js';
 import { streamRules } from '../model/stream-options.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
@@ -31,7 +33,7 @@ import { Head, type HeadSettings } from './head.js';
 import { loraOptions, type LoraOptions } from './lora.js';
 import { featuresColumn, Passes, type Reader, type Tally } from './passes.js';
 import { streamTask } from './streaming.js';
-import { epochsFor, fitOrUndo, type Undo } from './tuning.js';
+import { epochsFor, estimateAndUndo, fitOrUndo, type Undo } from './tuning.js';
 
 export type Tune = 'head' | 'lora' | 'all';
 
@@ -81,6 +83,9 @@ export const CLASSIFIER_FIT_RULES = {
 /** @internal */
 export const CLASSIFIER_STREAM_RULES = { ...streamRules(CLASSIFIER_FIT_RULES), labels: arrayOf(label) };
 
+/** @internal */
+export const CLASSIFIER_ESTIMATE_RULES = { ...CLASSIFIER_FIT_RULES, ...ESTIMATE_RULES };
+
 /** What a task decides about a run. @internal */
 export interface Recipe {
   tune: Tune;
@@ -97,6 +102,8 @@ export interface Recipe {
   context: unknown;
   /** An ordinary input. A stream has none yet when it must know how large features are. */
   probe: unknown;
+  /** What estimates take an input to be: its most tokens, or the bytes of a stored photo. */
+  size: { length: number } | { sampleBytes: number };
 }
 
 /** @internal */
@@ -221,6 +228,20 @@ export class Classifier<Item> {
     });
   }
 
+  estimateMemory(options: Options<typeof CLASSIFIER_ESTIMATE_RULES>, recipe: Recipe): Promise<MemoryInfo> {
+    const [session, { head }] = [this.#session, this];
+    return estimateAndUndo(session, options, async (undos) => {
+      const known = head.labelsWith([]);
+      const rates = await this.#attach(known.length > 0 ? known : ['a', 'b'], recipe, options, undos);
+      const run = { ...recipe.size, hasAccuracy: true, trainable: [...rates.keys()] };
+      if (recipe.tune !== 'head') {
+        return { ...run, graph: session.program(head.lossGraph('inputs')), defaults: recipe.defaults(1) };
+      }
+      const features = { graph: session.program(head.featuresGraph()), batchSize: this.#passes.reader.batchSize };
+      return { ...run, graph: session.program(head.lossGraph('features')), features, sampleBytes: undefined };
+    });
+  }
+
   async predict(inputs: Titled[], options: unknown): Promise<Prediction[][]> {
     const { topK, signal: given } = readOptions(options, { topK: count, signal }, 'predict');
     let labels: string[] = [];
@@ -314,13 +335,17 @@ export class Classifier<Item> {
     return loaded;
   }
 
-  /** Fits the head to the labels, and thaws what is to be tuned. */
-  async #adapt(
+  async #adapt(labels: string[], recipe: Recipe, options: Options<typeof CLASSIFIER_FIT_RULES>, undos: Undo[]) {
+    await this.#session.setRates(await this.#attach(labels, recipe, options, undos));
+  }
+
+  /** Fits the head to the labels and adds any adapter. Gives the rates of what is to be tuned. */
+  async #attach(
     labels: string[],
     recipe: Recipe,
     options: Options<typeof CLASSIFIER_FIT_RULES>,
     undos: Undo[],
-  ): Promise<void> {
+  ): Promise<Map<string, number>> {
     const [session, { head, adapters }, { tune }] = [this.#session, this, recipe];
     undos.push(await head.adopt(labels));
     if (tune === 'lora') await adapters.attach(options.lora, undos);
@@ -330,6 +355,6 @@ export class Classifier<Item> {
     const body = { head: [], lora: adapters.weights, all: session.learnable }[tune];
     const rates = new Map(body.map((name) => [name, 1]));
     for (const name of head.weights) rates.set(name, headRate);
-    await session.setRates(rates);
+    return rates;
   }
 }

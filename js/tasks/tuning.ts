@@ -2,10 +2,12 @@
 
 import { ignore } from '../base/async.js';
 import { hasCode, invalid, type ErrorCode } from '../base/errors.js';
+import { estimate, type Estimating, type Outline } from '../model/estimate.js';
 import type { Training } from '../model/fit-options.js';
 import type { FitResult } from '../model/fit-types.js';
 import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
+import type { MemoryInfo } from '../model/model.js';
 import type { Session } from '../model/session.js';
 
 export type Undo = () => Promise<void>;
@@ -34,6 +36,23 @@ export async function fitOrUndo(
     if (hasCode(error, ...REFUSALS)) await session.change('fit', undefined, undoAll).catch(ignore);
     throw error;
   }
+}
+
+/** `outline` may add a head or an adapter, as `fit` would, and all that it puts in `undos` is undone. */
+export function estimateAndUndo(
+  session: Session,
+  options: Estimating,
+  outline: (undos: Undo[], job: Job) => Promise<Outline>,
+): Promise<MemoryInfo> {
+  return session.change('estimateMemory', options.signal, async (job) => {
+    const { rates } = session;
+    const undos: Undo[] = [() => session.setRates(rates)];
+    try {
+      return await estimate(session, job, options, await outline(undos, job));
+    } finally {
+      for (const undo of undos.reverse()) await undo();
+    }
+  });
 }
 
 /** `lora` options imply that way to tune. */

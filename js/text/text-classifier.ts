@@ -8,15 +8,21 @@ import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { Repository } from '../hub/repository.js';
 import { dense } from '../layers/weighted.js';
 import type { Training } from '../model/fit-options.js';
-import type { FitResult } from '../model/fit-types.js';
-import type { CallOptions } from '../model/model.js';
+import type { EstimateOptions, FitResult } from '../model/fit-types.js';
+import type { CallOptions, MemoryInfo } from '../model/model.js';
 import { Session } from '../model/session.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
 import { ClassifierTask } from '../tasks/classifier-task.js';
-import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
+import {
+  Classifier,
+  CLASSIFIER_ESTIMATE_RULES,
+  CLASSIFIER_FIT_RULES,
+  CLASSIFIER_STREAM_RULES,
+  readHeadSettings,
+} from '../tasks/classifier.js';
 import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
 import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
@@ -137,6 +143,12 @@ export class TextClassifier extends ClassifierTask<string> {
     return this.#classifier.fitStream(settings, this.#beginRecipe(settings), () => this.save());
   }
 
+  /** What `model.memory()` would give after `fit` with these options, on texts of `maxLength` tokens. */
+  async estimateMemory(options?: EstimateOptions<TextFitOptions>): Promise<MemoryInfo> {
+    const settings = readOptions(options, CLASSIFIER_ESTIMATE_RULES, 'estimateMemory');
+    return this.#classifier.estimateMemory(settings, this.#beginRecipe(settings));
+  }
+
   /** The files of a model folder, with any adapter merged, for Transformers or `fromPretrained`. */
   exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
     return this.#classifier.adapters.exportPretrained(options, (config) => {
@@ -174,6 +186,7 @@ export class TextClassifier extends ClassifierTask<string> {
       leastHeadRate,
       context: this.#settings,
       probe: 'the',
+      size: { length: this.#settings.maxLength },
     };
   }
 

@@ -9,12 +9,13 @@ import { ModelConfig } from '../hub/config.js';
 import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { Repository } from '../hub/repository.js';
 import { readExamples } from '../model/dataset.js';
+import { estimate, ESTIMATE_RULES } from '../model/estimate.js';
 import { onProgress, TRAINING_RULES } from '../model/fit-options.js';
-import type { FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
+import type { EstimateOptions, FitResult, StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
 import { Objective, termsOf } from '../model/losses.js';
-import { Model, type CallOptions } from '../model/model.js';
+import { Model, type CallOptions, type MemoryInfo } from '../model/model.js';
 import { Session } from '../model/session.js';
 import { streamRules } from '../model/stream-options.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
@@ -24,7 +25,7 @@ import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
 import { loraOptions, type LoraOptions } from '../tasks/lora.js';
 import { streamTask } from '../tasks/streaming.js';
-import { chooseTune, epochsFor, fitOrUndo, type Undo } from '../tasks/tuning.js';
+import { chooseTune, epochsFor, estimateAndUndo, fitOrUndo, type Undo } from '../tasks/tuning.js';
 import { Completer, GENERATE_RULES, readPrompt, type GenerateOptions, type LanguageSettings } from './completion.js';
 import { readCorpus, readPassage, windowsOf } from './corpus.js';
 import type { Corpus, Message, Passage, Windows, Writing } from './corpus.js';
@@ -165,12 +166,12 @@ export class TextGenerator {
 
     return fitOrUndo(session, settings, async (job, undos) => {
       const [windows, checks] = await this.#read(corpora, settings, job);
-      const run = await this.#adapt(tune, settings, windows.x.length, job, undos);
-      const { upload } = this.#objective(windows, job);
+      const run = await this.#adapt(tune, settings, windows.x.length, job, undos, windows);
+      const { upload } = this.#objective(windows);
       return {
         ...run,
-        samples: await upload(windows),
-        validation: Array.isArray(heldOut) ? await upload(checks) : heldOut,
+        samples: await upload(windows, job),
+        validation: Array.isArray(heldOut) ? await upload(checks, job) : heldOut,
       };
     });
   }
@@ -194,9 +195,21 @@ export class TextGenerator {
           const [{ length }, ...more] = windows.x;
           if (more.length > 0)
             throw invalid(`The sample has over ${length} tokens. Split it, or raise sequenceLength.`);
-          return { samples: await this.#objective(windows, job).upload(windows) };
+          return { samples: await this.#objective(windows).upload(windows, job) };
         };
       },
+    });
+  }
+
+  /** What `model.memory()` would give after `fit` with these options, on samples of `sequenceLength` tokens. */
+  async estimateMemory(options?: EstimateOptions<GeneratorFitOptions>): Promise<MemoryInfo> {
+    const settings = readOptions(options, { ...FIT_RULES, ...ESTIMATE_RULES }, 'estimateMemory');
+    const tune = chooseTune<Tune>(settings, 'lora');
+    const { sequenceLength: length = Math.min(TEXT_LENGTH, this.#settings.contextLength) } = settings;
+    this.#checkLength(length);
+    return estimateAndUndo(this.#session, settings, async (undos) => {
+      const trainable = await this.#attach(tune, settings, undos);
+      return { ...this.#describeRun(tune, settings, 1), trainable, length };
     });
   }
 
@@ -207,10 +220,10 @@ export class TextGenerator {
     const settings = readOptions(options, EVALUATE_RULES, 'evaluate');
     return session.read(settings.signal, async (job) => {
       const [windows] = await this.#read({ data: passages }, settings, job);
-      const { objective, upload } = this.#objective(windows, job);
+      const { objective, upload } = this.#objective(windows);
       const request = {
         graph: session.program(objective.graph),
-        samples: (await upload(windows)).id,
+        samples: (await upload(windows, job)).id,
         batchSize: settings.batchSize ?? BATCH_SIZE,
         perWeight: objective.perWeight,
       };
@@ -262,15 +275,33 @@ export class TextGenerator {
     count: number,
     job: Job,
     undos: Undo[],
+    windows?: Windows,
   ): Promise<Omit<Prepared, 'samples'>> {
     const session = this.#session;
     await session.inTurn(job, async () => {
-      if (tune === 'lora') await this.#adapters.attach(options.lora, undos);
-      const tuned = tune === 'lora' ? this.#adapters.weights : session.learnable;
-      await session.setRates(new Map(tuned.map((name) => [name, 1])));
+      const trainable = await this.#attach(tune, options, undos);
+      // Thawing widens bfloat16 for good, so a run that cannot fit is refused before it.
+      if (options.memoryLimit && windows) {
+        const length = windows.x.reduce((longest, ids) => Math.max(longest, ids.length), 1);
+        const outline = { ...this.#describeRun(tune, options, count), trainable, length, mustFit: true };
+        await estimate(session, job, { ...options, samples: count }, outline);
+      }
+      await session.setRates(new Map(trainable.map((name) => [name, 1])));
     });
+    return this.#describeRun(tune, options, count);
+  }
+
+  /** Adds any adapter, and gives the weights that are to be tuned. */
+  async #attach(tune: Tune, options: Options<typeof FIT_RULES>, undos: Undo[]): Promise<string[]> {
+    if (tune === 'all') return this.#session.learnable;
+    await this.#adapters.attach(options.lora, undos);
+    return this.#adapters.weights;
+  }
+
+  #describeRun(tune: Tune, options: Options<typeof FIT_RULES>, count: number): Omit<Prepared, 'samples'> {
+    const session = this.#session;
     const { batchSize = BATCH_SIZE, maxSteps } = options;
-    const { objective } = this.#objective(ANY_WINDOW, job);
+    const { objective } = this.#objective(ANY_WINDOW);
     return {
       graph: session.program(objective.graph),
       definition: session.program(objective.definition),
@@ -319,11 +350,11 @@ export class TextGenerator {
     return all;
   }
 
-  #objective(first: Windows, job: Job) {
+  #objective(first: Windows) {
     const { graph, info } = this.#session;
     const terms = termsOf(graph, info.outputShapes, 'crossEntropy');
     const examplesOf = ({ x, y }: Windows) => readExamples({ x, y }, inputsOf(graph.spec), [terms[0].output]);
     const objective = new Objective(graph, terms, examplesOf(first));
-    return { objective, upload: (windows: Windows) => job.upload(objective.columns(examplesOf(windows))) };
+    return { objective, upload: (windows: Windows, job: Job) => job.upload(objective.columns(examplesOf(windows))) };
   }
 }

@@ -9,15 +9,21 @@ import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { Repository } from '../hub/repository.js';
 import { dense } from '../layers/weighted.js';
 import type { ModelOptions } from '../model/create.js';
-import type { FitResult } from '../model/fit-types.js';
-import type { CallOptions } from '../model/model.js';
+import type { EstimateOptions, FitResult } from '../model/fit-types.js';
+import type { CallOptions, MemoryInfo } from '../model/model.js';
 import { MODEL_RULES, Session } from '../model/session.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
 import type { ExportedFiles } from '../tasks/adapters.js';
 import { blamingFile, loadBase, loadTask, PRETRAINED_RULES, saveTask } from '../tasks/base.js';
 import type { Base, PretrainedOptions, TaskLoadOptions, TaskSaveOptions } from '../tasks/base.js';
 import { ClassifierTask } from '../tasks/classifier-task.js';
-import { Classifier, CLASSIFIER_FIT_RULES, CLASSIFIER_STREAM_RULES, readHeadSettings } from '../tasks/classifier.js';
+import {
+  Classifier,
+  CLASSIFIER_ESTIMATE_RULES,
+  CLASSIFIER_FIT_RULES,
+  CLASSIFIER_STREAM_RULES,
+  readHeadSettings,
+} from '../tasks/classifier.js';
 import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
 import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
@@ -151,6 +157,12 @@ export class ImageClassifier extends ClassifierTask<ImageInput> {
     return this.#classifier.fitStream(settings, this.#recipe(settings), () => this.save());
   }
 
+  /** What `model.memory()` would give after `fit` with these options. */
+  async estimateMemory(options?: EstimateOptions<ImageFitOptions>): Promise<MemoryInfo> {
+    const settings = readOptions(options, { ...CLASSIFIER_ESTIMATE_RULES, augment: boolean }, 'estimateMemory');
+    return this.#classifier.estimateMemory(settings, this.#recipe(settings));
+  }
+
   /** The files of a model folder, with any adapter merged, for timm, Transformers or `fromPretrained`. */
   exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
     return this.#classifier.adapters.exportPretrained(options, (config) => labelSettings(config, this.labels));
@@ -178,6 +190,8 @@ export class ImageClassifier extends ClassifierTask<ImageInput> {
       headRate: isGentle ? 10 : 1,
       context: this.#preprocessing,
       probe: PROBE,
+      // Three bytes for each pixel of a photo of 4:3.
+      size: { sampleBytes: 4 * this.#preprocessing.resizeTo ** 2 },
     };
   }
 }

@@ -22,6 +22,18 @@ static bool contribute(wt_plan *plan, int value, int gradient, wt_status *status
   return true;
 }
 
+static bool recall_reads(wt_plan *plan, int index, unsigned reads, wt_status *status) {
+  const wt_value *node = &plan->graph->values[index];
+  const wt_call *call = &plan->calls[index];
+  for (int i = 0; i < node->input_count; i++) {
+    if ((reads & WT_INPUT(i)) && !wt_plan_recall(plan, node->inputs[i], status)) {
+      return false;
+    }
+  }
+  const bool needs_own_pass = (reads & WT_OUTPUT) || (call->saved_bytes > 0 && !call->repeat);
+  return !needs_own_pass || wt_plan_recall(plan, index, status);
+}
+
 // Fills in `gradients` for the inputs in `computed`.
 static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *gradients, wt_status *status) {
   const wt_value *node = &plan->graph->values[index];
@@ -30,20 +42,21 @@ static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *grad
   if (!call->backward[0].run) {
     return wt_fail(status, WT_UNSUPPORTED, "Layer \"%s\" (%s) has no gradient.", node->name, node->op->name);
   }
-  wt_instruction *instruction = wt_plan_emit(plan, WT_BACKWARD, index, status);
+  unsigned reads = 0;
+  for (int i = 0; i < node->input_count; i++) {
+    reads |= computed & WT_INPUT(i) ? call->reads[i] : 0;
+  }
+  wt_instruction *instruction =
+      recall_reads(plan, index, reads, status) ? wt_plan_emit(plan, WT_BACKWARD, index, status) : NULL;
   if (!instruction) {
     return false;
   }
-  unsigned reads = 0;
   for (int i = 0; i < node->input_count; i++) {
     if (computed & WT_INPUT(i)) {
-      reads |= call->reads[i];
       gradients[i] = instruction->d_in[i] = wt_plan_write(plan, wt_tensor_bytes(&call->in[i]));
     }
-  }
-  for (int i = 0; i < node->input_count; i++) {
     if (reads & WT_INPUT(i)) {
-      instruction->in[i] = wt_plan_read(plan, plan->placements[node->inputs[i]].buffer);
+      instruction->in[i] = wt_plan_read_value(plan, node->inputs[i]);
     }
   }
   if (reads & WT_OUTPUT) {

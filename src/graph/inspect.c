@@ -1,5 +1,18 @@
-// What a program tells of itself, for profiles and summaries.
+// What graphs and programs tell of themselves, for summaries and profiles.
+#include "graph/fusion.h"
 #include "graph/program.h"
+
+#include <stdlib.h>
+
+bool wt_graph_list_fusions(const wt_graph *graph, bool training, int *hosts, wt_status *status) {
+  wt_graph fused;
+  const bool succeeded = wt_graph_fuse(&fused, graph, training, status);
+  for (int i = 0; succeeded && i < graph->count; i++) {
+    hosts[i] = fused.values[i].fused_into;
+  }
+  free(fused.values);
+  return succeeded;
+}
 
 void wt_program_start_timing(wt_program *program) {
   program->is_timed = true;
@@ -10,7 +23,7 @@ static double products_of(const wt_call *call, wt_pass pass) {
   if (pass == WT_BACKWARD) {
     return call->products * (call->wants_gradient[0] + call->wants_gradient[1]);
   }
-  return pass == WT_FORWARD ? call->products : 0;
+  return pass == WT_SUM_GRADIENTS ? 0 : call->products;
 }
 
 const wt_timing *wt_program_timing(wt_program *program, int index) {

@@ -8,26 +8,28 @@ enum {
 };
 
 // Lets `output` take over the memory of `input`, if this instruction is the last to need that.
-static void overwrite(wt_plan *plan, int instruction, int output, int input) {
+static bool overwrite(wt_plan *plan, int instruction, int output, int input) {
   if (output == WT_NO_BUFFER || plan->buffers[input].value >= 0 || plan->buffers[input].last != instruction) {
-    return;
+    return false;
   }
   const int host = plan->buffers[input].host;
   plan->buffers[output].host = host;
   plan->buffers[host].last = plan->buffers[output].last;
+  return true;
 }
 
-static void merge_in_place(wt_plan *plan) {
-  for (int i = 0; i < plan->instruction_count; i++) {
-    const wt_instruction *instruction = &plan->instructions[i];
-    const wt_call *call = &plan->calls[instruction->value];
-    if (instruction->kind == WT_SUM_GRADIENTS) {
-      const bool first_ends = plan->buffers[instruction->in[0]].last == i;
-      overwrite(plan, i, instruction->out, instruction->in[first_ends ? 0 : 1]);
-    } else if (instruction->kind == WT_FORWARD && call->in_place) {
-      overwrite(plan, i, instruction->out, instruction->in[0]);
-    } else if (instruction->kind == WT_BACKWARD && call->gradient_in_place) {
-      overwrite(plan, i, instruction->d_in[0], instruction->d_out);
+// Takes the first of the chances that the op offers.
+static void merge_in_place(wt_plan *plan, int index) {
+  const wt_instruction *instruction = &plan->instructions[index];
+  const wt_call *call = &plan->calls[instruction->value];
+  const bool is_backward = instruction->kind == WT_BACKWARD;
+  const unsigned of_op = is_backward ? call->gradient_in_place : call->in_place;
+  const unsigned chances = instruction->kind == WT_SUM_GRADIENTS ? WT_INPUT(0) | WT_INPUT(1) : of_op;
+  for (int i = 0; i < WT_MAX_INPUTS; i++) {
+    const int output = is_backward ? instruction->d_in[i] : instruction->out;
+    const int input = is_backward ? instruction->d_out : instruction->in[i];
+    if ((chances & WT_INPUT(i)) && overwrite(plan, index, output, input)) {
+      return;
     }
   }
 }
@@ -79,7 +81,9 @@ bool wt_plan_memory(wt_plan *plan, wt_status *status) {
   if (!wt_reserve((void *)&plan->order, &plan->order_capacity, plan->buffer_count, sizeof(int), status)) {
     return false;
   }
-  merge_in_place(plan);
+  for (int i = 0; i < plan->instruction_count; i++) {
+    merge_in_place(plan, i);
+  }
   const int count = list_by_size(plan);
   plan->arena_bytes = 0;
   for (int placed = 0; placed < count; placed++) {

@@ -49,10 +49,15 @@ int wt_plan_read(wt_plan *plan, int buffer) {
   return buffer;
 }
 
+int wt_plan_read_value(wt_plan *plan, int value) {
+  return wt_plan_read(plan, plan->placements[plan->placements[value].source].buffer);
+}
+
 static void mark_live(wt_plan *plan) {
   const wt_graph *graph = plan->graph;
   for (int i = 0; i < graph->count; i++) {
-    plan->placements[i] = (wt_placement){false, WT_NO_BUFFER, WT_NO_BUFFER, WT_NO_BUFFER};
+    plan->placements[i] =
+        (wt_placement){.source = i, .buffer = WT_NO_BUFFER, .saved = WT_NO_BUFFER, .gradient = WT_NO_BUFFER};
   }
   for (int i = 0; i < graph->output_count; i++) {
     plan->placements[graph->outputs[i]].is_live = true;
@@ -73,6 +78,42 @@ static bool check_length(const wt_call *call, wt_status *status) {
                    length);
 }
 
+static bool emit_forward(wt_plan *plan, int index, wt_pass kind, wt_status *status) {
+  const wt_value *node = &plan->graph->values[index];
+  const wt_call *call = &plan->calls[index];
+  wt_placement *placement = &plan->placements[index];
+  wt_instruction *instruction = wt_plan_emit(plan, kind, index, status);
+  if (!instruction) {
+    return false;
+  }
+  for (int i = 0; i < node->input_count; i++) {
+    instruction->in[i] = wt_plan_read_value(plan, node->inputs[i]);
+  }
+  instruction->out = placement->buffer = wt_plan_write(plan, wt_tensor_bytes(&call->out));
+  if (kind == WT_RECOMPUTE && call->repeat) {
+    instruction->saved = wt_plan_read(plan, placement->saved);
+    return true;
+  }
+  instruction->saved = placement->saved = wt_plan_write(plan, call->saved_bytes);
+  instruction->work = wt_plan_write(plan, call->forward_work_bytes);
+  return true;
+}
+
+bool wt_plan_recall(wt_plan *plan, int value, wt_status *status) { // NOLINT(misc-no-recursion): within one segment
+  const int source = plan->placements[value].source;
+  if (!plan->placements[source].is_dropped) {
+    return true;
+  }
+  plan->placements[source].is_dropped = false;
+  const wt_value *node = &plan->graph->values[source];
+  for (int i = 0; i < node->input_count; i++) {
+    if (!wt_plan_recall(plan, node->inputs[i], status)) {
+      return false;
+    }
+  }
+  return emit_forward(plan, source, WT_RECOMPUTE, status);
+}
+
 static bool place_value(wt_plan *plan, int index, wt_status *status) {
   const wt_value *value = &plan->graph->values[index];
   const wt_call *call = &plan->calls[index];
@@ -86,20 +127,11 @@ static bool place_value(wt_plan *plan, int index, wt_status *status) {
     return true;
   }
   if (call->is_view) {
-    placement->buffer = plan->placements[value->inputs[0]].buffer;
+    placement->source = plan->placements[value->inputs[0]].source;
+    placement->buffer = plan->placements[placement->source].buffer;
     return true;
   }
-  wt_instruction *instruction = wt_plan_emit(plan, WT_FORWARD, index, status);
-  if (!instruction) {
-    return false;
-  }
-  for (int i = 0; i < value->input_count; i++) {
-    instruction->in[i] = wt_plan_read(plan, plan->placements[value->inputs[i]].buffer);
-  }
-  instruction->out = placement->buffer = wt_plan_write(plan, wt_tensor_bytes(&call->out));
-  instruction->saved = placement->saved = wt_plan_write(plan, call->saved_bytes);
-  instruction->work = wt_plan_write(plan, call->forward_work_bytes);
-  return true;
+  return emit_forward(plan, index, WT_FORWARD, status);
 }
 
 bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status) {

@@ -33,11 +33,19 @@ typedef struct {
 
 // What a plan knows about each of the graph's values.
 typedef struct {
-  bool is_live; // an output depends on it
+  bool is_live;    // an output depends on it
+  bool is_dropped; // the backward pass must compute it again before it reads it
+  int source;      // the value whose memory it is a view of, or itself
   int buffer;
   int saved;
   int gradient;
 } wt_placement;
+
+// The place after one instruction of the forward pass.
+typedef struct {
+  double crossing; // the bytes that the rest of the forward pass needs
+  double stored;   // the bytes kept for the backward pass so far
+} wt_seam;
 
 typedef struct {
   const wt_graph *graph;
@@ -53,7 +61,14 @@ typedef struct {
   int order_capacity;
   int seed; // the gradient of the loss, which the caller fills in
   double arena_bytes;
+
+  wt_seam *seams; // room for one for each value
+  int seam_count;
+  int parts; // how finely the forward pass was last cut, or 0
 } wt_plan;
+
+// Makes a whole plan, which recomputes as little as brings its arena down to `bytes`. If none does, it is the smallest.
+bool wt_plan_within(wt_plan *plan, wt_extent extent, double bytes, wt_status *status);
 
 // These three run in this order, and reuse the memory of the last time.
 bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status);
@@ -66,6 +81,10 @@ wt_instruction *wt_plan_emit(wt_plan *plan, wt_pass kind, int value, wt_status *
 int wt_plan_write(wt_plan *plan, double bytes);
 // Keeps a buffer alive for the latest instruction, and returns it.
 int wt_plan_read(wt_plan *plan, int buffer);
+// The same for the buffer that holds a value now.
+int wt_plan_read_value(wt_plan *plan, int value);
+// Adds the instructions that compute a value again, if it was dropped.
+bool wt_plan_recall(wt_plan *plan, int value, wt_status *status);
 
 static inline double wt_tensor_bytes(const wt_tensor *tensor) {
   return wt_shape_volume(&tensor->shape) * sizeof(float);

@@ -2,25 +2,20 @@
 
 #include "graph/fusion.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // Planning again for each size costs little beside a step, and a smaller plan fits the arena of the largest.
-static bool plan_for(wt_program *program, wt_extent extent, wt_status *status) {
+static bool plan_for(wt_program *program, wt_extent extent, double bytes, wt_status *status) {
   wt_plan *plan = &program->plan;
   if (extent.batch < 1 || plan->graph->output_count == 0) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "A program needs an output, and a batch of at least 1.");
   }
   program->extent.batch = 0; // until the plan is whole
-  if (!wt_plan_forward(plan, extent, status) || (extent.training && !wt_plan_backward(plan, status)) ||
-      !wt_plan_memory(plan, status)) {
+  if (!wt_plan_within(plan, extent, bytes, status)) {
     return false;
   }
   program->extent = extent;
-  if (plan->arena_bytes > program->arena_bytes) {
-    free(program->arena);
-    program->arena = NULL;
-    program->arena_bytes = plan->arena_bytes;
-  }
   return true;
 }
 
@@ -33,11 +28,13 @@ wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, 
   plan->graph = &program->fused;
   plan->calls = wt_allocate((double)graph->count * sizeof(wt_call), "a program", status);
   plan->placements = wt_allocate((double)graph->count * sizeof(wt_placement), "a program", status);
-  if (!wt_graph_fuse(&program->fused, graph, training, status) || !plan->calls || !plan->placements ||
-      !plan_for(program, (wt_extent){batch, length, training}, status)) {
+  plan->seams = wt_allocate((double)graph->count * sizeof(wt_seam), "a program", status);
+  if (!wt_graph_fuse(&program->fused, graph, training, status) || !plan->calls || !plan->placements || !plan->seams ||
+      !plan_for(program, (wt_extent){batch, length, training}, INFINITY, status)) {
     wt_program_destroy(program);
     return NULL;
   }
+  program->arena_bytes = plan->arena_bytes;
   return program;
 }
 
@@ -51,12 +48,58 @@ void wt_program_destroy(wt_program *program) {
   free(program->plan.instructions);
   free(program->plan.buffers);
   free(program->plan.order);
-  free(program->arena);
+  free(program->plan.seams);
+  free(program->lender ? NULL : program->arena);
   free(program);
 }
 
 double wt_program_bytes(const wt_program *program) {
   return program->arena_bytes;
+}
+
+bool wt_program_limit(wt_program *program, int piece, double bytes, wt_status *status) {
+  wt_extent extent = program->extent;
+  if (piece < extent.batch) {
+    program->piece = extent.batch = piece;
+  }
+  program->is_limited = true;
+  const bool is_planned = plan_for(program, extent, bytes, status);
+  program->arena_bytes = program->plan.arena_bytes;
+  return is_planned;
+}
+
+const char *wt_program_mixer(const wt_program *program) {
+  const wt_plan *plan = &program->plan;
+  for (int i = 0; i < plan->instruction_count; i++) {
+    const wt_call *call = &plan->calls[plan->instructions[i].value];
+    if (call->mixes_samples) {
+      return call->name;
+    }
+  }
+  return NULL;
+}
+
+void wt_program_borrow(wt_program *program, wt_program *lender) {
+  program->lender = lender;
+  program->arena_bytes = 0;
+}
+
+bool wt_program_reserve(wt_program *program, double bytes, wt_status *status) {
+  wt_program *owner = program->lender ? program->lender : program;
+  if (bytes > owner->arena_bytes) {
+    free(owner->arena);
+    owner->arena = NULL;
+    owner->arena_bytes = bytes;
+  }
+  if (!owner->arena) {
+    owner->arena = wt_allocate_tensor(owner->arena_bytes, "the activations", status);
+  }
+  program->arena = owner->arena;
+  return program->arena ||
+         wt_fail(status, WT_OUT_OF_MEMORY,
+                 "There is no memory for the %.0f MB that a batch of %d needs. Use a smaller batchSize, with "
+                 "accumulate if the update should stay the same.",
+                 owner->arena_bytes / 1e6, program->extent.batch);
 }
 
 // Address 0 is ordinary memory in wasm, so a weight with no data would give wrong numbers and no trap.
@@ -72,20 +115,10 @@ static bool check_weights(const wt_plan *plan, wt_status *status) {
 
 bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status) {
   const wt_extent extent = {batch, length, program->extent.training};
-  if ((batch != program->extent.batch || length != program->extent.length) && !plan_for(program, extent, status)) {
+  const bool is_planned = batch == program->extent.batch && length == program->extent.length;
+  if ((!is_planned && !plan_for(program, extent, program->is_limited ? program->arena_bytes : INFINITY, status)) ||
+      !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status)) {
     return false;
-  }
-  if (!check_weights(&program->plan, status)) {
-    return false;
-  }
-  if (!program->arena) {
-    program->arena = wt_allocate_tensor(program->arena_bytes, "the activations", status);
-  }
-  if (!program->arena) {
-    return wt_fail(status, WT_OUT_OF_MEMORY,
-                   "There is no memory for the %.0f MB that a batch of %d needs. Use a smaller batchSize, with "
-                   "accumulate if the update should stay the same.",
-                   program->arena_bytes / 1e6, batch);
   }
   program->moment = moment;
   program->instruction = 0;
@@ -149,6 +182,9 @@ static void enter_instruction(wt_program *program) {
   call->moment = &program->moment;
   program->call = call;
   program->phases = instruction->kind == WT_BACKWARD ? call->backward : call->forward;
+  if (instruction->kind == WT_RECOMPUTE && call->repeat) {
+    program->phases = call->repeat;
+  }
   call->round = 0;
   enter_phase(program, 0);
 }

@@ -10,6 +10,9 @@ struct wt_program {
   wt_extent extent; // what the plan is for
   char *arena;
   double arena_bytes;
+  wt_program *lender; // whose arena it is, if not its own
+  int piece;          // the most samples that run at once, or 0 for any number
+  bool is_limited;    // it would sooner recompute than outgrow its arena
 
   // The cursor is (instruction, call->round, phase, job.next).
   wt_moment moment;

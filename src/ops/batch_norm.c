@@ -88,6 +88,11 @@ static void set_totals(const wt_call *call, int channel, double first, double se
   }
 }
 
+static void apply(const wt_call *call, int tile, float *scratch);
+
+// The running statistics move once a step.
+static const wt_phase REPEAT[WT_MAX_PHASES] = {{row_tiles, apply}};
+
 static bool shape(wt_call *call, wt_status *status) {
   if (!wt_expect_rank(call, IN, 1, WT_MAX_RANK, status)) {
     return false;
@@ -99,6 +104,8 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   const double row_bytes = (double)channels_of(call) * sizeof(float);
   call->out.shape = call->in[IN].shape;
+  call->repeat = REPEAT;
+  call->mixes_samples = uses_batch(call);
   call->in_place = true;
   call->gradient_in_place = true;
   call->saved_bytes = SAVED_ROWS * row_bytes;

@@ -35,6 +35,7 @@ static bounds *tile_bounds(const wt_call *call) {
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
   call->in_place = true;
+  call->mixes_samples = true;
   call->sequence.needs_whole = true;
   call->forward_work_bytes = EXTREMES * sizeof(double) + (double)run_tiles(call) * sizeof(bounds);
   return true;

@@ -84,9 +84,11 @@ static bool shape(wt_call *call, wt_status *status) {
   wt_walk_place(walk, 2, b);
   wt_walk_simplify(walk);
 
-  call->in_place = is_whole(call, 0);
   plan_gradient(call, 0);
   plan_gradient(call, 1);
+  call->in_place = (is_whole(call, 0) ? WT_INPUT(0) : 0) | (is_whole(call, 1) ? WT_INPUT(1) : 0);
+  // The output's gradient lasts until the last side that reads it.
+  call->gradient_in_place = call->in_place & WT_INPUT(call->wants_gradient[1] ? 1 : 0);
   return true;
 }
 

@@ -42,9 +42,9 @@ typedef struct {
   int first_place;      // of the batch's first sample, among all the samples of the update
   int position;         // how many tokens a decoder has run before these
   float *const *caches; // while decoding, by the op's id: what it kept of those tokens
+  int length;           // of the whole batch's longest sequence, if these samples are only a part of it
 
   // Only for a replica's share of a batch
-  int length; // of the whole batch's longest sequence
   wt_outcome (*combine)(void *combiner, wt_partials partials);
   void *combiner;
 } wt_moment;
@@ -84,6 +84,7 @@ typedef struct {
   wt_tensor out;
   const wt_phase *forward; // the op's own, unless it has several methods to choose from
   const wt_phase *backward;
+  const wt_phase *repeat;    // gives the output again from `saved`, for an op whose forward pass must not run twice
   double products;           // multiply-adds of the forward pass by the direct algorithm, if it is made of them
   double saved_bytes;        // kept from the forward pass for the backward
   double forward_work_bytes; // shared by the phases of one pass
@@ -91,8 +92,9 @@ typedef struct {
   int forward_rounds; // how often the phases of a pass run in turn, if more than once
   int backward_rounds;
   bool is_view;                  // the output is the first input's memory, and neither pass runs
-  bool in_place;                 // the output may overwrite the first input
-  bool gradient_in_place;        // the first input's gradient may overwrite the output's
+  bool mixes_samples;            // a sample's output depends on the rest of its batch, which must not be split
+  unsigned in_place;             // inputs that the output may overwrite; `true` stands for the first
+  unsigned gradient_in_place;    // inputs whose gradient may overwrite the output's
   unsigned passes_gradient;      // inputs whose gradient is the output's own, with nothing to compute
   unsigned reads[WT_MAX_INPUTS]; // for each input, what computing its gradient reads: WT_INPUT(i) and WT_OUTPUT
   unsigned absorbs;              // the neighbours whose work it can take over

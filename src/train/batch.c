@@ -35,6 +35,14 @@ static void load_tile(void *context, int tile, float *scratch) {
   }
 }
 
+int wt_batch_next(const wt_program *program, const wt_samples *samples, const int *indices, int done, int total,
+                  int batch_size, wt_moment *moment) {
+  const wt_range whole = wt_piece(done / batch_size, batch_size, total);
+  const int left = whole.first + whole.count - done;
+  moment->length = wt_samples_longest(samples, program->plan.graph, indices + whole.first, whole.count);
+  return program->piece > 0 ? wt_min(program->piece, left) : left;
+}
+
 bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
                     wt_moment moment, wt_status *status) {
   const wt_graph *graph = program->plan.graph;

@@ -13,6 +13,10 @@ typedef struct {
   wt_job loading;
 } wt_batch_run;
 
+// How many of `total` samples run next, after the first `done`: the rest of their batch, or as much of it as the
+// program takes at once. Sets the moment's length, so that a piece is padded as its whole batch would be.
+int wt_batch_next(const wt_program *program, const wt_samples *samples, const int *indices, int done, int total,
+                  int batch_size, wt_moment *moment);
 bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
                     wt_moment moment, wt_status *status);
 wt_outcome wt_batch_advance(wt_batch_run *batch, const wt_executor *executor, double deadline);

@@ -57,12 +57,13 @@ void wt_evaluator_rewind(wt_evaluator *evaluator) {
 wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_status *status) {
   wt_batch_run *batch = &evaluator->batch;
   if (!evaluator->is_running) {
-    const int count = wt_min(evaluator->batch_size, evaluator->count - evaluator->position);
-    if (count == 0) {
+    if (evaluator->position == evaluator->count) {
       return WT_DONE;
     }
     const wt_store *store = evaluator->store;
-    const wt_moment moment = {wt_store_key(store, WT_STREAM_OPS, store->updates), evaluator->position};
+    wt_moment moment = {wt_store_key(store, WT_STREAM_OPS, store->updates), evaluator->position};
+    const int count = wt_batch_next(evaluator->program, evaluator->samples, evaluator->order, evaluator->position,
+                                    evaluator->count, evaluator->batch_size, &moment);
     const int *indices = evaluator->order + evaluator->position;
     if (!wt_batch_begin(batch, evaluator->program, evaluator->samples, indices, count, moment, status)) {
       return WT_FAILED;

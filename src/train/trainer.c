@@ -25,7 +25,7 @@ static bool check_options(const wt_train_options *options, wt_status *status) {
 
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
   const wt_train_options *options = &trainer->options;
-  if (options->accumulate > 1 || options->group) {
+  if (options->accumulate > 1 || options->group || trainer->program->piece > 0) {
     const double bytes = (double)trainer->optimizer->values * sizeof(float);
     trainer->gradient_sums = wt_allocate_tensor(bytes, "the accumulated gradients", status);
     if (!trainer->gradient_sums) {
@@ -138,8 +138,10 @@ static bool pending_state_is_finite(const wt_store *store) {
 
 static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
   const int *indices = trainer->step_indices + trainer->step_done;
-  int count = trainer->batch_samples = wt_min(trainer->options.batch_size, trainer->step_samples - trainer->step_done);
   wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
+  int count = wt_batch_next(trainer->program, trainer->samples, trainer->step_indices, trainer->step_done,
+                            trainer->step_samples, trainer->options.batch_size, &moment);
+  trainer->batch_samples = count;
   if (trainer->options.group) {
     const wt_range share = wt_replica_take_share(trainer, indices, count, &moment);
     indices += share.first;
