@@ -2,7 +2,7 @@
 // callbacks, and flat argument lists for the functions that take structs. js/core/exports.ts declares the other side.
 #include "base/status.h"
 
-#include <compat/malloc.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>

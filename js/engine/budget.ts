@@ -44,7 +44,13 @@ function roomFor(core: Core, ceiling: number, most: number, blocks: (arena: numb
 }
 
 /** Recomputing comes before splitting, since it changes no bit. It also leaves `headroom` free, if it can. */
-function shrink(core: Core, program: Program, limit: number, blocks: Blocks, { headroom = 0, maySplit = true } = {}): Fitting {
+function shrink(
+  core: Core,
+  program: Program,
+  limit: number,
+  blocks: Blocks,
+  { headroom = 0, maySplit = true } = {},
+): Fitting {
   const { wasm, status } = core;
   const plain = wasm.wt_program_bytes(program.pointer);
   if (limit === Infinity) return { need: heapEnd(core, blocks(plain, false)), fits: true, arena: plain };
@@ -122,7 +128,8 @@ export class Budget {
     this.#core = core;
     this.#demand = demand;
     this.#moments = moments;
-    this.passingBytes = (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : weights);
+    this.passingBytes =
+      (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : weights);
     this.#blocks = (arena, isSplit) => [
       ...before,
       ...(demand.hasMoments ? [] : moments),

@@ -56,7 +56,8 @@ function foresee(engine: Engine, scope: Scope, request: EstimateRequest): Memory
   const parameters = new Map(weights.map((weight) => [weight.name, weight]));
   const batchSize = Math.min(settings.batchSize, count);
   const share = Math.ceil(batchSize / (settings.replicas ?? 1));
-  const plan = (training: boolean) => programs.plan(scope, { graph, training, batchSize: training ? share : batchSize, length, parameters });
+  const plan = (training: boolean) =>
+    programs.plan(scope, { graph, training, batchSize: training ? share : batchSize, length, parameters });
 
   // Under a limit, a prediction takes what is free and gives it back.
   const extractor = features && limit === Infinity && programs.plan(scope, { ...features, training: false, length });

@@ -73,7 +73,10 @@ export class Network {
         );
       }
       const graph = this.buildGraph(call.scope, spec, after);
-      const outputShapes = this.shapesOf(graph, spec.outputs.map(({ value }) => value));
+      const outputShapes = this.shapesOf(
+        graph,
+        spec.outputs.map(({ value }) => value),
+      );
 
       for (const { name } of added) this.parameter(name, after).allocate();
       for (const { name, initializer, frozen } of added) {
@@ -147,11 +150,13 @@ export class Network {
 
   shapesOf(graph: Pointer, values: number[]): number[][] {
     const core = this.#core;
-    const [first, second] = PROBE_LENGTHS.map((length) => values.map((value) => {
-      const shape = core.wasm.wt_graph_shape(graph, value, length, core.status);
-      if (shape !== 0) return core.shape(shape).dims;
-      throw invalid(`${core.error().message} An input takes any length, so fix that length or pool over it first.`);
-    }));
+    const [first, second] = PROBE_LENGTHS.map((length) =>
+      values.map((value) => {
+        const shape = core.wasm.wt_graph_shape(graph, value, length, core.status);
+        if (shape !== 0) return core.shape(shape).dims;
+        throw invalid(`${core.error().message} An input takes any length, so fix that length or pool over it first.`);
+      }),
+    );
     return first.map((shape, index) => shape.map((size, axis) => (size === second[index][axis] ? size : OPEN)));
   }
 

@@ -115,7 +115,15 @@ export class Run {
     const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
     this.queue = stream && new Queue(call, this.#request, stream, program);
     const budget = this.#planMemory(program, validator);
-    const trainer = new Trainer(call, this.#request, optimizer, program, validator, this.queue?.pointer, this.replica?.group);
+    const trainer = new Trainer(
+      call,
+      this.#request,
+      optimizer,
+      program,
+      validator,
+      this.queue?.pointer,
+      this.replica?.group,
+    );
     budget.take(!!stream && inputsOf(JSON.parse(graph) as GraphSpec).some(({ shape }) => shape[0] === OPEN));
     return trainer;
   }

@@ -8,6 +8,8 @@ TIDY_STAMPS := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 TIDY_TARGET = --target=wasm32-unknown-emscripten --sysroot=$(shell $(CACHE)/bin/em-config CACHE)/sysroot \
   $(filter -m%,$(FEATURES.relaxed-threads)) -D__EMSCRIPTEN_SHARED_MEMORY__=1
 build/tidy/tests/c/threads/%: TIDY_TARGET = -pthread -D_DEFAULT_SOURCE
+# Emscripten declares `mallinfo` among the headers that emcc adds.
+build/tidy/src/binding.c.ok: TIDY_TARGET += -Xclang -iwithsysroot/include/compat
 
 build/tidy/%.ok: % $(C_HEADERS) .clang-tidy | $(LINTERS) $(EMCC)
 	@echo "clang-tidy $<"

@@ -65,7 +65,7 @@ test.each(CASES.slice(2))('%s: a run stays under its limit, with the same bits',
 
   await limited.fit(data, { ...options, ...QUIET, memoryLimit });
   expect((await limited.model.memory()).heapBytes).toBeLessThanOrEqual(memoryLimit);
-  expect(await hashOf(limited)).toBe(await hashOf(free));
+  expect(await hashOf(limited.model)).toBe(await hashOf(free.model));
 });
 
 test('a table model estimates from example rows', async () => {
