@@ -9,7 +9,7 @@ async function readIdx(name, headerBytes) {
   );
 }
 
-const readSplit = async (split) => ({
+export const readSplit = async (split) => ({
   x: await readIdx(`${split}-images-idx3`, 16),
   y: await readIdx(`${split}-labels-idx1`, 8),
 });

@@ -16,7 +16,7 @@ export function mlp({ inputs, hidden, classes }, options) {
   return sequential({ shape: [inputs] }, [...body, layers.dense({ units: classes })], options);
 }
 
-export function cnn({ side, filters, hidden, classes }, options) {
+export function cnn({ side, filters, hidden, classes, dropout }, options) {
   const stage = (count) => [
     layers.conv2d({ filters: count, kernelSize: 3, padding: 'same', activation: 'relu' }),
     layers.maxPool2d(),
@@ -28,6 +28,7 @@ export function cnn({ side, filters, hidden, classes }, options) {
       ...filters.flatMap(stage),
       layers.flatten(),
       layers.dense({ units: hidden, activation: 'relu' }),
+      ...(dropout ? [layers.dropout({ rate: dropout })] : []),
       layers.dense({ units: classes }),
     ],
     options,
