@@ -63,7 +63,7 @@ class Program {
   }
 }
 
-export async function startSuperLink(flags = []) {
+export async function startSuperLink() {
   const [home, port] = [await mkdtemp(join(tmpdir(), 'wasmtrain-flower-')), await freePort()];
   const address = `${HOST}:${port}`;
   const connection = `[superlink]\ndefault = "here"\n\n[superlink.here]\naddress = "${address}"\ninsecure = true\n`;
@@ -87,7 +87,7 @@ export async function startSuperLink(flags = []) {
   }
   const listeningOn = (number) => ['--insecure', '--host', HOST, '--port', number];
 
-  const link = start('flower-superlink', [...listeningOn(port), '--disable-runtime-dependency-installation', ...flags]);
+  const link = start('flower-superlink', [...listeningOn(port), '--disable-runtime-dependency-installation']);
   await link.serves(`http://${address}`);
   return {
     url: `http://${address}`,
