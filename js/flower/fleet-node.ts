@@ -161,16 +161,19 @@ export class FleetNode {
     const message = await makeObject('Message', encodeMessage(ENVELOPE, { metadata, error }), content && [content]);
     const envelope = { metadata: { ...metadata, messageId: message.id }, content: content && {}, error };
     const announcement = { node, messages: [envelope], trees: [treeOf(message)] };
-    const { objectsToPush, sessionId } = await link.call('push-messages', announcement, signal);
-    if (objectsToPush.length === 0) throw new MissedRound('its reply came too late');
+    const upload = await link.call('push-messages', announcement, signal);
 
-    const wanted = new Set(objectsToPush);
-    for (const { id: objectId, content } of flatten(message)) {
-      if (!wanted.delete(objectId)) continue;
-      const request = { node, runId, objectId, content, sessionId };
+    // Nothing is asked for if the reply is late, but also if it was announced before and only the answer was lost.
+    // Then the server is waiting, and an object without a session finds the first announcement's.
+    const objects = new Map(flatten(message).map(({ id, content }) => [id, content]));
+    const [wanted, sessionId] =
+      upload.objectsToPush.length > 0 ? [upload.objectsToPush, upload.sessionId] : [[...objects.keys()], ''];
+    for (const objectId of new Set(wanted)) {
+      const request = { node, runId, objectId, content: objects.get(objectId), sessionId };
       const { isStored } = await link.call('push-object', request, signal, this.#settings.retrySeconds);
-      // An object is also refused when it came before, and only the answer was lost.
-      if (!isStored && !(await this.#lookUp(runId, objectId)).isAvailable) throw new MissedRound('its reply expired');
+      // An object that the server has already is refused too.
+      if (!isStored && !(await this.#lookUp(runId, objectId)).isAvailable)
+        throw new MissedRound('its reply came too late');
     }
     this.#lastReply = { runId, objectId: message.id };
   }

@@ -35,11 +35,9 @@ export interface FederationResult {
 }
 
 /** A model or a task. */
-interface Trainable {
-  fit(data: never, options?: never): Promise<unknown>;
+interface Trainable<Data, FitOptions> {
+  fit(data: Data, options?: FitOptions): Promise<unknown>;
 }
-type DataOf<T extends Trainable> = Parameters<T['fit']>[0];
-type FitOptionsOf<T extends Trainable> = Omit<NonNullable<Parameters<T['fit']>[1]>, 'validation' | 'checkpoint'>;
 
 const OWNER = 'joinFederation';
 
@@ -93,10 +91,10 @@ const members = new WeakSet<Session>();
  * Joins a Flower SuperLink as a node, and trains and evaluates on `data` whenever the server asks. It takes the options
  * of the model's `fit` too, and resolves when the run that it took part in is over.
  */
-export async function joinFederation<T extends Trainable>(
-  modelOrTask: T,
-  data: DataOf<T>,
-  options: FederationOptions<DataOf<T>> & FitOptionsOf<T>,
+export async function joinFederation<Data, FitOptions>(
+  modelOrTask: Trainable<Data, FitOptions>,
+  data: NoInfer<Data>,
+  options: NoInfer<FederationOptions<Data> & Omit<FitOptions, 'validation' | 'checkpoint'>>,
 ): Promise<FederationResult> {
   const { session } = modelOf(modelOrTask);
   const settings = splitOptions(options);

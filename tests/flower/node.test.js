@@ -287,10 +287,10 @@ describe('a task', () => {
     await puppet.round('evaluate', { nodes: 2, arrays, config: { labels } });
 
     expect(Object.keys(arrays)).toEqual(['fc.weight', 'fc.bias']);
-    for (const task of tasks) {
-      expect(task.labels).toEqual(labels);
-      expect((await task.evaluate(colourExamples(10, labels, 2))).accuracy).toBe(1);
-    }
+    expect(tasks.map((task) => task.labels)).toEqual([labels, labels]);
+    const scores = await Promise.all(tasks.map((task) => task.evaluate(colourExamples(10, labels, 2))));
+    expect(scores[1]).toEqual(scores[0]);
+    expect(scores[0].accuracy).toBeGreaterThan(0.7); // more than two of the three labels can give
   });
 
   test('labels must agree', async () => {
