@@ -109,20 +109,13 @@ export class FleetNode {
 
   /** Never fails. The SuperLink throws away the reply of a node that has left, so that is given time to be collected. */
   async leave(): Promise<void> {
-    if (this.#lastReply) await this.#awaitCollection(this.#lastReply).catch(ignore);
-    await this.#link.notify('unregister-node', this.#node, FAREWELL_SECONDS);
-  }
-
-  async #awaitCollection(reply: { runId?: bigint; objectId: string }): Promise<void> {
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), COLLECTION_SECONDS * 1000);
-    const request = { node: this.#node, ...reply };
-    try {
-      while ((await this.#link.call('pull-object', request, patience.signal)).isFound)
-        await sleep(0.25, patience.signal);
-    } finally {
-      clearTimeout(timer);
+    const [link, node, reply] = [this.#link, this.#node, this.#lastReply];
+    if (reply) {
+      await tryFor(COLLECTION_SECONDS, async (signal) => {
+        while ((await link.call('pull-object', { node, ...reply }, signal)).isFound) await sleep(0.25, signal);
+      });
     }
+    await tryFor(FAREWELL_SECONDS, (signal) => link.call('unregister-node', node, signal));
   }
 
   /** Tells the end of a run, or a message that cannot be read, from the loss of the SuperLink. */
@@ -177,6 +170,14 @@ export class FleetNode {
     }
     this.#lastReply = { runId, objectId: message.id };
   }
+}
+
+/** Aborts `work` when the time is up, and never fails. */
+async function tryFor(seconds: number, work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), seconds * 1000);
+  await work(patience.signal).catch(ignore);
+  clearTimeout(timer);
 }
 
 /** A reply expires with the message that it answers. */

@@ -107,13 +107,7 @@ export class Link {
     }
   }
 
-  /** One attempt, which outlives a page that is closing. Its outcome makes no difference. */
-  async notify<R extends Route>(route: R, request: RequestOf<R>, seconds: number): Promise<void> {
-    const body = encodeMessage<Schema>(ROUTES[route].request, request as never);
-    await this.#post(route, body, undefined, seconds).catch(reasonOf);
-  }
-
-  async #post(route: Route, body: BodyInit, signal: AbortSignal | undefined, seconds: number): Promise<Answer> {
+  async #post(route: Route, body: BodyInit, signal: AbortSignal, seconds: number): Promise<Answer> {
     const attempt = new AbortController();
     const stopListening = onAbort(signal, () => attempt.abort());
     const send = async (): Promise<Answer> => {
@@ -122,7 +116,7 @@ export class Link {
         headers: { 'content-type': PROTOBUF, ...(await this.#signedHeaders()) },
         body,
         signal: attempt.signal,
-        keepalive: signal === undefined,
+        keepalive: route === 'unregister-node', // outlives a page that is closing
       });
       const { status, headers } = response;
       const serverTime = Date.parse(headers.get('date') ?? '');

@@ -232,17 +232,19 @@ describe('leaving', () => {
 });
 
 describe('a poor connection', () => {
-  test('a round survives refused calls, a stalled one and lost answers', async () => {
+  test('a round and the leaving survive refused calls, a stalled one and lost answers', async () => {
     const { url, counts } = await behindProxy((route, count) => {
       if (route === 'pull-messages') return ['stall', 503][count - 1];
       return [502, 'lose answer'][count - 1];
     });
     const [model, onWarning] = [await smallModel(), jest.fn()];
-    join(model, samples(8), { url, loss, onWarning, retrySeconds: 12 });
+    const node = join(model, samples(8), { url, loss, onWarning, retrySeconds: 12 });
     const { mean } = await puppet.round('train');
     expect(mean).toEqual(await model.getWeights());
     for (const route of ['register-node', 'activate-node', 'push-messages']) expect(counts[route]).toBeGreaterThan(2);
     expect(onWarning.mock.calls[0]).toMatchObject([refusal(/HTTP status 502.*Trying again/, 'NETWORK')]);
+    await node.leave();
+    expect(await puppet.countNodes()).toBe(0);
   });
 
   test('it gives up after retrySeconds, with pauses that grow', async () => {
