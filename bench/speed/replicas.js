@@ -2,7 +2,7 @@ import { FASHION_MNIST } from '../../tests/support/paths.js';
 import { inChromium } from '../in-chromium.js';
 
 export default async function () {
-  const steps = Number(process.env.STEPS ?? 100);
+  const steps = Number(process.env.STEPS ?? 200);
   const options = { isolated: false, mounts: { '/fashion': FASHION_MNIST } };
   const { alone, group, lossGap, resumesExactly } = await inChromium('replicas.js', { steps }, options);
   const beside = (what, unit) => ({

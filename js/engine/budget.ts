@@ -119,7 +119,7 @@ export class Budget {
   constructor(core: Core, demand: Demand) {
     const { limit, settings, program, validator, trained, before = [], pushed = 0 } = demand;
     const { optimizer, accumulate, earlyStopping, replicas = 1 } = settings;
-    // Replicas must agree on their batches, so none splits them. Messages may bring a whole gradient at once.
+    // Replicas must agree on their batches, so none splits them. A whole gradient may be on its way in each direction.
     const maySplit = replicas === 1;
     const weights = 4 * sum(trained.map(({ shape }) => volume(shape)));
     const moments = optimizer.type !== 'sgd' ? [weights, weights] : optimizer.momentum ? [weights] : [];
@@ -129,7 +129,7 @@ export class Budget {
     this.#demand = demand;
     this.#moments = moments;
     this.passingBytes =
-      (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : weights);
+      (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : 2 * weights);
     this.#blocks = (arena, isSplit) => [
       ...before,
       ...(demand.hasMoments ? [] : moments),

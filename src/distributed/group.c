@@ -49,8 +49,14 @@ wt_outcome wt_group_explain(const wt_group *group, wt_outcome outcome, wt_status
 // Copies a message into a member's place, with room for a checksum after it.
 static bool keep(wt_group *group, int rank, const void *data, size_t size) {
   wt_member *member = &group->members[rank];
-  wt_status why;
-  if (!wt_reserve((void *)&member->data, &member->capacity, (int)(size + sizeof(uint64_t)), 1, &why)) {
+  wt_status why = {0};
+  if (size + sizeof(uint64_t) > member->capacity) {
+    free(member->data);
+    member->capacity = size + sizeof(uint64_t) + sizeof(float); // slices differ by a value
+    member->data = wt_allocate_tensor((double)member->capacity, "a message between replicas", &why);
+  }
+  if (!member->data) {
+    member->capacity = 0;
     fail_with(group, &why);
     return false;
   }

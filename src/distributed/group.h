@@ -9,7 +9,7 @@
 // The latest message from one replica, which may be this one, and whether it has left.
 typedef struct {
   char *data;
-  int capacity;
+  size_t capacity;
   size_t size;
   double left_after; // this many exchanges; infinite while it takes part
 } wt_member;

@@ -17,7 +17,7 @@ static wt_range run_tile(const wt_call *call, int tile) {
   return wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[0].shape));
 }
 
-// Work memory holds the highest value and the negated lowest, which replicas combine, and then each tile's bounds.
+// What is saved, in the form in which replicas combine it.
 enum {
   HIGHEST,
   NEGATED_LOWEST,
@@ -25,19 +25,22 @@ enum {
 };
 
 static wt_partials extremes(const wt_call *call) {
-  return (wt_partials){call->work, EXTREMES, true};
+  return (wt_partials){call->saved, EXTREMES, true};
 }
 
-static bounds *tile_bounds(const wt_call *call) {
-  return (void *)(extremes(call).values + EXTREMES);
-}
+static void apply(const wt_call *call, int tile, float *scratch);
+
+// Replicas meet once a step, whichever of them computes this again.
+static const wt_phase REPEAT[WT_MAX_PHASES] = {{run_tiles, apply}};
 
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
   call->in_place = true;
   call->mixes_samples = true;
   call->sequence.needs_whole = true;
-  call->forward_work_bytes = EXTREMES * sizeof(double) + (double)run_tiles(call) * sizeof(bounds);
+  call->repeat = REPEAT;
+  call->saved_bytes = EXTREMES * sizeof(double);
+  call->forward_work_bytes = (double)run_tiles(call) * sizeof(bounds);
   return true;
 }
 
@@ -53,11 +56,11 @@ static void measure(const wt_call *call, int tile, float *scratch) {
   for (int i = 0; i < run.count; i++) {
     found = widen(found, (bounds){in[i], in[i]});
   }
-  tile_bounds(call)[tile] = found;
+  ((bounds *)call->work)[tile] = found;
 }
 
 static void join(const wt_call *call, int tile, float *scratch) {
-  const bounds *parts = tile_bounds(call);
+  const bounds *parts = call->work;
   bounds all = parts[0];
   for (int part = run_tiles(call) - 1; part > 0; part--) {
     all = widen(all, parts[part]);

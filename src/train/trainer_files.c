@@ -203,12 +203,18 @@ static wt_outcome share_progress(wt_core_hook *hook, wt_status *status) {
   return WT_DONE;
 }
 
-// Tensors go in pieces, so that no message is much larger than a part of a checkpoint.
+enum {
+  SMALLEST_PIECE_BYTES = 16 * 1024
+};
+
+// A piece is about as large as a replica's slice of the gradients, so catching up needs no more memory than a step.
 static wt_outcome share_piece(wt_trainer *trainer, span whole) {
   wt_group *group = trainer->options.group;
   char *piece = (char *)whole.data + trainer->shared.bytes;
   const size_t left = whole.size - trainer->shared.bytes;
-  const size_t size = left < WT_PART_BYTES ? left : WT_PART_BYTES;
+  const size_t slice = trainer->optimizer->values / group->size * sizeof(float);
+  const size_t most = slice > SMALLEST_PIECE_BYTES ? slice : SMALLEST_PIECE_BYTES;
+  const size_t size = left < most ? left : most;
   const wt_outcome outcome = wt_group_broadcast(group, "state", piece, size);
   if (outcome != WT_DONE) {
     return outcome;

@@ -192,7 +192,8 @@ static void test_spoiled_message(const char *tensor, int kept_bytes) {
   all->network->spoiled_tensor = tensor;
   all->network->kept_bytes = kept_bytes;
   advance(all, 2, INT32_MAX);
-  CHECK(has_failed(all, 0, "malformed message from replica 1") || has_failed(all, 1, "malformed message from replica 0"));
+  CHECK(has_failed(all, 0, "malformed message from replica 1") ||
+        has_failed(all, 1, "malformed message from replica 0"));
   CHECK(fingerprint(all->runs[0]) == before && fingerprint(all->runs[1]) == before);
   crew_destroy(all);
 }

@@ -85,6 +85,14 @@ test('a cancel is saved with the count, and the run resumes to the same bits', a
   expect(await runSample({ ...options, checkpoint }, { units: WIDE })).toEqual({ ...resumed, resumedFrom: 16 });
 });
 
+test('a group keeps to the memory that was estimated for each replica', async () => {
+  const [model, options] = [await newModel({ units: WIDE }), { loss: 'crossEntropy', batchSize: 8, replicas: 3 }];
+  const { heapBytes } = await model.estimateMemory(options);
+  await fitSample(model, { ...options, memoryLimit: heapBytes });
+  expect((await model.memory()).heapBytes).toBeLessThanOrEqual(heapBytes);
+  expect(await bitsOf(model)).toBe((await runSample(options, { units: WIDE })).bits);
+});
+
 test('stop ends the whole group after a step, and predictions run meanwhile', async () => {
   const model = await newModel();
   const onEpoch = async () => {
