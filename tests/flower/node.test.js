@@ -21,7 +21,13 @@ beforeAll(async () => {
   flower = await startSuperLink();
   puppet = await startPuppet(flower);
 });
-afterAll(() => flower?.close());
+afterAll(async () => {
+  try {
+    await puppet?.finish(); // a ServerApp that is still running would outlive its SuperLink
+  } finally {
+    await flower?.close();
+  }
+});
 
 const cleanups = [];
 afterEach(async () => {
