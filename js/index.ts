@@ -26,7 +26,8 @@ export { createModel, sequential, type ModelOptions } from './model/create.js';
 export type { Dataset } from './model/dataset.js';
 export type * from './model/fit-types.js';
 export { registerModelFormat, type ImportedModel, type ImportOptions, type ModelFormat } from './model/formats.js';
-export { loadModel, type LoadOptions } from './model/load.js';
+export { loadModel } from './model/load-model.js';
+export type { LoadOptions } from './model/load.js';
 export type { Loss } from './model/losses.js';
 export type {
   EvaluateOptions,

@@ -1,6 +1,6 @@
 // Checkpoints in IndexedDB: one object store of ArrayBuffers, by key. docs/formats.md describes it.
 
-import { openDB, type IDBPDatabase } from 'idb';
+import type { IDBPDatabase } from 'idb';
 import { bytesOf } from '../js/base/bytes.js';
 import type { CheckpointStore } from '../js/checkpoint/store.js';
 
@@ -10,8 +10,10 @@ const FILES = 'checkpoints';
 
 let connection: Promise<IDBPDatabase> | undefined;
 
-function connect(): Promise<IDBPDatabase> {
+async function connect(): Promise<IDBPDatabase> {
   if (typeof indexedDB === 'undefined' || !indexedDB) throw new Error('this browser has no IndexedDB');
+  // In a run only the worker opens the database, and the page need not download this a second time.
+  const { openDB } = await import('idb');
   const opened: Promise<IDBPDatabase> = openDB(DATABASE, VERSION, {
     upgrade: (database) => void database.createObjectStore(FILES),
     // Another tab wants to upgrade or delete the database, and must not wait for this one.
@@ -21,12 +23,12 @@ function connect(): Promise<IDBPDatabase> {
     },
     terminated: () => (connection = undefined),
   });
-  opened.catch(() => (connection = undefined));
   return opened;
 }
 
 function database(): Promise<IDBPDatabase> {
-  return (connection ??= connect());
+  if (!connection) (connection = connect()).catch(() => (connection = undefined));
+  return connection;
 }
 
 /** One small transaction for each change: a large one blocks the worker, and leaks its space if it is killed. */

@@ -81,3 +81,5 @@ export function required<T>(value: T | undefined, option: string, owner: string)
   if (value === undefined) throw invalid(`${owner} needs the option "${option}".`);
   return value;
 }
+
+export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);

@@ -1,13 +1,13 @@
 // The file that makes a checkpoint real. docs/formats.md describes it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { arrayOf, boolean, integerFrom, isRecord, record, rule, text, type Rule } from '../base/options.js';
+import { arrayOf, boolean, integerFrom, isRecord, record, text } from '../base/options.js';
 import type { Fingerprint } from './fingerprint.js';
+import { EXTENSION, matching, runName } from './names.js';
 
 const FORMAT = 'wasmtrain-checkpoint';
 const VERSION = 1;
 const LARGEST_MANIFEST = 1 << 20;
-const LONGEST_FOLDER = 200;
 
 /** Gives the XXH64 of some bytes or of a text, in hexadecimal. */
 export type Hasher = (content: Uint8Array | string) => Promise<string>;
@@ -44,26 +44,6 @@ export interface Manifest {
 export function isPart({ suffix }: { suffix: string }): boolean {
   return suffix.startsWith('_temp/');
 }
-
-/** A name as one folder that is safe on any file system. */
-export function folderOf(name: string): string {
-  return encodeURIComponent(name).replace(/[.*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
-}
-
-function matching(expected: string, pattern: RegExp): Rule<string> {
-  return rule(expected, (value) => typeof value === 'string' && pattern.test(value));
-}
-
-export const runName = rule<string>(
-  `a name of 1 to ${LONGEST_FOLDER} characters, once percent-encoded`,
-  (value) => typeof value === 'string' && /^\P{Surrogate}+$/u.test(value) && folderOf(value).length <= LONGEST_FOLDER,
-);
-
-const EXTENSION = /(?!wt-)\w[\w.-]{0,62}/.source;
-export const applicationExtension = matching(
-  'a file extension such as "json" that does not start with "wt-"',
-  new RegExp(`^${EXTENSION}$`),
-);
 
 const suffix = matching('part of a key', new RegExp(`^(_temp/part-\\d{5}-of-\\d{5}|\\.${EXTENSION})$`));
 const whole = integerFrom(0, Number.MAX_SAFE_INTEGER);

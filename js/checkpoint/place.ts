@@ -22,6 +22,9 @@ export interface LockOwner {
   isEnding(): boolean;
 }
 
+/** Deleting and importing hold a lock only briefly, so a `fit` that comes meanwhile waits. */
+export const briefOwner = (): LockOwner => ({ isEnding: () => true });
+
 interface Holding {
   owner: LockOwner;
   count: number;

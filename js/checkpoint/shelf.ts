@@ -1,7 +1,8 @@
 import { ignore, throwIfAborted } from '../base/async.js';
 import { decodeText, encodeText } from '../base/bytes.js';
 import { hasCode, WasmTrainError } from '../base/errors.js';
-import { decodeManifest, encodeManifest, folderOf, type ChunkEntry, type Hasher, type Manifest } from './manifest.js';
+import { decodeManifest, encodeManifest, type ChunkEntry, type Hasher, type Manifest } from './manifest.js';
+import { folderOf } from './names.js';
 import { guard, type CheckpointStore } from './store.js';
 
 export const MANIFEST_SUFFIX = '.wt-manifest';

@@ -1,7 +1,7 @@
 // A model as one safetensors file, with its graph in the metadata. docs/formats.md describes it.
 
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { integerFrom, record, rule } from '../base/options.js';
+import { integerFrom, record, rule, seedOption } from '../base/options.js';
 import { readGraphSpec, type GraphSpec } from '../graph/spec.js';
 import type { Safetensors } from './safetensors.js';
 
@@ -17,8 +17,6 @@ export type Files = Map<string, Uint8Array<ArrayBuffer>>;
 export const fileName = rule<string>('a path inside the model', (name) =>
   /^(\w[\w.-]*\/)?\w[\w.-]*$/.test(name as string),
 );
-
-export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
 
 export interface ModelHeader {
   graph: GraphSpec;

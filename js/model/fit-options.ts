@@ -4,7 +4,7 @@ import { invalid, type WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
 import { nonNegative, numberThatIs, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
-import { runName } from '../checkpoint/manifest.js';
+import { runName } from '../checkpoint/names.js';
 import { storeOption } from '../checkpoint/place.js';
 import { OPTIMIZERS, SCHEDULES } from '../core/exports.js';
 import { replicas } from '../distributed/option.js';

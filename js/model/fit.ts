@@ -1,5 +1,6 @@
 import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
-import { reasonOf, WasmTrainError } from '../base/errors.js';
+import { WasmTrainError } from '../base/errors.js';
+import { onDemand } from '../base/on-demand.js';
 import type { Place } from '../checkpoint/place.js';
 import type { Connection } from '../client/connection.js';
 import type { SampleSet } from '../client/sample-set.js';
@@ -32,10 +33,7 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
 const DEFAULT_KEEP = 2;
 
 function loadGroup(signal: AbortSignal) {
-  const loading = import('../distributed/group.js').catch((cause: unknown) => {
-    throw new WasmTrainError('NETWORK', `The code for replicas could not be loaded: ${reasonOf(cause)}.`, { cause });
-  });
-  return abortable(loading, signal);
+  return abortable(onDemand('replicas', import('../distributed/group.js')), signal);
 }
 
 /** The page's side of one call of `fit`. */

@@ -2,7 +2,6 @@ import { throwIfAborted } from '../base/async.js';
 import type { ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { anything, readOptions, record } from '../base/options.js';
-import type { TensorData } from '../base/shape.js';
 import { decodeModelHeader, type ModelHeader } from '../formats/model-file.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import { openSourceFiles } from '../formats/source-file.js';
@@ -89,10 +88,11 @@ async function createImported<Prediction>(imported: ImportedModel, settings: Mod
 }
 
 /**
- * Opens what `model.save()` gave, or a file of a format that has been registered. For a model with several outputs,
- * `Prediction` is an object of tensors.
+ * The work behind `loadModel`.
+ *
+ * @internal
  */
-export async function loadModel<Prediction = TensorData>(
+export async function openModel<Prediction>(
   source: FileSource,
   options?: LoadOptions & ImportOptions,
 ): Promise<Model<Prediction>> {

@@ -4,7 +4,7 @@
 import { withLength } from '../base/shape.js';
 import { abortable, Latch } from '../base/async.js';
 import { arrayOf, integer } from '../base/options.js';
-import { newestManifest } from '../checkpoint/checkpoints.js';
+import { loadRuns } from '../checkpoint/checkpoints.js';
 import { inputsOf } from '../graph/spec.js';
 import type { Feed, Stage } from './feed.js';
 import type { FitResult } from './fit-types.js';
@@ -84,6 +84,7 @@ export class ModelStream implements StreamSource {
   async #storedObjective(): Promise<Objective | undefined> {
     const { checkpoint } = this.settings;
     if (!checkpoint || checkpoint.resume === false) return undefined;
+    const { newestManifest } = await loadRuns();
     try {
       const targets = (await newestManifest(checkpoint.name, checkpoint.store))?.fingerprint.targets;
       const shapes = (JSON.parse(targets ?? '[]') as unknown[][]).map(([, shape]) => arrayOf(integer)(shape, 'shape'));

@@ -1,11 +1,11 @@
 import { abortable, ignore, throwIfAborted, Turns } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
-import { boolean, count, signal, type Options } from '../base/options.js';
+import { boolean, count, signal, seedOption, type Options } from '../base/options.js';
 import { Place, type LockOwner } from '../checkpoint/place.js';
 import { ENGINE_FILE_RULES } from '../client/builds.js';
 import { Connection } from '../client/connection.js';
 import type { NetworkInfo } from '../engine/network.js';
-import { seedOption, type Files, type ModelHeader } from '../formats/model-file.js';
+import type { Files, ModelHeader } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
 import { mapWeights, weightsOf, type GraphSpec, type WeightSpec } from '../graph/spec.js';
 import { CheckpointCallbacks } from './checkpoint-callbacks.js';

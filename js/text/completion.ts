@@ -2,9 +2,18 @@
 
 import { throwIfAborted } from '../base/async.js';
 import { describe, invalid, type WasmTrainError } from '../base/errors.js';
-import { arrayOf, callback, integerFrom, nonNegative, numberThatIs, positive, rule, signal } from '../base/options.js';
+import {
+  arrayOf,
+  callback,
+  integerFrom,
+  nonNegative,
+  numberThatIs,
+  positive,
+  rule,
+  signal,
+  seedOption,
+} from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
-import { seedOption } from '../formats/model-file.js';
 import { TRAINING_RULES } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';

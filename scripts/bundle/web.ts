@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, relative, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { entriesIn, modulesIn } from './entries.js';
@@ -21,6 +21,25 @@ function textModules(scheme: string, load: (name: string) => Promise<string>): P
   };
 }
 
+/**
+ * esbuild makes a chunk for each set of entries that reach a file, and counts each `import()` as an entry. Here those
+ * all import the main entry, which has loaded by then anyway. So that stays one chunk, and compresses as one.
+ */
+const keepMainWhole: Plugin = {
+  name: 'keep-main-whole',
+  setup(bundler) {
+    const namespace = 'on-demand';
+    bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+      const file = relative('.', resolve(resolveDir, path)).replace(/\.js$/, '.ts');
+      return kind === 'dynamic-import' && file.startsWith('js/') ? { namespace, path: file } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({
+      contents: `import './web/index.ts'; export * from './${path}';`,
+      resolveDir: '.',
+    }));
+  },
+};
+
 /** Base64 hides patterns from a server's own compression, so the bytes are compressed first. */
 async function packWasm(name: string): Promise<string> {
   return gzipSync(await readFile(`build/wasm/${name}.wasm`), { level: 9 }).toString('base64');
@@ -40,7 +59,11 @@ export async function bundleWeb(minify: boolean, stamp: string): Promise<Metafil
       target: ['chrome91', 'firefox114', 'safari16.4'],
       loader: { '.css': 'text' },
       metafile: true,
-      plugins: [textModules('worker-source', workerSource), textModules('wasm-base64', packWasm)],
+      plugins: [
+        textModules('worker-source', workerSource),
+        textModules('wasm-base64', packWasm),
+        ...(options.plugins ?? []),
+      ],
     });
     metafiles.push(metafile);
   }
@@ -59,6 +82,12 @@ export async function bundleWeb(minify: boolean, stamp: string): Promise<Metafil
 
   await Promise.all(modulesIn('web/workers').map((file) => workerSource(basename(file, '.ts'))));
   // Splitting lets the entries share module state, and gives each wasm build a lazy chunk of its own.
-  await bundle({ entryPoints: entriesIn('web', 'dist/web'), outdir: 'dist/web', format: 'esm', splitting: true });
+  await bundle({
+    entryPoints: entriesIn('web', 'dist/web'),
+    outdir: 'dist/web',
+    format: 'esm',
+    splitting: true,
+    plugins: [keepMainWhole],
+  });
   return metafiles;
 }

@@ -41,3 +41,18 @@ test.each(['simd', 'simd-threads', 'relaxed-threads'])('with %s it is at most 15
     await server.close();
   }
 });
+
+test('code that is fetched on demand, and does not come, is a NETWORK error', async () => {
+  const server = await startServer();
+  const page = await browser.open(server.url);
+  await page.evaluate(async () => void (globalThis.wasmtrain = await import('wasmtrain')));
+  await server.close();
+  const failures = await page.evaluate(() => {
+    const calls = [wasmtrain.loadModel(new Uint8Array(8)), wasmtrain.checkpoints.list()];
+    return Promise.all(calls.map((call) => call.catch(({ code, message }) => `${code}: ${message}`)));
+  });
+  expect(failures).toEqual([
+    expect.stringMatching(/^NETWORK: The code for loadModel could not/),
+    expect.stringMatching(/^NETWORK: The code for stored runs could not/),
+  ]);
+});
