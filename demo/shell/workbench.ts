@@ -58,6 +58,8 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
       if (!latest || latest.checkpoint?.finished) return;
       const train = await this.#open(latest, (await dataOf(latest)) as Data);
       this.#panel.offerResume(latest.checkpoint ?? NO_STEPS, train).catch(shownByPanel);
+      // On a phone the offer is a screen or more down.
+      this.#panel.scrollIntoView({ block: 'nearest' });
     });
   }
 

@@ -13,6 +13,7 @@ import { Workbench } from '../shell/workbench.js';
 import messages from './messages.csv?raw';
 import { SentencesCard } from './sentences-card.js';
 import { examplesOf, guessColumns, readAsText, type Sentence, type Sentences } from './sentences.js';
+import './style.css';
 import { TrialCard } from './trial-card.js';
 
 const MINILM: ModelChoice = { id: 'sentence-transformers/all-MiniLM-L6-v2', title: 'MiniLM', megabytes: 91 };

@@ -50,6 +50,23 @@ function holdNextRun() {
   };
 }
 
+/** Notes the first step of a run that the page offers to resume. The panel shows too few steps to tell. */
+async function noteResumedStep() {
+  const { prototype } = await customElements.whenDefined('training-panel');
+  const { offerResume } = prototype;
+  prototype.offerResume = function (saved, run) {
+    return offerResume.call(this, saved, (controls) =>
+      run({
+        ...controls,
+        onStep(report) {
+          globalThis.resumedStep ??= report.step;
+          controls.onStep(report);
+        },
+      }),
+    );
+  };
+}
+
 export class Visitor {
   errors = [];
   requests = [];
@@ -134,21 +151,13 @@ export class Visitor {
 
   /** Reloads, takes the offer to resume, and expects the run to go on from `step` to its end. */
   async reloadAndResume(step) {
+    await this.page.addInitScript(noteResumedStep);
     await this.page.reload();
     await this.button('Resume').waitFor();
     expect(await this.shownStep()).toBe(step);
-    const firstStep = await this.find('training-panel').evaluateHandle((panel) => {
-      const seen = {};
-      const position = panel.shadowRoot.querySelector('[part=position]');
-      const note = () =>
-        (seen.least = Math.min(seen.least ?? Infinity, /^Step (\d+)/.exec(position.textContent)?.[1] ?? Infinity));
-      new MutationObserver(note).observe(position, { childList: true });
-      return seen;
-    });
     await this.press('Resume');
     await this.expectToFinish();
-    expect((await firstStep.jsonValue()).least).toBeGreaterThanOrEqual(step);
-    expect(await this.shownStep()).toBeGreaterThan(step);
+    expect(await this.page.evaluate(() => globalThis.resumedStep)).toBe(step + 1);
   }
 
   async expectToFinish() {
