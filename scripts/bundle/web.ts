@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import { basename, relative, resolve } from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { entriesIn, modulesIn } from './entries.js';
 
@@ -41,8 +40,8 @@ const keepMainWhole: Plugin = {
 };
 
 /** Base64 hides patterns from a server's own compression, so the bytes are compressed first. */
-async function packWasm(name: string): Promise<string> {
-  return gzipSync(await readFile(`build/wasm/${name}.wasm`), { level: 9 }).toString('base64');
+function packWasm(name: string): Promise<string> {
+  return readFile(`build/gzipped/${name}.wasm.gz`, 'base64');
 }
 
 /** Writes dist/web/. Workers and wasm are embedded as text, the one form that every bundler and CDN passes on. */

@@ -17,7 +17,14 @@ bundle_script = $(NPM_BIN)/esbuild $1 --bundle --platform=node --format=esm --pa
 build/bundle.js: $(wildcard scripts/bundle/*.ts) package.json $(NODE_MODULES)
 	@$(call bundle_script,scripts/bundle/main.ts)
 
-$(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM)
+build/gzip.js: scripts/gzip.ts | $(NODE_MODULES)
+	@$(call bundle_script,$<)
+
+build/gzipped/%.wasm.gz: build/wasm/%.wasm build/gzip.js
+	@mkdir -p $(@D)
+	@node build/gzip.js $< >$@
+
+$(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM) $(BUILDS:%=build/gzipped/%.wasm.gz)
 	node build/bundle.js $(if $(PROFILE),--readable)
 
 $(DECLARATIONS): $(TS_INPUTS) scripts/declarations.config.js
