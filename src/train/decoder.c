@@ -155,12 +155,15 @@ wt_decoder *wt_decoder_create(const wt_graph *graph, const int32_t *prompt, int 
   }
   *decoder = (wt_decoder){
       .executor = executor,
-      .step_graph = {.values = graph->values, .count = graph->count, .outputs = graph->outputs, .output_count = 1},
-      .prefill_graph = {.values = graph->values, .count = graph->count},
+      .step_graph = *graph,
+      .prefill_graph = *graph,
       .sampler = {.rules = *sampling},
       .length = prompt_length,
       .final_length = prompt_length + max_new_tokens,
   };
+  decoder->step_graph.output_count = 1;
+  decoder->prefill_graph.outputs = NULL;
+  decoder->prefill_graph.output_count = 0;
   if (!prepare(decoder, prompt, status)) {
     wt_decoder_destroy(decoder);
     return NULL;
