@@ -1,12 +1,10 @@
 // Whatever is done to a model file, it gives an error or a model that works. FUZZ_ROUNDS makes the search longer.
 
-import { input, layers, loadModel, ops, WasmTrainError } from 'wasmtrain';
+import { input, layers, loadModel, ops } from 'wasmtrain';
+import { attempt, exercise, pick, ROUNDS } from '../support/fuzz.js';
 import { randomTensor, seeded } from '../support/numbers.js';
 import { decodeTensors, encodeTensors, joinFile, splitFile } from '../support/safetensors.js';
 import { build, stack } from '../support/small-models.js';
-
-const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 60);
-const LARGEST_HEAP = 256 << 20;
 
 const NUMBERS = [0, 1, 2, 3, 4, 8, -1, -2, 0.5, 32768, 32769, 2 ** 29, 2 ** 31 - 1, 2 ** 31, 2 ** 32, 2 ** 53, -1e300];
 const ODDITIES = [
@@ -28,8 +26,6 @@ const OPS = `dense matMul conv2d maxPool2d averagePool2d batchNorm layerNorm rms
   crossEntropy classMatch add mul div maximum binaryCrossEntropy binaryMatch relu log affine huber`.split(/\s+/);
 const ATTRIBUTES = `strides dilation padding size same global groups multiplier axes axis keep start end shape rate
   epsilon momentum transposed heads keyValueHeads causal rotary rotaryScaling scale dropout offset`.split(/\s+/);
-
-const pick = (random, choices) => choices[Math.floor(random() * choices.length)];
 
 function fileOf(graph, tensors) {
   return encodeTensors(tensors, { wasmtrain: JSON.stringify({ version: 1, graph, seed: 1, updates: 0 }) });
@@ -155,41 +151,6 @@ const DAMAGES = {
     return fileOf(parts.graph, parts.tensors);
   },
 };
-
-/** Gives the code of the error, or 'ok'. Any other kind of failure is thrown. */
-async function attempt(promise, codes) {
-  try {
-    await promise;
-    return 'ok';
-  } catch (error) {
-    if (error instanceof WasmTrainError && codes.includes(error.code)) return error.code;
-    throw error;
-  }
-}
-
-/** Two samples for each input of the model. An input too large to make up gets too few values. */
-function samplesFor({ graph }) {
-  const inputs = graph.values.filter(({ kind }) => kind === 'input');
-  return Object.fromEntries(
-    inputs.map(({ name, shape }) => {
-      const sizes = [2, ...shape.map((size) => Math.min(size < 0 ? 4 : size, 16))];
-      const { data } = randomTensor(seeded(1), sizes, 0, 4);
-      return [name, { data: data.map(Math.floor), shape: sizes }];
-    }),
-  );
-}
-
-async function exercise(model) {
-  const refusals = ['INVALID_ARGUMENT', 'NON_FINITE', 'OUT_OF_MEMORY', 'UNSUPPORTED'];
-  const saved = await model.save();
-  const x = samplesFor(JSON.parse(splitFile(saved).header.__metadata__.wasmtrain));
-  await attempt(model.predict(x), refusals);
-  expect(await model.save()).toEqual(saved);
-  const outcome = await attempt(model.trainStep({ x, y: [0, 1] }, { loss: (output) => ops.square(output) }), refusals);
-  if (outcome !== 'ok') expect(await model.save()).toEqual(saved);
-  expect((await model.memory()).heapBytes).toBeLessThan(LARGEST_HEAP);
-  return outcome;
-}
 
 async function outcomeOf(bytes) {
   const loading = loadModel(bytes, { threads: 1 });

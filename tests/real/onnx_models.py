@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import onnx
+import numpy as np  # before onnxruntime, which would load a C++ library that is too old for PyTorch
 import onnxruntime
 import torch
 import torchvision
@@ -14,6 +14,8 @@ from exchange import serve
 from torch import Tensor, nn
 
 Example = tuple[nn.Module, dict[str, Tensor]]
+
+NO_DROPOUT = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
 
 
 def mlp() -> Example:
@@ -69,28 +71,46 @@ def style() -> Example:
     return nn.Sequential(*down, middle, *up, *last), {"x": torch.randn(2, 3, 32, 40)}
 
 
-class Bert(nn.Module):
-    def __init__(self, attention: str) -> None:
+class Text(nn.Module):
+    """Gives one of the outputs of a model of Transformers."""
+
+    def __init__(self, model: nn.Module, output: str = "logits") -> None:
         super().__init__()
-        sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "num_hidden_layers": 2}
-        rates = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-        config = transformers.BertConfig(
-            vocab_size=50, num_labels=3, initializer_range=0.2, attn_implementation=attention, **sizes, **rates
-        )
-        self.model = transformers.BertForSequenceClassification(config)
+        self.model, self.output = model, output
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
-        return self.model(input_ids, attention_mask, token_type_ids).logits
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
+        return self.model(input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)[self.output]
 
 
-def bert(attention: str) -> Example:
+def texts(has_types: bool) -> dict[str, Tensor]:
     mask = (torch.arange(9) < torch.tensor([[9], [4], [6]])).long()
-    ids = {
-        "input_ids": torch.randint(1, 50, (3, 9)),
-        "attention_mask": mask,
-        "token_type_ids": torch.randint(2, (3, 9)),
-    }
-    return Bert(attention), ids
+    types = {"token_type_ids": torch.randint(2, (3, 9))} if has_types else {}
+    return {"input_ids": torch.randint(1, 50, (3, 9)), "attention_mask": mask, **types}
+
+
+def bert(attention: str, has_types: bool = True) -> Example:
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "num_hidden_layers": 2}
+    config = transformers.BertConfig(
+        vocab_size=50, num_labels=3, initializer_range=0.2, attn_implementation=attention, **sizes, **NO_DROPOUT
+    )
+    return Text(transformers.BertForSequenceClassification(config)), texts(has_types)
+
+
+def gpt2() -> Example:
+    sizes = {"vocab_size": 50, "n_embd": 16, "n_head": 2, "n_layer": 2, "bos_token_id": 0, "eos_token_id": 0}
+    rates = {"resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
+    config = transformers.GPT2Config(use_cache=False, initializer_range=0.2, **sizes, **rates)
+    return Text(transformers.GPT2LMHeadModel(config)), texts(has_types=False)
+
+
+def vit() -> Example:
+    """Its attention is nn.MultiheadAttention, which puts the batch second."""
+    model = torchvision.models.VisionTransformer(
+        8, 4, num_layers=2, num_heads=2, hidden_dim=16, mlp_dim=24, num_classes=3
+    )
+    nn.init.normal_(model.heads.head.weight, std=0.2)
+    torch.backends.mha.set_fastpath_enabled(False)
+    return model, {"x": torch.randn(3, 3, 8, 8)}
 
 
 MODELS: dict[str, Callable[[], Example]] = {
@@ -102,6 +122,9 @@ MODELS: dict[str, Callable[[], Example]] = {
     "style": style,
     "bert": lambda: bert("sdpa"),
     "bert_eager": lambda: bert("eager"),
+    "bert_untyped": lambda: bert("sdpa", has_types=False),
+    "gpt2": gpt2,
+    "vit": vit,
 }
 
 
@@ -111,13 +134,14 @@ def unsettle(model: nn.Module, inputs: dict[str, Tensor]) -> None:
         for parameter in model.parameters():
             if parameter.dim() == 1:
                 parameter += 0.1 * torch.randn_like(parameter)
-        for _ in range(20):
+        for _ in range(10):
             model(*inputs.values())
 
 
 def export(model: nn.Module, inputs: dict[str, Tensor], path: Path, case: dict[str, Any]) -> None:
+    """Unless it is fixed, it traces a smaller batch and length than the test runs."""
     is_text = "input_ids" in inputs
-    traced = tuple(x[:2, :7] if is_text else x[:2] for x in inputs.values())
+    traced = tuple(x[:2, :7] if is_text and not case.get("fixed") else x[:2] for x in inputs.values())
     options = {"input_names": list(inputs), "output_names": ["y"], "opset_version": case["opset"], **case["options"]}
     if not case.get("fixed"):
         axes = {0: "batch", 1: "length"} if is_text else {0: "batch"}
@@ -130,7 +154,7 @@ def export(model: nn.Module, inputs: dict[str, Tensor], path: Path, case: dict[s
 
 def train(model: nn.Module, inputs: dict[str, Tensor], y: Tensor, request: dict[str, Any]) -> dict[str, Any]:
     """In float64, so that only one side of the comparison has rounding errors."""
-    model = copy.deepcopy(model).double().train()
+    before, model = model.state_dict(), copy.deepcopy(model).double().train()
     given = [x.double() if x.is_floating_point() else x for x in inputs.values()]
     optimizer = torch.optim.SGD(model.parameters(), request["learningRate"])
     losses = []
@@ -140,23 +164,35 @@ def train(model: nn.Module, inputs: dict[str, Tensor], y: Tensor, request: dict[
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
-    return {"losses": losses, "weights": {name: value.float() for name, value in model.state_dict().items()}}
+    changes = {name: (value - before[name]).float() for name, value in model.state_dict().items()}
+    return {"losses": losses, "changes": changes}
+
+
+def predict(inputs: dict[str, Tensor], path: Path) -> dict[str, Any]:
+    session = onnxruntime.InferenceSession(path)
+    output = torch.from_numpy(session.run(None, {name: np.asarray(x) for name, x in inputs.items()})[0])
+    return {"path": str(path), "x": inputs, "y": torch.randn_like(output), "output": output}
+
+
+def run_published(case: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
+    """A file from the hub, beside the model that it was exported from."""
+    model = Text(transformers.AutoModel.from_pretrained(case["original"], **NO_DROPOUT), "last_hidden_state")
+    result = predict(texts(has_types=True), Path(case["path"]))
+    trained = train(model, result["x"], result["y"], request)
+    changes = {name.removeprefix("model."): change for name, change in trained["changes"].items()}
+    return {**result, **trained, "changes": changes}
 
 
 def run(case: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
     torch.manual_seed(0)
+    if "original" in case:
+        return run_published(case, request)
     model, inputs = MODELS[case["model"]]()
     unsettle(model, inputs)
     path = Path(request["folder"]) / f"{case['name']}.onnx"
     export(model, inputs, path, case)
-    if case.get("fixed"):
-        inputs = {name: x[:2] for name, x in inputs.items()}
-    session = onnxruntime.InferenceSession(path)
-    output = torch.from_numpy(session.run(None, {name: x.numpy() for name, x in inputs.items()})[0])
-    y = torch.randn_like(output)
-    ops = sorted({node.op_type for node in onnx.load(path, load_external_data=False).graph.node})
-    trained = train(model, inputs, y, request) if case.get("trains") else {}
-    return {"path": str(path), "ops": ops, "x": inputs, "y": y, "output": output, **trained}
+    result = predict({name: x[:2] for name, x in inputs.items()} if case.get("fixed") else inputs, path)
+    return {**result, **(train(model, result["x"], result["y"], request) if case["trains"] else {})}
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:

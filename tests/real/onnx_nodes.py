@@ -29,11 +29,17 @@ def as_tensor(array: np.ndarray) -> torch.Tensor:
 
 
 def write(model: onnx.ModelProto, arrays: dict[str, np.ndarray], fed: list[str], path: Path) -> dict[str, Any]:
-    """Inputs other than `fed` become initializers. A model needs an input, if only one that it ignores."""
+    """Inputs other than `fed` become initializers, or constants if all do. A model needs an input, if only in name."""
     variant = onnx.ModelProto()
     variant.CopyFrom(model)
     graph = variant.graph
-    graph.initializer.extend(numpy_helper.from_array(array, name) for name, array in arrays.items() if name not in fed)
+    for name in [name for name in arrays if name not in fed]:
+        tensor = numpy_helper.from_array(arrays[name], name)
+        if fed:
+            graph.initializer.append(tensor)
+        else:
+            graph.input.remove(next(end for end in graph.input if end.name == name))
+            graph.node.insert(0, helper.make_node("Constant", [], [name], value=tensor))
     x = {name: as_tensor(arrays[name]) for name in fed}
     if not fed:
         graph.input.append(helper.make_tensor_value_info("ignored", TensorProto.FLOAT, [1]))

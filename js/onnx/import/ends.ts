@@ -22,7 +22,7 @@ export interface Declared {
 export function declare({ name = '', type }: ValueInfoMessage, sample?: number[]): Declared {
   if (!type?.tensor) throw unsupported('is no tensor');
   const declared = type.tensor.shape?.dims.map(({ value = OPEN }) => Math.max(value, OPEN));
-  const sizes = sample ? [OPEN, ...sample] : declared;
+  const sizes = sample ? [declared?.[0] ?? OPEN, ...sample] : declared;
   if (!sizes) throw unsupported('has no shape. Give that of one sample in the option inputShapes');
   if (sizes.length > MOST_AXES) throw damaged('has an impossible shape');
   if (sizes.includes(0)) throw unsupported('holds nothing');
@@ -53,13 +53,14 @@ export function readingsOf(inputs: Declared[]): Reading[] {
 }
 
 export function openInput({ name, type, sizes }: Declared, reading: Reading): Live {
-  if (reading === 'batch' && sizes.length === 0) throw unsupported('has no batch');
+  if (reading === 'batch' && sizes.length === 0) throw unsupported('has no batch, as the others do');
+  if (reading === 'whole' && sizes.includes(OPEN)) throw unsupported('has an open length, but no batch before it');
   const shape: Shape = sizes.map((size, axis) =>
     axis === 0 && reading === 'batch' ? BATCH : size === OPEN ? LENGTH : size,
   );
   const dims = reading === 'whole' ? shape : shape.slice(1);
   const tensor = input({ name, shape: dims.map((size) => (isFixed(size) ? size : null)) });
-  const mask = type !== 'float' && dims.length === 1 ? { input: tensor, levels: [0, 1] as const } : undefined;
+  const mask = type !== 'float' && dims.length === 1 ? { input: tensor, levels: [0, 1, 2] } : undefined;
   return Live.plain(tensor, shape, true, type).with({ dims, mask });
 }
 
@@ -70,7 +71,7 @@ export function closeOutput(value: Value, reading: Reading, forLayers: boolean):
   if (reading === 'batch' && (shape[0] !== BATCH || shape.slice(1).some(hasBatch))) {
     throw unsupported(`has the shape ${show(shape)}, which does not start with the batch`);
   }
-  const isImage = forLayers && rank === 4 && given.order[3] === 1 && same(given.order.slice(1, 3), [2, 3]);
+  const isImage = forLayers && rank === 4 && same(given.order.slice(1), [2, 3, 1]);
   const axes = isImage ? [0, 2, 3, 1] : range(rank);
   const startsWithBatch = reading === 'batch' || (reading === 'single' && shape[0] === 1);
   return given

@@ -20,6 +20,8 @@ import { Known, type ElementType } from '../values/known.js';
 import { broadcast, fixed, isFixed } from '../values/size.js';
 import { expand, scalarOf, toLive, type Value } from '../values/value.js';
 
+const LARGEST_WHOLE_POWER = 1 << 10;
+
 const apply = (op: string, x: Value, attributes?: Attributes): Value => toLive(x).unary(op, attributes);
 
 function fold(x: Known, compute: (value: number) => number): Known {
@@ -60,35 +62,51 @@ function cast(x: Value, type: ElementType): Value {
   throw unsupported("rounds numbers that come from the model's inputs");
 }
 
-function wholePower(x: Value, exponent: number): Value {
-  if (exponent === 1) return x;
-  const even = apply('square', wholePower(x, Math.floor(exponent / 2)));
-  return exponent % 2 === 0 ? even : mul(even, x);
+function which(x: Known, test: (value: number) => boolean): Value {
+  const flags = fold(x, (value) => Number(test(value))).as('bool');
+  return flags.numbers.every((flag) => flag === flags.values[0]) ? Known.scalar(flags.values[0], 'bool') : flags;
+}
+
+const isOdd = (value: number): boolean => Math.abs(value % 2) === 1;
+
+/** By repeated squaring, which is exact for whole numbers. */
+function wholePower(x: Value, exponents: Known): Value {
+  const last = where(which(exponents, isOdd), x, Known.scalar(1, x.type));
+  if (exponents.numbers.every((each) => each <= 1)) return last;
+  return mul(
+    wholePower(
+      apply('square', x),
+      fold(exponents, (each) => Math.floor(each / 2)),
+    ),
+    last,
+  );
+}
+
+/** Only a whole exponent takes a negative base, and only an odd one keeps its sign. */
+function realPower(x: Value, exponents: Known): Value {
+  if (x.type !== 'float') throw unsupported('raises whole numbers to a power that is not one');
+  if (scalarOf(exponents) === 0.5) return sqrt(x);
+  const unsigned = where(which(exponents, Number.isInteger), abs(x), x);
+  const base = where(
+    which(exponents, (each) => each === 0),
+    Known.scalar(1),
+    unsigned,
+  );
+  const size = apply('exp', mul(apply('log', base), exponents));
+  return where(which(exponents, isOdd), where(greater(0, x), mul(size, -1), size), size);
 }
 
 function power(site: Site): Value {
   const [x, exponents] = [site.value(0), site.known(1).as('float')];
   const shape = broadcast(x.shape, exponents.shape);
-  if (x instanceof Known)
-    return Known.build(x.type, shape, (index) => fixed(x.at(index)) ** fixed(exponents.at(index)));
-  if (x.type !== 'float') throw unsupported('raises whole numbers to a power');
-  const exponent = scalarOf(exponents) ?? NaN;
-  if (exponent === 0.5) return expand(sqrt(x), shape);
-  if (Number.isInteger(exponent) && exponent > 0 && exponent < 1 << 10) return expand(wholePower(x, exponent), shape);
-
-  // Only a whole exponent takes a negative base, and only an odd one keeps its sign.
-  const which = (test: (each: number) => boolean): Value => fold(exponents, (each) => Number(test(each))).as('bool');
-  const base = where(
-    which((each) => each === 0),
-    Known.scalar(1),
-    where(which(Number.isInteger), abs(x), x),
-  );
-  const size = apply('exp', mul(apply('log', base), exponents));
-  const isNegative = mul(
-    which((each) => Math.abs(each % 2) === 1),
-    greater(0, x),
-  );
-  return where(isNegative, mul(size, -1), size);
+  if (x instanceof Known) {
+    return cast(
+      Known.build('float', shape, (index) => fixed(x.at(index)) ** fixed(exponents.at(index))),
+      x.type,
+    );
+  }
+  const isWhole = exponents.numbers.every((each) => Number.isInteger(each) && each >= 0 && each < LARGEST_WHOLE_POWER);
+  return expand((isWhole ? wholePower : realPower)(x, exponents), shape);
 }
 
 function clip(site: Site): Value {
@@ -121,7 +139,7 @@ function modulo(site: Site): Value {
   return Known.build(a.type, broadcast(a.shape, b.shape), (index) => {
     const divisor = fixed(b.at(index));
     const rest = fixed(a.at(index)) % divisor;
-    return followsDividend || rest === 0 || rest < 0 === divisor < 0 ? rest : rest + divisor;
+    return followsDividend || rest === 0 || Math.sign(rest) === Math.sign(divisor) ? rest : rest + divisor;
   });
 }
 

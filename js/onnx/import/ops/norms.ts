@@ -1,5 +1,5 @@
 import { node, type Tensor } from '../../../graph/tensor.js';
-import { damaged } from '../refusals.js';
+import { damaged, unsupported } from '../refusals.js';
 import { axisIn, expectRank, type Lowering, type Site } from '../site.js';
 import { add, div, mul, sub } from '../values/arithmetic.js';
 import { Known } from '../values/known.js';
@@ -70,7 +70,7 @@ function batchNorm(site: Site): Value | Value[] {
     const otherName = `${message.outputs[0]}.${at === 3 ? 'running_mean' : 'running_var'}`;
     return file.weights.addState(message.inputs[at], site.known(at), scale, otherName);
   });
-  if (site.int('spatial', 1) !== 1) throw damaged('is not spatial');
+  if (site.int('spatial', 1) !== 1) throw unsupported('has statistics for each pixel');
   const givesStatistics = site.int('training_mode', 0) && message.outputs.slice(1).some((name) => file.isUsed(name));
   if (givesStatistics) return spellOutBatchNorm(site, epsilon, momentum);
   return x

@@ -12,7 +12,7 @@ const MOST_LISTED_TAPS = 1 << 20;
 const MOST_MAX_TAPS = 64;
 
 interface PoolSweep extends Sweep {
-  /** How much of `after` is only there for `ceil_mode`. It never counts in an average. */
+  /** How much of `after` is only there for `ceil_mode`. */
   overhang: number;
 }
 
@@ -68,7 +68,9 @@ function maxPool(site: Site): Live {
 }
 
 function averagePool(site: Site): Live {
-  const [x, sweeps, wantsPadding] = [site.live(0), readPool(site), site.int('count_include_pad', 0)];
+  const [x, given, wantsPadding] = [site.live(0), readPool(site), site.int('count_include_pad', 0)];
+  // PyTorch never counts the overhang. ONNX's own tests do with dilation, which PyTorch lacks.
+  const sweeps = given.map((sweep) => (sweep.dilation > 1 ? { ...sweep, overhang: 0 } : sweep));
   const countsPadding = wantsPadding && sweeps.some(({ before, after, overhang }) => before + after > overhang);
   if (suitsOp(sweeps) && !(countsPadding && sweeps.some(({ overhang }) => overhang > 0))) {
     return pool('averagePool2d', x, sweeps, countsPadding ? undefined : 1);

@@ -60,11 +60,13 @@ function matMul(a: Live, b: Live): Live {
   return matMul(a.reshape([1, ...a.shape]), b).reshape(withSize(b.shape, b.rank - 2, b.shape[b.rank - 1]).slice(0, -1));
 }
 
+function transposeIf(x: Live, isWanted: number): Live {
+  return isWanted && x.rank > 1 ? x.transpose([...range(x.rank - 2), x.rank - 1, x.rank - 2]) : x;
+}
+
 function gemm(site: Site): Value {
-  const [a, b] = ['transA', 'transB'].map((name, at) => {
-    expectRank(site.value(at), 2, 2);
-    return site.int(name, 0) ? site.live(at).transpose([1, 0]) : site.live(at);
-  });
+  expectRank(site.value(1), 2, 2);
+  const [a, b] = ['transA', 'transB'].map((name, at) => transposeIf(site.live(at), site.int(name, 0)));
   const [alpha, beta, c] = [site.float('alpha', 1), site.float('beta', 1), site.inputs[2]];
   const scaled = mul(matMul(a, b), alpha);
   if (!c) return scaled;

@@ -1,6 +1,6 @@
 import { node } from '../../../graph/tensor.js';
 import { axesIn, axisIn, type Lowering, type Site } from '../site.js';
-import { mul } from '../values/arithmetic.js';
+import { greaterEqual, mul } from '../values/arithmetic.js';
 import type { Live } from '../values/live.js';
 import { product, range } from '../values/size.js';
 import { toLive } from '../values/value.js';
@@ -35,9 +35,15 @@ function overRows(site: Site, normalize: (x: Live, axis: number) => Live): Live 
   return normalize(x.reshape([...x.shape.slice(0, axis), product(x.shape.slice(axis))]), axis).reshape(x.shape);
 }
 
+/** The sum is at least 1, so it rounds away a tiny rest, whose logarithm is then added back. */
 function logSoftmax(x: Live, axis: number): Live {
   const shifted = x.binary('sub', max(x.unary('stopGradient'), [axis]));
-  return shifted.binary('sub', sum(shifted.unary('exp'), [axis]).unary('log'));
+  const terms = shifted.unary('exp');
+  const total = sum(terms, [axis]);
+  const isLargest = toLive(greaterEqual(shifted, 0));
+  const rest = sum(terms.binary('sub', isLargest), [axis]);
+  const lost = rest.binary('sub', total.binary('sub', sum(isLargest, [axis]))).binary('div', total);
+  return shifted.binary('sub', total.unary('log').binary('add', lost.unary('stopGradient')));
 }
 
 export const REDUCTIONS: Record<string, Lowering> = {

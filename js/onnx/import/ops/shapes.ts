@@ -99,6 +99,12 @@ function split(site: Site): Value[] {
   return sizes.map((each) => take(x, axis, range(each, (end += each) - each)));
 }
 
+function expandTo(site: Site): Value {
+  const [x, given] = [site.value(0), shapeAt(site, 1)];
+  const isBatch = given.length === x.shape.length && given[0] === site.file.fixedBatch && x.shape[0] === BATCH;
+  return expand(x, broadcast(x.shape, isBatch ? withSize(given, 0, BATCH) : given));
+}
+
 function tile(site: Site): Value {
   const [x, repeats] = [site.value(0), shapeAt(site, 1)];
   expectRank(x, repeats.length, repeats.length);
@@ -166,7 +172,7 @@ export const SHAPES: Record<string, Lowering> = {
   Squeeze: squeeze,
   Unsqueeze: unsqueeze,
   Transpose: transpose,
-  Expand: (site) => expand(site.value(0), broadcast(site.value(0).shape, shapeAt(site, 1))),
+  Expand: expandTo,
   Tile: tile,
   Concat: concatenate,
   Split: split,

@@ -27,18 +27,19 @@ function softmaxOf(weights: Value | undefined, trail: Trail): { scores?: Value; 
   return axis === length - 1 ? { scores: softmax.value(0), dropout } : {};
 }
 
-/** The input behind a value that runs along the keys, if `fits` accepts the value's levels for padding and tokens. */
-function maskInput(value: Value | undefined, fits: (padding: number, token: number) => boolean): Tensor | undefined {
+/** The input behind a value that runs along the keys, if the value hides just those where that input is 0. */
+function maskInput(value: Value | undefined, hides: (level: number) => boolean): Tensor | undefined {
   if (!(value instanceof Live) || !value.mask || !same(longAxes(value), [value.rank - 1])) return undefined;
-  return fits(...value.mask.levels) ? value.mask.input : undefined;
+  const [padding, token, other] = value.mask.levels;
+  return hides(padding) && token === 0 && !hides(other) ? value.mask.input : undefined;
 }
 
 function unmask(masked: Value | undefined, trail: Trail): [scores: Value | undefined, mask?: Tensor] {
   const [condition, chosen, otherwise] = trail.inputs(masked, 'Where');
-  const filled = (scalarOf(chosen) ?? 0) <= HIDDEN && maskInput(condition, (padding, token) => padding > token);
+  const filled = (scalarOf(chosen) ?? 0) <= HIDDEN && maskInput(condition, Boolean);
   if (filled) return [otherwise, filled];
   const added = trail.either(masked, 'Add', (scores, bias): [Value, Tensor?] | undefined => {
-    const mask = maskInput(bias, (padding, token) => padding <= HIDDEN && token === 0);
+    const mask = maskInput(bias, (level) => level <= HIDDEN);
     return mask ? [scores, mask] : scalarOf(bias) === 0 ? [scores] : undefined;
   });
   return added ?? [masked];

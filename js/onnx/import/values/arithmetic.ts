@@ -3,8 +3,8 @@
 import { unsupported } from '../refusals.js';
 import { Counter } from './counter.js';
 import { Known } from './known.js';
-import { Live } from './live.js';
-import { boundsOf, broadcast, hasBatch, isFixed, product, quotient, same, show, sum, type Size } from './size.js';
+import { Live, type Mask } from './live.js';
+import { boundsOf, broadcast, hasBatch, isFixed, product, quotient, show, sum, type Size } from './size.js';
 import { expand, scalarOf, toLive, type Value } from './value.js';
 
 type Op = 'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'greater' | 'greaterEqual' | 'keepWhere';
@@ -81,34 +81,33 @@ function canBeLive(value: Known | Counter): boolean {
 }
 
 /** `x` with a number on the other side, as one op or none. */
-function applyScalar(op: Op, x: Live, scalar: number, isFirst: boolean): Live | undefined {
-  const [alpha, beta] =
-    { add: [1, scalar], sub: isFirst ? [-1, scalar] : [1, -scalar], mul: [scalar, 0] }[op as string] ?? [];
-  if (alpha === undefined || !Number.isFinite(scalar)) return undefined;
-  return alpha === 1 && beta === 0 ? x : x.unary('affine', { alpha, beta });
+function applyScalar(op: Op, x: Live, scalar: number | undefined, isFirst: boolean): Live | undefined {
+  if (scalar === undefined || !Number.isFinite(scalar)) return undefined;
+  const affine = (alpha: number, beta: number): Live =>
+    alpha === 1 && beta === 0 ? x : x.unary('affine', { alpha, beta });
+  if (op === 'sub') return isFirst ? affine(-1, scalar) : affine(1, -scalar);
+  return op === 'add' ? affine(1, scalar) : op === 'mul' ? affine(scalar, 0) : undefined;
+}
+
+/** Follows a mask through the arithmetic that makes a bias of it, so that attention can take the mask itself. */
+function maskOf(op: Op, a: Value, b: Value): Mask | undefined {
+  const [first, second] = [a, b].map((side) => (side instanceof Live ? side.mask : undefined));
+  const { input, levels: some } = first ?? second ?? {};
+  const levelsOf = (side: Value, mask: Mask | undefined): readonly number[] | undefined => {
+    const scalar = scalarOf(side);
+    // Any other threshold would set apart values that the levels do not show.
+    if (scalar !== undefined && (!isComparison(op) || scalar === 0 || scalar === 1)) return some?.map(() => scalar);
+    return mask?.input === input ? mask?.levels : undefined;
+  };
+  const [left, right] = [levelsOf(a, first), levelsOf(b, second)];
+  return input && left && right && { input, levels: left.map((level, at) => PRIMITIVES[op].numbers(level, right[at])) };
 }
 
 function compute(op: Op, a: Value, b: Value): Live {
-  const shape = broadcast(a.shape, b.shape);
-  const scalars = [scalarOf(a), scalarOf(b)];
   const [left, right] = [toLive(a), toLive(b)];
   const result =
-    (scalars[1] === undefined ? undefined : applyScalar(op, left, scalars[1], false)) ??
-    (scalars[0] === undefined ? undefined : applyScalar(op, right, scalars[0], true)) ??
-    left.binary(op, right);
-
-  const input = (left.mask ?? right.mask)?.input;
-  const levels = [left, right].map(({ mask }, side) =>
-    mask && mask.input === input
-      ? mask.levels
-      : scalars[side] === undefined
-        ? undefined
-        : [scalars[side], scalars[side]],
-  );
-  const [first, second] = levels;
-  const levelAt = (at: number): number => PRIMITIVES[op].numbers(first?.[at] ?? NaN, second?.[at] ?? NaN);
-  const mask = input && first && second && { input, levels: [levelAt(0), levelAt(1)] as const };
-  return (same(result.shape, shape) ? result : result.expand(shape)).with({ mask });
+    applyScalar(op, left, scalarOf(b), false) ?? applyScalar(op, right, scalarOf(a), true) ?? left.binary(op, right);
+  return result.expand(broadcast(a.shape, b.shape)).with({ mask: maskOf(op, a, b) });
 }
 
 function combine(op: Op, a: Value, b: Value): Value {

@@ -1,11 +1,8 @@
 import { volume } from '../../../base/shape.js';
-import { unsupported } from '../refusals.js';
-import { fixed, padded, withSize, type Shape, type Size } from './size.js';
+import { fixed, padded, range, withSize, type Shape, type Size } from './size.js';
 
 /** The graph holds all three as float32. */
 export type ElementType = 'float' | 'int' | 'bool';
-
-const MOST_FOLDED = 1 << 22;
 
 /** A tensor whose values the file fixes: a constant, or the result of arithmetic on shapes. */
 export class Known {
@@ -21,9 +18,8 @@ export class Known {
 
   static build(type: ElementType, shape: Shape, valueAt: (index: readonly number[]) => Size): Known {
     const sizes = shape.map(fixed);
-    if (volume(sizes) > MOST_FOLDED) throw unsupported(`makes a constant of more than ${MOST_FOLDED} values`);
     const index = sizes.map(() => 0);
-    const values = Array.from({ length: volume(sizes) }, () => {
+    const values = range(volume(sizes)).map(() => {
       const value = valueAt(index);
       for (let axis = sizes.length - 1; axis >= 0 && ++index[axis] === sizes[axis]; axis--) index[axis] = 0;
       return value;

@@ -15,10 +15,10 @@ export const TOKEN_ZEROS = ownInput('@zeros', []);
 /** Beyond this many slices, a product with a matrix of zeros and ones is the smaller graph. */
 const MOST_SLICES = 32;
 
-/** A function of an input of zeros and ones, token by token. `levels` are its values at 0 and at 1. */
+/** A function of an input of whole numbers, token by token. `levels` are its values where that is 0, 1 and 2. */
 export interface Mask {
   input: Tensor;
-  levels: readonly [number, number];
+  levels: readonly number[];
 }
 
 interface Fields extends Layout {

@@ -67,7 +67,13 @@ export const same = (a: Shape, b: Shape): boolean => a.length === b.length && a.
 
 export const show = (shape: Shape): string => `[${shape.map((size) => String(size).replace(/^1\*/, '')).join(', ')}]`;
 
-export const range = (count: number, first = 0): number[] => Array.from({ length: count }, (_, at) => first + at);
+/** The longest list or constant that an import works out, so that no small file can keep it busy. */
+const MOST_FOLDED = 1 << 22;
+
+export function range(count: number, first = 0): number[] {
+  if (count > MOST_FOLDED) throw unsupported(`needs a constant of more than ${MOST_FOLDED} values`);
+  return Array.from({ length: count }, (_, at) => first + at);
+}
 
 export const withSize = (shape: Shape, axis: number, size: Size): Size[] =>
   shape.map((each, at) => (at === axis ? size : each));
