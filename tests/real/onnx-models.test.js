@@ -22,12 +22,12 @@ const EXPORTERS = {
 
 const ENCODER = { attention: 2, layerNorm: 5, gelu: 2 };
 
-/** `has` are ops that the graph must have so many of. A `fixed` export is for a batch of 2. */
+/** `has` are ops that the graph must have so many of. `fixed` is the one size of batch that a file is for. */
 const CASES = [
   ['mlp', 'torchscript', 11, { has: { batchNorm: 1, layerNorm: 1, gelu: 1, geluTanh: 1, silu: 1, dense: 5 } }],
   ['mlp', 'dynamo, folded', 21, { trains: false }],
   ['cnn', 'torchscript', 13, { has: { groupNorm: 1, permute: 1 } }],
-  ['cnn', 'dynamo, folded', 21, { fixed: true }],
+  ['cnn', 'dynamo, folded', 21, { fixed: 2 }],
   ['resnet18', 'torchscript', 17],
   ['resnet18', 'dynamo', 18],
   ['mobilenet_v2', 'torchscript, folded', 12, { trains: false, has: { relu6: 35, permute: 1 } }],
@@ -36,7 +36,7 @@ const CASES = [
   ['style', 'dynamo, folded', 19, { has: { permute: 2 } }],
   ['bert', 'torchscript', 17, { has: ENCODER }],
   ['bert', 'dynamo, folded', 18, { has: ENCODER }],
-  ['bert', 'torchscript', 15, { fixed: true, has: ENCODER }],
+  ['bert', 'torchscript', 15, { fixed: 1, has: ENCODER }],
   ['bert_eager', 'torchscript, folded', 11, { has: ENCODER }],
   ['bert_eager', 'dynamo', 21, { has: ENCODER }],
   ['bert_untyped', 'torchscript', 14, { has: ENCODER }],

@@ -141,7 +141,9 @@ def unsettle(model: nn.Module, inputs: dict[str, Tensor]) -> None:
 def export(model: nn.Module, inputs: dict[str, Tensor], path: Path, case: dict[str, Any]) -> None:
     """Unless it is fixed, it traces a smaller batch and length than the test runs."""
     is_text = "input_ids" in inputs
-    traced = tuple(x[:2, :7] if is_text and not case.get("fixed") else x[:2] for x in inputs.values())
+    traced = tuple(
+        x[:2, :7] if is_text and not case.get("fixed") else x[: case.get("fixed", 2)] for x in inputs.values()
+    )
     options = {"input_names": list(inputs), "output_names": ["y"], "opset_version": case["opset"], **case["options"]}
     if not case.get("fixed"):
         axes = {0: "batch", 1: "length"} if is_text else {0: "batch"}
@@ -191,7 +193,7 @@ def run(case: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
     unsettle(model, inputs)
     path = Path(request["folder"]) / f"{case['name']}.onnx"
     export(model, inputs, path, case)
-    result = predict({name: x[:2] for name, x in inputs.items()} if case.get("fixed") else inputs, path)
+    result = predict({name: x[: case.get("fixed")] for name, x in inputs.items()}, path)
     return {**result, **(train(model, result["x"], result["y"], request) if case["trains"] else {})}
 
 

@@ -1,9 +1,9 @@
 import { node, type Tensor } from '../../../graph/tensor.js';
 import { unsupported } from '../refusals.js';
 import { expectRank, type Lowering, type Site } from '../site.js';
-import { Known } from '../values/known.js';
 import { Live } from '../values/live.js';
 import { fixed, mismatch, range, same } from '../values/size.js';
+import { scalarOf } from '../values/value.js';
 import { autoPadOf, countWindows, mapImages, reachOf, readPaddedSweeps, readSettings, readSweeps } from './images.js';
 import { splitPadding, weightAt, windowAttributes, type Sweep } from './images.js';
 
@@ -13,9 +13,7 @@ const MOST_TRANSPOSED_GROUPS = 64;
 function biasOf(site: Site, filters: number): Live | undefined {
   const given = site.inputs[2];
   if (given && !same(given.shape, [filters])) throw mismatch('add', [filters], given.shape);
-  return !given || (given instanceof Known && given.numbers.every((value) => value === 0))
-    ? undefined
-    : weightAt(site, 2);
+  return !given || scalarOf(given) === 0 ? undefined : weightAt(site, 2);
 }
 
 function weightTensors(weight: Live, bias: Live | undefined): Tensor[] {

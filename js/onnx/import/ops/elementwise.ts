@@ -63,8 +63,7 @@ function cast(x: Value, type: ElementType): Value {
 }
 
 function which(x: Known, test: (value: number) => boolean): Value {
-  const flags = fold(x, (value) => Number(test(value))).as('bool');
-  return flags.numbers.every((flag) => flag === flags.values[0]) ? Known.scalar(flags.values[0], 'bool') : flags;
+  return fold(x, (value) => Number(test(value))).as('bool');
 }
 
 const isOdd = (value: number): boolean => Math.abs(value % 2) === 1;

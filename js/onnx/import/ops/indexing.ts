@@ -9,7 +9,7 @@ import { Known } from '../values/known.js';
 import { longAxes } from '../values/layout.js';
 import { Live } from '../values/live.js';
 import { fixed, isFixed, LENGTH, product, range, stridesOf, withSize, type Shape, type Size } from '../values/size.js';
-import { expand, rowsByPosition, take, toLive, type Value } from '../values/value.js';
+import { expand, rowsByPosition, scalarOf, take, toLive, type Value } from '../values/value.js';
 
 /** Exporters write a huge number for "to the end". */
 const FAR = 2 ** 31 - 1;
@@ -107,7 +107,7 @@ function gatherElements(site: Site): Value {
   const axis = axisIn(x.shape.length, site.int('axis', 0));
   expectRank(x, shape.length, shape.length);
   // BERT looks up its default token types, all zero, by position.
-  const uniform = x instanceof Live ? undefined : Counter.of(x).uniform;
+  const uniform = scalarOf(x);
   if (uniform !== undefined) return expand(Known.scalar(uniform, x.type), shape);
   const [places, sizes] = [site.known(1), x.shape.map(fixed)];
   const flat = Known.build('int', shape, (index) =>

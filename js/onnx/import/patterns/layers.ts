@@ -4,7 +4,6 @@ import { node } from '../../../graph/tensor.js';
 import { firstPositionOf } from '../ops/indexing.js';
 import { groupNorm, rowNorm } from '../ops/norms.js';
 import { denseLayer, isSharedRow } from '../ops/products.js';
-import { Known } from '../values/known.js';
 import { longAxes } from '../values/layout.js';
 import { Live } from '../values/live.js';
 import { fixed, LENGTH, product, same, withSize } from '../values/size.js';
@@ -56,10 +55,8 @@ export const groupsAsInstances: Pattern = (result, trail) => {
   if (norm?.op !== 'InstanceNormalization') return undefined;
   const [grouped, scale, bias] = norm.values;
   const [x] = trail.inputs(grouped, 'Reshape');
-  const isAll = (value: Value, wanted: number) =>
-    value instanceof Known && value.numbers.every((each) => each === wanted);
-  if (!(x instanceof Live) || x.rank < 3 || !same(x.shape, result.shape) || !isAll(scale, 1) || !isAll(bias, 0))
-    return undefined;
+  const isPlain = scalarOf(scale) === 1 && scalarOf(bias) === 0;
+  if (!(x instanceof Live) || x.rank < 3 || !same(x.shape, result.shape) || !isPlain) return undefined;
   const groups = fixed(grouped.shape[1]);
   const isByChannels = grouped.shape[0] === x.shape[0] && fixed(x.shape[1]) % groups === 0;
   return isByChannels ? groupNorm(x, groups, norm.float('epsilon', 1e-5)) : undefined;

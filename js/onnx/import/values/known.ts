@@ -1,5 +1,5 @@
 import { volume } from '../../../base/shape.js';
-import { fixed, padded, range, withSize, type Shape, type Size } from './size.js';
+import { fixed, isFixed, padded, range, withSize, type Shape, type Size } from './size.js';
 
 /** The graph holds all three as float32. */
 export type ElementType = 'float' | 'int' | 'bool';
@@ -29,6 +29,13 @@ export class Known {
 
   get numbers(): number[] {
     return Array.from(this.values, fixed);
+  }
+
+  /** Its one number, if it has only one. */
+  get uniform(): number | undefined {
+    const { values } = this;
+    for (let at = 1; at < values.length; at++) if (values[at] !== values[0]) return undefined;
+    return values.length > 0 && isFixed(values[0]) ? values[0] : undefined;
   }
 
   /** `index` may be that of a tensor to which this one is broadcast. */

@@ -30,6 +30,8 @@ function countAlong(axis: number, shape: Shape, step: number): Live {
 
 export function toLive(value: Value): Live {
   if (value instanceof Live) return value;
+  const { uniform } = value;
+  if (uniform !== undefined) return Live.constant(Known.scalar(uniform, value.type)).expand(value.shape);
   if (value instanceof Known) {
     if (Array.from(value.values).every(isFixed)) return Live.constant(value);
     throw unsupported('computes with the size of the batch, or with an open length');
@@ -43,10 +45,9 @@ export function toLive(value: Value): Live {
   );
 }
 
-/** The number that a constant holds throughout, if it is a single one or broadcast from one. */
+/** The number that a constant holds throughout, if it has only one. */
 export function scalarOf(value: Value | undefined): number | undefined {
-  if (value instanceof Counter) return value.uniform;
-  return value instanceof Known && value.values.length === 1 && isFixed(value.values[0]) ? value.values[0] : undefined;
+  return value instanceof Live ? undefined : value?.uniform;
 }
 
 export function expand(value: Value, shape: Shape): Value {
