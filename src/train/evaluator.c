@@ -78,7 +78,11 @@ wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_sta
     const double weight = wt_sample_weight(batch->samples, batch->indices[place]);
     wt_tally_add(&evaluator->tally, batch->program, place, weight, evaluator->per_weight);
   }
-  skip_batches(evaluator, 1 + evaluator->peers);
+  evaluator->position += batch->count;
+  // Under a memory limit, that may have been only a piece of a batch.
+  if (evaluator->position % evaluator->batch_size == 0) {
+    skip_batches(evaluator, evaluator->peers);
+  }
   evaluator->is_running = false;
   return WT_STEP;
 }

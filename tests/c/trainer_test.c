@@ -306,6 +306,34 @@ static void test_sequences(void) {
   training_destroy(run);
 }
 
+static void test_evaluation_in_pieces(int piece, int replicas) {
+  begin_case("%d replicas that evaluate batches of 5, %d at a time, see each sample once", replicas, piece);
+  training *run = classifier_create();
+  training_start(run);
+  const int count = wt_samples_count(run->samples);
+  wt_program *program = wt_program_compile(run->net.graph, false, 5, 1, &last_status);
+  CHECK(wt_program_limit(program, piece, INFINITY, &last_status));
+
+  int visits[32] = {0};
+  for (int rank = 0; rank < replicas; rank++) {
+    wt_evaluator *evaluator =
+        wt_evaluator_create(program, run->net.store, run->samples, 5, false, run->executor, &last_status);
+    wt_evaluator_take_share(evaluator, rank, replicas);
+    wt_evaluator_rewind(evaluator);
+    while (wt_evaluator_advance(evaluator, NEVER, &last_status) == WT_STEP) {
+      for (int place = 0; place < wt_program_output_shape(program, 0)->batch; place++) {
+        visits[wt_evaluator_batch(evaluator)[place]]++;
+      }
+    }
+    wt_evaluator_destroy(evaluator);
+  }
+  for (int sample = 0; sample < count; sample++) {
+    CHECK(visits[sample] == 1);
+  }
+  wt_program_destroy(program);
+  training_destroy(run);
+}
+
 int main(void) {
   test_optimizers();
   test_schedules();
@@ -321,4 +349,8 @@ int main(void) {
   test_early_stopping(2.5, true, 3, -1);
   test_learning();
   test_sequences();
+  for (int piece = 1; piece <= 5; piece++) {
+    test_evaluation_in_pieces(piece, 1);
+    test_evaluation_in_pieces(piece, 3);
+  }
 }
