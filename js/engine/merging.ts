@@ -1,9 +1,11 @@
 // Folds low-rank adapters into weights, in place or on their way into a file.
 
-import { volume } from '../base/shape.js';
+import { bytesOf } from '../base/bytes.js';
+import { volume, type TensorData } from '../base/shape.js';
 import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
 import type { Call } from './call.js';
 import { Parameter } from './parameter.js';
+import { readAsFloats } from './weights.js';
 
 /** `weight += scale * b a`, by the names of the three. */
 export interface Merge {
@@ -44,6 +46,23 @@ async function copyMerged(call: Call, weight: Parameter, merge: Merge, into: Uin
   } finally {
     copy.destroy();
   }
+}
+
+/** Copies of the weights `names`, all of one step. The model's own stay unmerged. */
+export function getMergedWeights(call: Call, names: string[], merges: Merge[]): Promise<Record<string, TensorData>> {
+  const { network, turns } = call.engine;
+  return turns.take(async () => {
+    const weights: Record<string, TensorData> = {};
+    for (const name of names) {
+      const weight = network.parameter(name);
+      const merge = merges.find((each) => each.weight === name);
+      const data = await readAsFloats(call, weight);
+      if (merge) await copyMerged(call, weight, merge, bytesOf(data));
+      weights[name] = { data, shape: weight.shape };
+      call.transfer.push(data.buffer);
+    }
+    return weights;
+  }, call.signal);
 }
 
 /** A plain safetensors file, in which `keys` gives each weight's key. The model's own weights stay unmerged. */

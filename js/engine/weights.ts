@@ -9,7 +9,7 @@ import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js
 import type { Call } from './call.js';
 import { PIECE_VALUES, type Parameter } from './parameter.js';
 
-async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
+export async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
   const floats = new Float32Array(volume(parameter.shape));
   if (parameter.dtype === 'float32') {
     await parameter.copyTo(call, bytesOf(floats));

@@ -3,4 +3,6 @@
 import { registerModelFormat } from '../model/formats.js';
 import { ONNX_FORMAT } from './import/format.js';
 
+export { exportOnnx } from './export/export.js';
+
 registerModelFormat(ONNX_FORMAT);

@@ -7,7 +7,7 @@ import type { Slices } from './slices.js';
 import type { Cell, Table } from './table.js';
 
 /** In deviations. One wild cell must not drown the other columns. */
-const FARTHEST = 10;
+export const FARTHEST = 10;
 
 export function widthOf(column: TableColumn): number {
   if (column.type === 'ignore') return 0;

@@ -16,10 +16,11 @@ import { streamRules } from '../model/stream-options.js';
 import type { StreamTrainer } from '../model/stream-trainer.js';
 import { loadTask, saveTask, type TaskSaveOptions } from '../tasks/base.js';
 import { validation, type ClassifierPredictOptions } from '../tasks/classifier.js';
+import { describeTask } from '../tasks/deployment.js';
 import { classWeights, LABEL_COLUMN, rank, type Prediction } from '../tasks/examples.js';
 import { streamTask } from '../tasks/streaming.js';
 import { epochsFor, estimateAndUndo, fitOrUndo, type Undo } from '../tasks/tuning.js';
-import { encodeFeatures, encodeTargets, featureWidth } from './encode.js';
+import { encodeFeatures, encodeTargets, FARTHEST, featureWidth } from './encode.js';
 import {
   checkNetwork,
   FEATURES_INPUT,
@@ -265,6 +266,13 @@ export class TableModel<Task extends TableTask = TableTask> {
   save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
     const settings = () => ({ type: TYPE, choices: this.#choices, schema: this.#schema });
     return saveTask(this.#session, undefined, settings, options);
+  }
+
+  /** @internal */
+  describeForExport(): Record<string, string> {
+    const { columns, target } = this.#schemaOrThrow('exportOnnx');
+    const preprocessing = { columns, limit: FARTHEST, target: { name: this.#choices.target, ...target } };
+    return describeTask(TYPE, this.labels, preprocessing);
   }
 
   dispose(): Promise<void> {

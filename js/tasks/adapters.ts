@@ -11,7 +11,7 @@ import { writeWeights } from '../model/stored-weights.js';
 import { ADAPTER_LOAD_RULES, LABELS_KEY, readAdapter } from './adapter-reader.js';
 import type { Base } from './base.js';
 import type { Head } from './head.js';
-import { adapterOf, adapterWeights, chooseModules, modulesOf, withAdapter, withoutAdapter } from './lora.js';
+import { adapterOf, adapterWeights, chooseModules, mergesOf, modulesOf, withAdapter, withoutAdapter } from './lora.js';
 import type { AdaptableFamily, Adapter, LORA_RULES } from './lora.js';
 import type { Undo } from './tuning.js';
 
@@ -160,18 +160,7 @@ export class Adapters {
   }
 
   get #merges(): Merge[] {
-    const { modules = [], alpha = 0, rank = 1 } = this.#adapter ?? {};
-    const all = modulesOf(this.#session.graph.spec);
-    return modules.map((name) => {
-      const [a, b] = adapterWeights(name);
-      return {
-        weight: `${name}.weight`,
-        a,
-        b,
-        scale: alpha / rank,
-        isTransposed: all.get(name)?.isTransposed ?? false,
-      };
-    });
+    return mergesOf(this.#session.graph.spec, this.#session.info.weightShapes);
   }
 
   #adapterFor(caller: string): Adapter {

@@ -4,6 +4,7 @@
 import { describe, invalid, quoteAll } from '../base/errors.js';
 import { arrayOf, fraction, integerFrom, oneOf, positive, readOptions, text } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
+import type { Merge } from '../engine/merging.js';
 import { Graph } from '../graph/graph.js';
 import { FAN_IN, ZEROS } from '../graph/settings.js';
 import type { GraphSpec, NodeSpec, ValueSpec } from '../graph/spec.js';
@@ -108,6 +109,17 @@ export function adapterOf({ values }: GraphSpec, shapes: Map<string, number[]>):
   const [rank] = shapes.get(adapterWeights(modules[0])[0]) ?? [1];
   const alpha = Number((attribute('affine', 'alpha') * rank).toPrecision(14)); // undoes the rounding of alpha / rank
   return { rank, alpha, dropout: attribute('dropout', 'rate'), modules };
+}
+
+/** What folds the graph's adapter into the weights under it. A user's layer that is only named like one has none. @internal */
+export function mergesOf(spec: GraphSpec, shapes: Map<string, number[]>): Merge[] {
+  const { modules = [], alpha = 0, rank = 1 } = adapterOf(spec, shapes) ?? {};
+  const all = modulesOf(spec);
+  const merges = modules.map((name) => {
+    const [a, b] = adapterWeights(name);
+    return { weight: `${name}.weight`, a, b, scale: alpha / rank, isTransposed: all.get(name)?.isTransposed ?? false };
+  });
+  return merges.filter(({ a }) => shapes.has(a));
 }
 
 /** The shapes of A and B for a weight of `shape`. @internal */

@@ -1,3 +1,4 @@
+import { decodeText } from '../base/bytes.js';
 import { invalid } from '../base/errors.js';
 import { boolean, count, readOptions, record, type Options } from '../base/options.js';
 import type { FileSource } from '../formats/sources.js';
@@ -24,6 +25,7 @@ import {
   readHeadSettings,
 } from '../tasks/classifier.js';
 import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
+import { describeTask } from '../tasks/deployment.js';
 import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
@@ -162,6 +164,12 @@ export class TextClassifier extends ClassifierTask<string> {
   save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
     const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, text: this.#settings });
     return saveTask(this.#session, this.#base, settings, options, this.#reader.tokenizer.files);
+  }
+
+  /** @internal */
+  describeForExport(): Record<string, string> {
+    const files = [...this.#reader.tokenizer.files].map(([name, bytes]) => [name, decodeText(bytes)] as const);
+    return { ...describeTask(TYPE, this.labels, { maxLength: this.#settings.maxLength }), ...Object.fromEntries(files) };
   }
 
   /** Each run also gets its own warning of truncation. */

@@ -25,6 +25,7 @@ import {
   readHeadSettings,
 } from '../tasks/classifier.js';
 import type { ClassifierFitOptions, ClassifierStreamOptions, Recipe } from '../tasks/classifier.js';
+import { describeTask } from '../tasks/deployment.js';
 import { labelSettings, pretrainedLabels, type Example } from '../tasks/examples.js';
 import type { HeadSettings } from '../tasks/head.js';
 import { chooseTune, epochsFor } from '../tasks/tuning.js';
@@ -172,6 +173,11 @@ export class ImageClassifier extends ClassifierTask<ImageInput> {
   save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
     const settings = () => ({ type: TYPE, head: this.#classifier.head.settings, preprocessing: this.#preprocessing });
     return saveTask(this.#session, this.#base, settings, options);
+  }
+
+  /** @internal */
+  describeForExport(): Record<string, string> {
+    return describeTask(TYPE, this.labels, { stretch: false, ...this.#preprocessing });
   }
 
   #recipe({ augment = true, ...settings }: Options<typeof FIT_RULES>): Recipe {
