@@ -109,6 +109,29 @@ test('if nothing fits, the error comes before the memory is taken, and names a l
   expect((await model.memory()).heapBytes).toBeGreaterThan(memoryLimit);
 });
 
+test('replicas recompute under a limit, with the same bits', async () => {
+  // The last batch has one sample, which leaves a replica idle.
+  const [data, options] = [images(33), { validation: images(3, 2), batchSize: 32, replicas: 2, maxSteps: 3 }];
+  const free = await train(normed, data, options);
+  const { heapBytes } = await (await normed()).estimateMemory({ ...RUN, ...options, memoryLimit: 1 }, data);
+  const limited = await train(normed, data, { ...options, memoryLimit: heapBytes });
+
+  expect(limited.activationBytes).toBeLessThan(0.75 * free.activationBytes);
+  expect(limited.heapBytes).toBeLessThanOrEqual(heapBytes);
+  expect([limited.weights, limited.history, limited.warnings]).toEqual([free.weights, free.history, []]);
+});
+
+test('replicas split no batch, and their refusal says so', async () => {
+  const [model, data, options] = [await deep(), images(32), { ...RUN, replicas: 2 }];
+  const error = await model.fit(data, { ...options, memoryLimit: 5 * MB }).catch((thrown) => thrown);
+  expect(error.code).toBe('OUT_OF_MEMORY');
+  expect(error.message).toMatch(/Replicas do not split.*smaller batchSize/);
+
+  const memoryLimit = MB * Number(/needs a memoryLimit of (\d+) MB/.exec(error.message)[1]);
+  await model.fit(data, { ...options, memoryLimit });
+  expect((await model.memory()).heapBytes).toBeLessThanOrEqual(memoryLimit);
+});
+
 test('a run resumes under another limit, with the same bits', async () => {
   const data = images(64);
   const checkpoint = { name: 'run', store: new MemoryStore() };

@@ -23,9 +23,11 @@ const ODDITIES = [
 ];
 const OPS = `dense matMul conv2d maxPool2d averagePool2d batchNorm layerNorm rmsNorm embedding dropout randomNormal
   attention positionEmbedding swiglu vocabularyCrossEntropy reshape stopGradient permute slice concat sum mean softmax
-  crossEntropy classMatch add mul div maximum binaryCrossEntropy binaryMatch relu log affine huber`.split(/\s+/);
+  crossEntropy classMatch add mul div maximum binaryCrossEntropy binaryMatch relu log affine huber
+  conv2dTranspose resize pad groupNorm`.split(/\s+/);
 const ATTRIBUTES = `strides dilation padding size same global groups multiplier axes axis keep start end shape rate
-  epsilon momentum transposed heads keyValueHeads causal rotary rotaryScaling scale dropout offset`.split(/\s+/);
+  epsilon momentum transposed heads keyValueHeads causal rotary rotaryScaling scale dropout offset
+  outputPadding nearest alignCorners mode value`.split(/\s+/);
 
 function fileOf(graph, tensors) {
   return encodeTensors(tensors, { wasmtrain: JSON.stringify({ version: 1, graph, seed: 1, updates: 0 }) });
@@ -48,6 +50,26 @@ function convolutional() {
       layers.globalAveragePool2d(),
       layers.dropout({ rate: 0.1 }),
       layers.dense({ units: 4, activation: 'softmax' }),
+    ],
+  );
+}
+
+/** Its first convolution takes over the layers around it, and the second is wide enough for Winograd's method. */
+function imageToImage() {
+  return stack(
+    [4, 4, 4],
+    [
+      layers.groupNorm({ groups: 2 }),
+      layers.resize({ height: 7, width: 9 }),
+      layers.pad({ padding: 2, mode: 'reflect' }),
+      layers.conv2d({ filters: 16, kernelSize: 3, strides: 2 }),
+      layers.batchNorm({ trainable: false }),
+      layers.relu(),
+      layers.pad({ padding: 1, mode: 'symmetric' }),
+      layers.conv2d({ filters: 16, kernelSize: 3 }),
+      layers.instanceNorm(),
+      layers.conv2dTranspose({ filters: 2, kernelSize: 3, strides: 2, outputPadding: 1 }),
+      layers.resize({ height: 3, width: 3, interpolation: 'nearest' }),
     ],
   );
 }
@@ -161,9 +183,14 @@ async function outcomeOf(bytes) {
 }
 
 let originals;
-beforeEach(
-  async () => (originals ??= [await partsOf(await convolutional()), await partsOf(await branching()), transformer()]),
-);
+beforeEach(async () => {
+  originals ??= [
+    await partsOf(await convolutional()),
+    await partsOf(await branching()),
+    transformer(),
+    await partsOf(await imageToImage()),
+  ];
+});
 
 test('the files train before they are damaged', async () => {
   for (const { graph, tensors } of originals) expect(await outcomeOf(fileOf(graph, tensors))).toBe('ok');
@@ -193,8 +220,13 @@ describe('a small file that asks for too much', () => {
   const chain = (length) => Array.from({ length }, (_, index) => node('tanh', [index + 2]));
   const padded = (amount) => [source([2, 2, 1]), gain, node('conv2d', [0, 1], { padding: Array(4).fill(amount) })];
   const pooled = (attributes) => [...padded(0), node('averagePool2d', [2], attributes)];
+  const resized = (size) => [...padded(0), node('resize', [2], { size })];
+  const strided = (op, values, strides) => [...values, node(op, [values.length - 1, 1], { strides, same: 1 })];
 
   test.each([
+    ['size', resized([32768, 32768]), 'OUT_OF_MEMORY'],
+    ['stride behind a resize', strided('conv2d', resized([32768, 16]), [32768, 16]), 'ok'],
+    ['stride of a transposed convolution', strided('conv2dTranspose', padded(0), [32768, 16]), 'ok'],
     ['padding', padded(32768), 'OUT_OF_MEMORY'],
     ['window', pooled({ size: [32768, 32768], same: 1 }), 'ok'],
     ['input', [source([2 ** 31 - 1, 2 ** 31 - 1]), node('relu', [0])], 'OUT_OF_MEMORY'],

@@ -210,3 +210,17 @@ const U_NET = [
   conv(2, { kernelSize: 1 }),
 ];
 add("a U-Net's first steps", [20, 24, 3], U_NET, [20, 24, 2], { maxSteps: 6 });
+
+add("Winograd's weight gradient in parts", [27, 26, 72], [sameConv(64)], [27, 26, 64], { batchSize: 3 });
+for (const interpolation of ['nearest', 'bilinear']) {
+  const list = [resize(17, 21, interpolation), mirror(1), conv(90)];
+  add('Winograd over blocks of pixels and channels', [9, 10, 130], list, [17, 21, 90]);
+}
+for (const [kernelSize, strides, dilationRate, side] of [
+  [5, 4, 2, 8],
+  [3, 7, 1, 6],
+  [7, 6, 4, 3],
+]) {
+  const list = [resize(36, 36), mirror(1), conv(5, { kernelSize, strides, dilationRate })];
+  add('a stride with phases that no tap reads', [17, 13, 3], list, [side, side, 5]);
+}
