@@ -1,19 +1,13 @@
-// The manual's Python blocks, against the libraries that they name.
+// Runs the manual's Python blocks.
 
-import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
 import { examplesIn, PAGES } from '../support/examples.js';
-import { useFolders, writeFiles } from '../support/folders.js';
-import { CACHE, PYTHON } from '../support/paths.js';
+import { useFolders } from '../support/folders.js';
+import { runPython } from '../support/python.js';
 
 const newFolder = useFolders();
 
-test('they suit the types of their libraries', () => {
-  const blocks = PAGES.flatMap(examplesIn).filter(({ language }) => language === 'python');
-  const files = Object.fromEntries(
-    blocks.map(({ page, line, code }) => [`${page.replace(/\W/g, '_')}_${line}.py`, '\n'.repeat(line) + code]),
-  );
-  const args = ['-m', 'mypy', '--cache-dir', join(CACHE, 'mypy'), '--follow-imports=silent', ...Object.keys(files)];
-  const { stdout, stderr } = spawnSync(PYTHON, args, { cwd: writeFiles(newFolder(), files), encoding: 'utf8' });
-  expect(stdout + stderr).toMatch(/^Success/);
+test('they run, and load_classifier gives a model with the labels of the adapter', async () => {
+  const blocks = PAGES.flatMap(examplesIn).flatMap(({ language, code }) => (language === 'python' ? [code] : []));
+  const request = { blocks, base: newFolder(), adapter: newFolder() };
+  expect(await runPython(new URL('examples.py', import.meta.url), request)).toEqual([1, 3]);
 });
