@@ -316,8 +316,7 @@ const wt_metrics *wt_evaluator_metrics(wt_evaluator *evaluator);
 
 // The rules apply in the order of these fields.
 typedef struct {
-  double repetition_penalty; // divides the positive logits of tokens already in the text and multiplies the negative; 1
-                             // for none
+  double repetition_penalty; // for tokens already in the text: divides positive logits and multiplies negative ones
   double temperature;        // 0 takes the likeliest token
   int top_k;                 // keeps this many of the likeliest; 0 for all
   double top_p;              // keeps the fewest whose share of those reaches this; 1 for all

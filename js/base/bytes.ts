@@ -16,6 +16,10 @@ export function isBlob(value: unknown): value is Blob {
   return ['Blob', 'File'].includes(classOf(value));
 }
 
+export function isAddress(value: unknown): value is string | URL {
+  return typeof value === 'string' || classOf(value) === 'URL';
+}
+
 /** A view of the bytes of any buffer or view, or undefined for anything else. */
 export function bytesOf(value: ArrayBufferView | ArrayBuffer): Uint8Array;
 export function bytesOf(value: unknown): Uint8Array | undefined;

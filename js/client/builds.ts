@@ -1,6 +1,6 @@
 // Chooses and compiles the one wasm build that suits this page or process.
 
-import { classOf } from '../base/bytes.js';
+import { isAddress } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { rule } from '../base/options.js';
 import { host, type Build, type EngineFiles } from '../host.js';
@@ -16,7 +16,7 @@ export interface EngineInfo {
   cancelMode: 'atomics' | 'message';
 }
 
-export const urlOption = rule<string | URL>('a URL', (value) => typeof value === 'string' || classOf(value) === 'URL');
+export const urlOption = rule<string | URL>('a URL', isAddress);
 export const ENGINE_FILE_RULES = { workerUrl: urlOption, wasmUrl: urlOption };
 
 const ZERO_VECTOR = [0x41, 0, 0xfd, 0x0f]; // i32.const 0, i8x16.splat

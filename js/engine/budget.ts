@@ -2,10 +2,11 @@
 
 import { showBytes } from '../base/bytes.js';
 import { WasmTrainError } from '../base/errors.js';
-import { volume } from '../base/shape.js';
+import { volume, withLength } from '../base/shape.js';
 import type { Core } from '../core/core.js';
 import { heapEnd, largestThat } from '../core/heap.js';
 import { scoped } from '../core/scope.js';
+import { inputsOf, type GraphSpec } from '../graph/spec.js';
 import type { Engine } from './engine.js';
 import type { Parameter } from './parameter.js';
 import type { Program } from './programs.js';
@@ -82,9 +83,12 @@ export function fitInference({ core, promisedBytes }: Engine, program: Program):
   if (!fits) throw refusal('Running the model on these inputs', need, core.limit, 'Raise it, or wait for fit to end');
 }
 
-/** What samples take in the heap besides their values. Sequences and pushed samples are allocated one by one. */
-export function recordBytes(count: number, columns: number, areApart: boolean): number {
-  return count * columns * (RECORD_BYTES + (areApart ? ALLOCATION_BYTES : 0));
+/** What samples for a graph take in the heap. Sequences and pushed samples are allocated one by one. */
+export function samplesBytes(graph: string, count: number, length: number, isPushed: boolean, bytes?: number): number {
+  const inputs = inputsOf(JSON.parse(graph) as GraphSpec);
+  const values = sum(inputs.map(({ shape }) => volume(withLength(shape, length))));
+  const overhead = RECORD_BYTES + (isPushed || length > 1 ? ALLOCATION_BYTES : 0);
+  return (bytes ?? 4 * values * count) + count * inputs.length * overhead;
 }
 
 /** All that decides how much memory a run or a step takes. */

@@ -1,10 +1,8 @@
 // Plans a run without taking its memory.
 
-import { withLength, volume } from '../base/shape.js';
 import { scoped, type Scope } from '../core/scope.js';
-import { inputsOf, type GraphSpec } from '../graph/spec.js';
 import type { MemoryInfo } from '../model/model.js';
-import { Budget, headroomFor, recordBytes } from './budget.js';
+import { Budget, headroomFor, samplesBytes } from './budget.js';
 import type { Call } from './call.js';
 import type { Engine } from './engine.js';
 import { Parameter } from './parameter.js';
@@ -27,13 +25,6 @@ export interface EstimateRequest {
   features?: { graph: string; batchSize: number };
   /** Whether to throw if it is over the limit. */
   mustFit?: boolean;
-}
-
-/** What samples for a graph take in the heap. */
-export function samplesBytes(graph: string, count: number, length: number, isPushed: boolean, bytes?: number): number {
-  const inputs = inputsOf(JSON.parse(graph) as GraphSpec);
-  const values = inputs.reduce((sum, { shape }) => sum + volume(withLength(shape, length)), 0);
-  return (bytes ?? 4 * values * count) + recordBytes(count, inputs.length, isPushed || length > 1);
 }
 
 /** Weights without values, since thawing a real one of bfloat16 would widen it for good. */

@@ -1,5 +1,5 @@
 import { abortable } from '../base/async.js';
-import { isBlob } from '../base/bytes.js';
+import { bytesOf, isBlob } from '../base/bytes.js';
 import { invalid, reasonOf, WasmTrainError } from '../base/errors.js';
 import { checksum } from '../core/scope.js';
 import type { Pixels } from '../host.js';
@@ -34,7 +34,7 @@ export async function identifyPhoto(call: Call, photo: Photo): Promise<string> {
     return checksum(core, new Uint8Array(await read(call, photo.title, photo.content.arrayBuffer())));
   }
   const { data, width, channels } = await pixelsOf(call, photo);
-  return `${checksum(core, new Uint8Array(data.buffer, data.byteOffset, data.length))}-${width}-${channels}`;
+  return `${checksum(core, bytesOf(data))}-${width}-${channels}`;
 }
 
 /** Decodes a photo, and keeps it at the size that the model needs. */

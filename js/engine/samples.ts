@@ -47,6 +47,7 @@ interface Column extends ColumnSpec {
 
 const CHECKED_VALUES = 1 << 18;
 const READ_VALUES = 1 << 20;
+/** Stored checkpoints depend on this. */
 const HASHED_VALUES = 1 << 16;
 
 /** A set of samples in the core's memory. */

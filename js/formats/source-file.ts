@@ -1,6 +1,6 @@
 // The files that a model format reads, each of which can open those that it names.
 
-import { classOf, sourceOf, type ByteSource } from '../base/bytes.js';
+import { classOf, isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
 import { hasCode } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import { host } from '../host.js';
@@ -87,7 +87,7 @@ export interface OpenedFiles {
 /** Opens the argument of `loadModel`. Files by name give several, unless one of them is a saved model. @internal */
 export async function openSourceFiles(given: unknown, transfer: Transfer): Promise<OpenedFiles> {
   const included = new Set<string>();
-  if (typeof given === 'string' || classOf(given) === 'URL') {
+  if (isAddress(given)) {
     return { files: [await openAddress(String(given), transfer)], included };
   }
   if (isRecord(given) && !sourceOf(given, '') && !Object.keys(given).some((name) => /\.safetensors$/i.test(name))) {

@@ -1,7 +1,7 @@
 // Opens a file, in whichever form the caller has it.
 
 import { throwIfAborted } from '../base/async.js';
-import { classOf, sourceOf, type ByteSource } from '../base/bytes.js';
+import { isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
 import { describe, invalid, quoteAll, reasonOf, WasmTrainError } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import { host } from '../host.js';
@@ -63,9 +63,8 @@ export async function download(url: string, transfer: Transfer): Promise<Blob> {
 }
 
 export async function openFile(given: unknown, transfer: Transfer, name = 'The file'): Promise<ByteSource> {
-  if (typeof given === 'string' || classOf(given) === 'URL') {
-    const address = given as string | URL;
-    return (await host().openLocal(address)) ?? sourceOf(await download(String(address), transfer), String(address));
+  if (isAddress(given)) {
+    return (await host().openLocal(given)) ?? sourceOf(await download(String(given), transfer), String(given));
   }
   const source = sourceOf(given, name);
   if (source) return source;

@@ -7,7 +7,7 @@ import { MAX_RANK } from '../core/exports.js';
 import type { Initializer } from './spec.js';
 import { node, type Owner, type Tensor } from './tensor.js';
 
-export const ACTIVATIONS = [
+const ACTIVATIONS = [
   'linear',
   'relu',
   'relu6',

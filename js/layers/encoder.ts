@@ -1,4 +1,4 @@
-// The parts that pretrained encoders of texts and of photos share. Their layers have the names of the hub's tensors.
+// The parts that pretrained transformers of texts and of photos share. Their layers have the names of the hub's tensors.
 
 import type { Activation } from '../graph/settings.js';
 import { node, type Tensor } from '../graph/tensor.js';

@@ -8,9 +8,11 @@ import type { Batch } from '../engine/samples.js';
 import type { Graph } from '../graph/graph.js';
 import { ops } from '../graph/ops.js';
 import { weightsOf } from '../graph/spec.js';
-import { node, Tensor, tensor } from '../graph/tensor.js';
+import { node, ownInput, Tensor, tensor } from '../graph/tensor.js';
 import { suits, type SampleArray, type SampleForm } from './arrays.js';
 import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
+import type { Prepared } from './fit.js';
+import type { Session } from './session.js';
 import { TokenMask, withLabelsInRange } from './token-targets.js';
 
 const NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
@@ -211,10 +213,7 @@ export class Objective {
   constructor(model: Graph, terms: Term[], examples: Forms) {
     this.#terms = terms;
     this.targets = terms.map((term) => targetOf(term, examples));
-    const inputs = this.targets.map(({ column, shape, holds }) => {
-      const dtype = holds === 'labels' ? 'int32' : 'float32';
-      return new Tensor({ kind: 'input', owner: { kind: 'input', name: column }, shape, dtype });
-    });
+    const inputs = this.targets.map(({ column, shape, holds }) => ownInput(column, shape, holds === 'labels' ? 'int32' : 'float32'));
     const predicted = terms.map(({ output }) => model.outputs.find(({ name }) => name === output)?.tensor as Tensor);
     const masks = (this.#masks = this.targets.map((target, index) =>
       isPerToken(terms[index], target) ? new TokenMask(target, terms.length === 1) : undefined,
@@ -252,6 +251,11 @@ export class Objective {
   /** Whether a batch's loss is divided by the sum of its samples' weights, which are then their numbers of tokens. */
   get perWeight(): boolean {
     return this.#masks[0]?.weighsSamples ?? false;
+  }
+
+  forRun(session: Session): Pick<Prepared, 'graph' | 'definition' | 'hasAccuracy' | 'perWeight'> {
+    const { graph, definition, hasAccuracy, perWeight } = this;
+    return { graph: session.program(graph), definition: session.program(definition), hasAccuracy, perWeight };
   }
 
   /** All the columns that the graph takes. */

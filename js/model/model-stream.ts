@@ -45,10 +45,7 @@ export class ModelStream implements StreamSource {
       const targets = this.#describe(objective.targets.map(({ shape }) => shape));
       this.hooks.onStart();
       return {
-        graph: session.program(objective.graph),
-        definition: session.program(objective.definition),
-        hasAccuracy: objective.hasAccuracy,
-        perWeight: objective.perWeight,
+        ...objective.forRun(session),
         samples: job.newSamples(),
         stream: feed.connect(job, { ...settings, targets }),
         ...weighing,

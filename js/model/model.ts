@@ -129,10 +129,7 @@ export class Model<Prediction = TensorData> {
       if (settings.memoryLimit) await foresee(job, true);
       this.#rememberLoss(settings);
       return {
-        graph: session.program(objective.graph),
-        definition: session.program(objective.definition),
-        hasAccuracy: objective.hasAccuracy,
-        perWeight: objective.perWeight,
+        ...objective.forRun(session),
         samples: await job.upload(columns),
         validation: checks ? await job.upload(checks) : heldOut,
         ...weighing,

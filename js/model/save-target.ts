@@ -1,6 +1,6 @@
 // The option `saveTo`.
 
-import { classOf } from '../base/bytes.js';
+import { isAddress } from '../base/bytes.js';
 import { describe, invalid, reasonOf, WasmTrainError } from '../base/errors.js';
 import { isRecord, type Rule } from '../base/options.js';
 import { host } from '../host.js';
@@ -22,8 +22,8 @@ function writerFor(target: unknown, name: string): (bytes: Uint8Array<ArrayBuffe
     return async (bytes) => writeAndClose(await (target as unknown as FileSystemFileHandle).createWritable(), bytes);
   }
   const { writeLocal } = host();
-  const isPath = (typeof target === 'string' || classOf(target) === 'URL') && /^(?!https?:)./i.test(String(target));
-  if (writeLocal && isPath) return (bytes) => writeLocal(target as string | URL, bytes);
+  const isPath = isAddress(target) && /^(?!https?:)./i.test(String(target));
+  if (writeLocal && isPath) return (bytes) => writeLocal(target, bytes);
   const forms = `${writeLocal ? 'a path' : 'a FileSystemFileHandle'}, a WritableStream or a function that takes the bytes`;
   throw invalid(`${name} must be ${forms}, but it is ${describe(target)}.`);
 }

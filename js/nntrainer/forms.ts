@@ -41,7 +41,7 @@ export const fraction = decimal('from 0 up to 1', (value) => value < 1);
 /** NNTrainer counts the batch as axis 0. This gives 0 for channels, 1 for height and 2 for width. */
 export const axis = mapped(wholeFrom(1, 3), (value) => value - 1);
 
-export function mapped<T, U>(form: Form<T>, change: (value: T) => U | undefined): Form<U> {
+function mapped<T, U>(form: Form<T>, change: (value: T) => U | undefined): Form<U> {
   const read = (text: string) => {
     const value = form.read(text);
     return value === undefined ? undefined : change(value);

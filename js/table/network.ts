@@ -4,6 +4,7 @@ import { invalid } from '../base/errors.js';
 import { sameShape } from '../base/shape.js';
 import { Graph } from '../graph/graph.js';
 import { ops } from '../graph/ops.js';
+import { ZEROS } from '../graph/settings.js';
 import { input, node, ownInput } from '../graph/tensor.js';
 import { dropout } from '../layers/plain.js';
 import { dense } from '../layers/weighted.js';
@@ -91,7 +92,7 @@ export async function reshapeNetwork(session: Session, before: Schema | undefine
     await session.setRates(rates);
   }
   return async () => {
-    await session.define(graph, undefined, (weight) => ({ ...weight, initializer: { fill: 'constant', scale: 0 } }));
+    await session.define(graph, undefined, (weight) => ({ ...weight, initializer: ZEROS }));
     await engine.call('setWeights', [old]);
   };
 }

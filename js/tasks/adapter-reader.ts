@@ -1,6 +1,6 @@
 // Reads a PEFT adapter, and checks all of it against a model before anything is changed.
 
-import { classOf, encodeText, sourceOf, type ByteSource } from '../base/bytes.js';
+import { encodeText, isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
 import { invalid, WasmTrainError } from '../base/errors.js';
 import { arrayOf, isRecord, signal, type Options } from '../base/options.js';
 import { OPEN } from '../base/shape.js';
@@ -48,7 +48,7 @@ interface ReadAdapter {
 }
 
 async function openFiles(source: unknown, options: Options<typeof ADAPTER_LOAD_RULES>): Promise<ByteSource[]> {
-  if (typeof source === 'string' || classOf(source) === 'URL') {
+  if (isAddress(source)) {
     const repository = await Repository.open(source, options, PEFT_CONFIG);
     return [
       await repository.file(PEFT_CONFIG, readJson),

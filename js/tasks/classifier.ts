@@ -21,6 +21,7 @@ import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '.
 import { ESTIMATE_RULES } from '../model/estimate.js';
 import type { Stage } from '../model/feed.js';
 import type { FitResult, Progress, StreamOptions, TrainingOptions } from '../model/fit-types.js';
+import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
 import type { MemoryInfo } from '../model/model.js';
 import type { Session } from '../model/session.js';
@@ -186,13 +187,11 @@ export class Classifier<Item> {
 
       await session.inTurn(job, () => this.#adapt(labels, recipe, options, undos));
       return {
-        graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
-        hasAccuracy: true,
+        ...this.#objective(recipe, weights),
         samples: sets[0],
         validation: sets[1] ?? options.validation,
         dataId,
         defaults: options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
-        ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
       };
     });
   }
@@ -217,12 +216,10 @@ export class Classifier<Item> {
 
         await session.inTurn(job, () => this.#adapt(labels, recipe, options, undos));
         return {
-          graph: session.program(this.head.lossGraph(isHeadOnly ? 'features' : 'inputs')),
-          hasAccuracy: true,
+          ...this.#objective(recipe, weights),
           samples,
           dataId: orderedJson([labels, recipe.context, !isHeadOnly && recipe.augment]),
           defaults,
-          ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
         };
       },
     });
@@ -280,6 +277,14 @@ export class Classifier<Item> {
     const { labels } = this.head.settings;
     if (labels.length === 0) throw invalid(`The classifier has no labels yet. Call fit before ${caller}.`);
     return labels;
+  }
+
+  #objective({ tune }: Recipe, weights: number[] | false): Omit<Prepared, 'samples'> {
+    return {
+      graph: this.#session.program(this.head.lossGraph(tune === 'head' ? 'features' : 'inputs')),
+      hasAccuracy: true,
+      ...(weights && { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true }),
+    };
   }
 
   async #probe({ probe }: Recipe, job: Job): Promise<Float32Array[]> {

@@ -2,10 +2,12 @@
 
 import { invalid } from '../base/errors.js';
 import type { Graph } from '../graph/graph.js';
+import { ZEROS } from '../graph/settings.js';
 import { node, ownInput, type Tensor } from '../graph/tensor.js';
 import { dense } from '../layers/weighted.js';
 import type { Session } from '../model/session.js';
 import { LABEL_COLUMN } from './examples.js';
+import type { Undo } from './tuning.js';
 
 export const FEATURES_COLUMN = '@features';
 
@@ -90,8 +92,8 @@ export class Head {
     );
   }
 
-  /** Makes room for `labels`, keeping what known ones have learned. Gives the function that undoes it. */
-  async adopt(labels: string[]): Promise<() => Promise<void>> {
+  /** Makes room for `labels`, keeping what known ones have learned. */
+  async adopt(labels: string[]): Promise<Undo> {
     const session = this.#session;
     const [before, graph] = [this.#settings, session.graph];
     if (before.isOwn && labels.length === before.labels.length) return () => Promise.resolve();
@@ -134,7 +136,7 @@ export class Head {
   async #define(graph: Graph, settings: HeadSettings): Promise<void> {
     await this.#session.define(graph, undefined, ({ initializer, ...weight }) =>
       this.weights.includes(weight.name)
-        ? { ...weight, initializer: initializer ?? { fill: 'constant', scale: 0 } }
+        ? { ...weight, initializer: initializer ?? ZEROS }
         : weight,
     );
     this.#settings = settings;

@@ -1,5 +1,6 @@
 // Passes over a classifier's inputs, a few at a time.
 
+import { ignore } from '../base/async.js';
 import type { ColumnSource, SampleSet } from '../client/sample-set.js';
 import type { Graph } from '../graph/graph.js';
 import type { Job } from '../model/job.js';
@@ -68,7 +69,7 @@ export class Passes<Item> {
   map(graphOf: () => Graph, inputs: Titled[], signal: AbortSignal | undefined): Promise<Float32Array[]> {
     const [first = [], ...later] = chunksOf(inputs, this.reader.chunkSize);
     const reading = this.reader.read(first, signal);
-    reading.catch(() => undefined);
+    reading.catch(ignore);
     return this.session.read(signal, async (job) => {
       const graph = graphOf();
       const rows = await this.run(graph, await reading, job);

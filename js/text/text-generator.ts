@@ -299,14 +299,10 @@ export class TextGenerator {
   }
 
   #describeRun(tune: Tune, options: Options<typeof FIT_RULES>, count: number): Omit<Prepared, 'samples'> {
-    const session = this.#session;
     const { batchSize = BATCH_SIZE, maxSteps } = options;
     const { objective } = this.#objective(ANY_WINDOW);
     return {
-      graph: session.program(objective.graph),
-      definition: session.program(objective.definition),
-      hasAccuracy: objective.hasAccuracy,
-      perWeight: objective.perWeight,
+      ...objective.forRun(this.#session),
       defaults: {
         batchSize,
         epochs: maxSteps === undefined ? epochsFor(count, batchSize, 1, 30) : undefined,

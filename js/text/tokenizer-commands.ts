@@ -12,13 +12,10 @@ import { wordPieceTokenizer } from './word-piece.js';
 export type SpecialToken = 'bos' | 'eos' | 'pad' | 'unk';
 
 export interface TokenizerInfo {
-  /** One more than the largest id. */
-  vocabularySize: number;
   /** Those that the tokenizer's own files name. A model's config.json may name more. */
   specialIds: Partial<Record<SpecialToken, number>>;
   /** How many tokens `specialTokens` adds to a text. */
   addedLength: number;
-  hasChatTemplate: boolean;
 }
 
 export interface EncodeOptions {
@@ -53,7 +50,6 @@ interface LibraryTokenizer {
   decode(ids: number[], options: { skip_special_tokens: boolean; clean_up_tokenization_spaces: boolean }): string;
   token_to_id(token: string): number | undefined;
   id_to_token(id: number): string | undefined;
-  get_vocab(): Map<string, number>;
 }
 
 const Library = Tokenizer as unknown as new (description: object, config: object) => LibraryTokenizer;
@@ -108,10 +104,8 @@ export class TokenizerCommands {
     }
     const idOf = (name: SpecialToken) => this.#tokenizer.token_to_id(this.#namedTokens[`${name}_token`]);
     return {
-      vocabularySize: [...this.#tokenizer.get_vocab().values()].reduce((size, id) => Math.max(size, id + 1), 0),
       specialIds: Object.fromEntries(SPECIAL_TOKENS.map((name) => [name, idOf(name)])),
       addedLength: this.#frame.flat().length,
-      hasChatTemplate: this.#templateSource !== undefined,
     };
   }
 

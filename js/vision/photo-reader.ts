@@ -1,4 +1,4 @@
-import { classOf, isBlob } from '../base/bytes.js';
+import { classOf, isAddress, isBlob } from '../base/bytes.js';
 import { describe, invalid, reasonOf } from '../base/errors.js';
 import { count, integerFrom, isRecord } from '../base/options.js';
 import type { Connection } from '../client/connection.js';
@@ -40,8 +40,7 @@ async function readPhoto({ input, title }: Titled, signal: AbortSignal | undefin
     return { content: await bitmap.catch(explain), title };
   }
   if (isRecord(input) && 'data' in input) return { content: readPixels(input, title), title };
-  const isUrl = typeof input === 'string' || classOf(input) === 'URL';
-  if (isUrl && host().decodesImages) {
+  if (isAddress(input) && host().decodesImages) {
     const url = String(input);
     return { content: await download(url, { signal }), title: `${title} (${describe(url)})` };
   }

@@ -1,6 +1,7 @@
 // The registry of save and restore callbacks. Every function copies what it needs under the lock and calls callbacks
 // after letting go of it.
 #include "base/status.h"
+#include "checkpoint/memory_file.h"
 #include "checkpoint/save.h"
 #include "runtime/sync.h"
 
@@ -99,13 +100,9 @@ bool wt_checkpoint_register_save(wt_checkpoint_manager *manager, const char *ext
   return *late != NULL;
 }
 
-static void read_memory(const wt_file *file, size_t offset, void *into, size_t size) {
-  memcpy(into, (const uint8_t *)file->context + offset, size);
-}
-
 bool wt_checkpoint_register_restore(wt_checkpoint_manager *manager, const char *extension, wt_restorer restorer,
                                     wt_status *status) {
-  wt_file missed = {.extension = extension, .read = read_memory};
+  wt_file missed = {.extension = extension, .read = wt_read_memory};
 
   wt_mutex_lock(&manager->mutex);
   entry *slot = find_or_add(manager, extension, status);

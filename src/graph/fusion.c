@@ -37,14 +37,6 @@ static bool offers(const rewrite *state, int node, unsigned absorbing) {
   return (state->calls[node].absorbs & absorbing) != 0;
 }
 
-static bool passes_gradients(const wt_call *call) {
-  bool any = false;
-  for (int i = 0; i < call->input_count; i++) {
-    any |= call->wants_gradient[i];
-  }
-  return any;
-}
-
 // If the node's first input is that kind of lens, and is all its own, it reads what is behind. Returns the lens's
 // settings.
 static const wt_absorbed *skip_lens(const rewrite *state, int index, int variant) {
@@ -83,7 +75,7 @@ static void fold_norm(const rewrite *state, int index) {
   const wt_call *call = &state->calls[index];
   wt_value *host = &state->values[before];
   if (!has_one_reader(state, before) || !offers(state, before, WT_ABSORBS_FROZEN_NORM) ||
-      wt_batch_norm_uses_batch(call) || passes_gradients(call)) {
+      wt_batch_norm_uses_batch(call) || wt_wants_any_gradient(call)) {
     return;
   }
   wt_value *moved = &state->values[index];
@@ -116,10 +108,10 @@ static void fuse_activation(const rewrite *state, int index) {
     state->values[before].fusion.rectifies = true;
     hand_over(state, index, before, WT_LEAVES_ALL);
   } else if (has_one_reader(state, before) && offers(state, before, WT_ABSORBS_ACTIVATION) &&
-             !(passes_gradients(call) && call->reads[0] == WT_INPUT(0))) {
+             !(wt_wants_any_gradient(call) && call->reads[0] == WT_INPUT(0))) {
     state->values[before].fusion.activates = true;
     state->values[before].fusion.activation = function;
-    hand_over(state, index, before, passes_gradients(call) ? WT_LEAVES_FORWARD : WT_LEAVES_ALL);
+    hand_over(state, index, before, wt_wants_any_gradient(call) ? WT_LEAVES_FORWARD : WT_LEAVES_ALL);
   }
 }
 

@@ -45,12 +45,7 @@ static bool needs_gradient(const wt_graph *graph, int index, const wt_call *call
   if (parameter) {
     return wt_parameter_is_trainable(parameter) && !parameter->is_state;
   }
-  for (int i = 0; i < calls[index].input_count; i++) {
-    if (calls[index].wants_gradient[i]) {
-      return true;
-    }
-  }
-  return false;
+  return wt_wants_any_gradient(&calls[index]);
 }
 
 bool wt_graph_infer(const wt_graph *graph, int index, wt_extent extent, wt_call *calls, wt_status *status) {

@@ -63,15 +63,6 @@ static int choose_cut(const wt_plan *plan, int first, double most_stored) {
   return cut;
 }
 
-// What no gradient flows through is kept, or recomputing would reach back through every frozen layer.
-static bool wants_any_gradient(const wt_call *call) {
-  bool wants = false;
-  for (int i = 0; i < call->input_count; i++) {
-    wants |= call->wants_gradient[i];
-  }
-  return wants;
-}
-
 // Plans with segments that store at most one of `parts` equal parts, and drops those that start before `end`.
 static bool plan_dropping(wt_plan *plan, wt_extent extent, int parts, int end, wt_status *status) {
   if (!wt_plan_forward(plan, extent, status)) {
@@ -80,8 +71,9 @@ static bool plan_dropping(wt_plan *plan, wt_extent extent, int parts, int end, w
   for (int i = 0; i < end;) {
     for (const int cut = choose_cut(plan, i, plan->seams[plan->seam_count - 1].stored / parts); i <= cut; i++) {
       const wt_instruction *instruction = &plan->instructions[i];
+      // What no gradient flows through is kept, or recomputing would reach back through every frozen layer.
       plan->placements[instruction->value].is_dropped =
-          plan->buffers[instruction->out].last <= cut && wants_any_gradient(&plan->calls[instruction->value]);
+          plan->buffers[instruction->out].last <= cut && wt_wants_any_gradient(&plan->calls[instruction->value]);
     }
   }
   return (!extent.training || wt_plan_backward(plan, status)) && wt_plan_memory(plan, status);

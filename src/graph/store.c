@@ -34,7 +34,7 @@ void wt_store_set_updates(wt_store *store, double updates) {
   store->updates = updates;
 }
 
-uint64_t wt_store_key(const wt_store *store, int stream, double updates) {
+uint64_t wt_store_key(const wt_store *store, wt_stream stream, double updates) {
   return wt_random(wt_random((uint64_t)(int64_t)store->seed, stream), (uint64_t)updates);
 }
 

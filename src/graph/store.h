@@ -1,6 +1,7 @@
 // A model's parameters.
 #pragma once
 
+#include "base/random.h"
 #include "ops/op.h"
 
 struct wt_parameter {
@@ -31,4 +32,4 @@ static inline size_t wt_parameter_bytes(const wt_parameter *parameter) {
 }
 
 // The key of a stream of random numbers, as of the given count of updates.
-uint64_t wt_store_key(const wt_store *store, int stream, double updates);
+uint64_t wt_store_key(const wt_store *store, wt_stream stream, double updates);

@@ -35,12 +35,8 @@ static int channels_of(const wt_call *call) {
   return wt_width(&call->in[IN].shape);
 }
 
-static bool uses_batch(const wt_call *call) {
-  return call->training && call->in[RUNNING_MEAN].is_trainable && call->in[RUNNING_VARIANCE].is_trainable;
-}
-
 bool wt_batch_norm_uses_batch(const wt_call *call) {
-  return uses_batch(call);
+  return call->training && call->in[RUNNING_MEAN].is_trainable && call->in[RUNNING_VARIANCE].is_trainable;
 }
 
 double wt_batch_norm_epsilon(const wt_call *call) {
@@ -73,7 +69,7 @@ static wt_partials totals(const wt_call *call) {
 }
 
 static bool has_totals(const wt_call *call) {
-  return uses_batch(call) && wt_is_replicated(call);
+  return wt_batch_norm_uses_batch(call) && wt_is_replicated(call);
 }
 
 static double batch_rows(const wt_call *call) {
@@ -105,7 +101,7 @@ static bool shape(wt_call *call, wt_status *status) {
   const double row_bytes = (double)channels_of(call) * sizeof(float);
   call->out.shape = call->in[IN].shape;
   call->repeat = REPEAT;
-  call->mixes_samples = uses_batch(call);
+  call->mixes_samples = wt_batch_norm_uses_batch(call);
   call->in_place = true;
   call->gradient_in_place = true;
   call->saved_bytes = SAVED_ROWS * row_bytes;
@@ -113,7 +109,7 @@ static bool shape(wt_call *call, wt_status *status) {
       (2.0 * row_tiles(call) + CORRECTION_ROWS) * row_bytes + total_count(call) * (double)sizeof(double);
   call->reads[WEIGHT] = WT_INPUT(IN);
   call->reads[BIAS] = WT_INPUT(IN);
-  if (uses_batch(call)) {
+  if (wt_batch_norm_uses_batch(call)) {
     call->forward_work_bytes = call->backward_work_bytes;
     call->reads[IN] = WT_INPUT(IN);
     call->absorbs = WT_ABSORBS_RELU_AFTER; // only here is the input kept anyway
@@ -122,7 +118,7 @@ static bool shape(wt_call *call, wt_status *status) {
 }
 
 static int measure_tiles(const wt_call *call) {
-  return uses_batch(call) ? row_tiles(call) : 0;
+  return wt_batch_norm_uses_batch(call) ? row_tiles(call) : 0;
 }
 
 static void measure(const wt_call *call, int tile, float *scratch) {
@@ -197,7 +193,7 @@ static void settle(const wt_call *call, int tile, float *scratch) {
   for (int c = channels.first; c < channels.first + channels.count; c++) {
     double mean = running_mean[c];
     double variance = running_variance[c];
-    if (uses_batch(call)) {
+    if (wt_batch_norm_uses_batch(call)) {
       const moments batch = batch_moments(call, c);
       running_mean[c] = (float)(mean + momentum * (batch.mean - mean));
       // A last batch of one sample says nothing about the variance.
@@ -226,7 +222,7 @@ static void apply(const wt_call *call, int tile, float *scratch) {
 }
 
 static int gradient_sum_tiles(const wt_call *call) {
-  return uses_batch(call) || call->d_in[WEIGHT] || call->d_in[BIAS] ? row_tiles(call) : 0;
+  return wt_batch_norm_uses_batch(call) || call->d_in[WEIGHT] || call->d_in[BIAS] ? row_tiles(call) : 0;
 }
 
 static void gradient_sum(const wt_call *call, int tile, float *scratch) {
@@ -278,7 +274,7 @@ static void gradient_settle(const wt_call *call, int tile, float *scratch) {
       sums = (gradients){totals_of(call)[c], totals_of(call)[channels_of(call) + c]};
     }
     const double inverse_deviation = saved_row(call, INVERSE_DEVIATION)[c];
-    const double pull = uses_batch(call) ? -(double)saved_row(call, SCALE)[c] / rows : 0;
+    const double pull = wt_batch_norm_uses_batch(call) ? -(double)saved_row(call, SCALE)[c] / rows : 0;
     tile_sums(call, row_tiles(call), THROUGH_VARIANCE)[c] = (float)(pull * sums.d_weight * inverse_deviation);
     tile_sums(call, row_tiles(call), THROUGH_MEAN)[c] = (float)(pull * sums.d_bias);
   }
@@ -294,7 +290,7 @@ static void input_gradient(const wt_call *call, int tile, float *scratch) {
   const float *d_out = call->d_out + offset;
   const float *through_variance = tile_sums(call, row_tiles(call), THROUGH_VARIANCE);
   const float *through_mean = tile_sums(call, row_tiles(call), THROUGH_MEAN);
-  if (uses_batch(call)) {
+  if (wt_batch_norm_uses_batch(call)) {
     wt_column_backward(call->d_in[IN] + offset, d_out, wt_in(call, IN) + offset, map_of(call), through_variance,
                        through_mean, rows.count, channels_of(call));
   } else {

@@ -1,5 +1,5 @@
-// (x - lowest) / (highest - lowest), over the whole batch, or 0 if those are equal. It is for inputs: no gradient
-// passes.
+// (x - lowest) / (highest - lowest), over the whole batch, or 0 if those are equal.
+// It is for inputs: no gradient passes.
 #include "ops/families.h"
 
 #include <math.h>
@@ -8,14 +8,6 @@ typedef struct {
   float lowest;
   float highest;
 } bounds;
-
-static int run_tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->in[0].shape), WT_TILE_ELEMENTS);
-}
-
-static wt_range run_tile(const wt_call *call, int tile) {
-  return wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[0].shape));
-}
 
 // What is saved, in the form in which replicas combine it.
 enum {
@@ -31,7 +23,7 @@ static wt_partials extremes(const wt_call *call) {
 static void apply(const wt_call *call, int tile, float *scratch);
 
 // Replicas meet once a step, whichever of them computes this again.
-static const wt_phase REPEAT[WT_MAX_PHASES] = {{run_tiles, apply}};
+static const wt_phase REPEAT[WT_MAX_PHASES] = {{wt_output_tiles, apply}};
 
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
@@ -40,7 +32,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->sequence.needs_whole = true;
   call->repeat = REPEAT;
   call->saved_bytes = EXTREMES * sizeof(double);
-  call->forward_work_bytes = (double)run_tiles(call) * sizeof(bounds);
+  call->forward_work_bytes = (double)wt_output_tiles(call) * sizeof(bounds);
   return true;
 }
 
@@ -50,7 +42,7 @@ static bounds widen(bounds known, bounds other) {
 }
 
 static void measure(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = run_tile(call, tile);
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   const float *in = wt_in(call, 0) + run.first;
   bounds found = {INFINITY, -INFINITY};
   for (int i = 0; i < run.count; i++) {
@@ -62,7 +54,7 @@ static void measure(const wt_call *call, int tile, float *scratch) {
 static void join(const wt_call *call, int tile, float *scratch) {
   const bounds *parts = call->work;
   bounds all = parts[0];
-  for (int part = run_tiles(call) - 1; part > 0; part--) {
+  for (int part = wt_output_tiles(call) - 1; part > 0; part--) {
     all = widen(all, parts[part]);
   }
   extremes(call).values[HIGHEST] = all.highest;
@@ -72,7 +64,7 @@ static void join(const wt_call *call, int tile, float *scratch) {
 static void apply(const wt_call *call, int tile, float *scratch) {
   const bounds all = {(float)-extremes(call).values[NEGATED_LOWEST], (float)extremes(call).values[HIGHEST]};
   const float span = all.highest > all.lowest ? all.highest - all.lowest : 1;
-  const wt_range run = run_tile(call, tile);
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   const float *in = wt_in(call, 0) + run.first;
   float *out = (float *)call->out.data + run.first;
   for (int i = 0; i < run.count; i++) {
@@ -84,5 +76,5 @@ const wt_rules WT_BATCH_RANGE_RULES = {
     .min_inputs = 1,
     .max_inputs = 1,
     .shape = shape,
-    .forward = {{run_tiles, measure}, {wt_one_tile, join, extremes}, {run_tiles, apply}},
+    .forward = {{wt_output_tiles, measure}, {wt_one_tile, join, extremes}, {wt_output_tiles, apply}},
 };

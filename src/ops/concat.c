@@ -35,10 +35,6 @@ static bool shape(wt_call *call, wt_status *status) {
   return true;
 }
 
-static int tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->out.shape), WT_TILE_ELEMENTS);
-}
-
 // A run of the output that comes from one input.
 typedef struct {
   int input;
@@ -58,7 +54,7 @@ static source source_at(const wt_call *call, int offset, int end) {
 }
 
 static void forward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   for (int offset = run.first; offset < run.first + run.count;) {
     const source from = source_at(call, offset, run.first + run.count);
     wt_copy_strided((float *)call->out.data + offset, 1, wt_in(call, from.input) + from.input_offset, 1, from.count);
@@ -67,7 +63,7 @@ static void forward(const wt_call *call, int tile, float *scratch) {
 }
 
 static void backward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   for (int offset = run.first; offset < run.first + run.count;) {
     const source from = source_at(call, offset, run.first + run.count);
     if (call->d_in[from.input]) {
@@ -82,6 +78,6 @@ const wt_rules WT_CONCAT_RULES = {
     .max_inputs = WT_MAX_INPUTS,
     .differentiable = ~0U,
     .shape = shape,
-    .forward = {{tiles, forward}},
-    .backward = {{tiles, backward}},
+    .forward = {{wt_output_tiles, forward}},
+    .backward = {{wt_output_tiles, backward}},
 };

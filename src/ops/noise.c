@@ -3,10 +3,6 @@
 #include "kernels_simd/elementwise.h"
 #include "ops/families.h"
 
-static int tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->out.shape), WT_TILE_ELEMENTS);
-}
-
 static bool dropout_shape(wt_call *call, wt_status *status) {
   const double rate = wt_attribute_or(call, "rate", 0);
   if (!(rate >= 0 && (float)rate < 1)) {
@@ -22,7 +18,7 @@ static bool dropout_shape(wt_call *call, wt_status *status) {
 static void drop(const wt_call *call, float *out, const float *in, int tile) {
   const float rate = (float)wt_attribute_or(call, "rate", 0);
   const int size = wt_sample_size(&call->out.shape);
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   for (int at = run.first; at < run.first + run.count;) {
     const int count = wt_min(size - at % size, run.first + run.count - at);
     wt_dropout(out + at, in + at, rate, wt_sample_key(call, at / size), at % size, count);
@@ -43,8 +39,8 @@ const wt_rules WT_DROPOUT_RULES = {
     .max_inputs = 1,
     .differentiable = WT_INPUT(0),
     .shape = dropout_shape,
-    .forward = {{tiles, dropout_forward}},
-    .backward = {{tiles, dropout_backward}},
+    .forward = {{wt_output_tiles, dropout_forward}},
+    .backward = {{wt_output_tiles, dropout_backward}},
 };
 
 // Standard normal values in the shape of the input, whose own values do not matter.
@@ -55,7 +51,7 @@ static bool normal_shape(wt_call *call, wt_status *status) {
 
 static void normal_forward(const wt_call *call, int tile, float *scratch) {
   const int size = wt_sample_size(&call->out.shape);
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   float *out = call->out.data;
   for (int at = run.first; at < run.first + run.count; at++) {
     out[at] = wt_random_normal(wt_sample_key(call, at / size), at % size);
@@ -67,5 +63,5 @@ const wt_rules WT_RANDOM_NORMAL_RULES = {
     .max_inputs = 1,
     .int_inputs = WT_INPUT(0),
     .shape = normal_shape,
-    .forward = {{tiles, normal_forward}},
+    .forward = {{wt_output_tiles, normal_forward}},
 };

@@ -51,6 +51,15 @@ bool wt_op_infer(wt_call *call, wt_status *status) {
          wt_shape_check(&call->out.shape, call->name, status);
 }
 
+bool wt_wants_any_gradient(const wt_call *call) {
+  for (int i = 0; i < call->input_count; i++) {
+    if (call->wants_gradient[i]) {
+      return true;
+    }
+  }
+  return false;
+}
+
 const wt_attribute *wt_attribute_find(const wt_call *call, const char *name) {
   for (int i = 0; i < call->attribute_count; i++) {
     if (strcmp(call->attributes[i].name, name) == 0) {
@@ -139,6 +148,9 @@ uint64_t wt_sample_key(const wt_call *call, int sample) {
 }
 
 int wt_one_tile(const wt_call *call) {
-  (void)call;
   return 1;
+}
+
+int wt_output_tiles(const wt_call *call) {
+  return wt_element_tiles(&call->out.shape);
 }

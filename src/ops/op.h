@@ -148,6 +148,7 @@ extern const int WT_OP_COUNT;
 const wt_op *wt_op_find(const char *name);
 // Checks the inputs' number and types, then applies the op's own rule.
 bool wt_op_infer(wt_call *call, wt_status *status);
+bool wt_wants_any_gradient(const wt_call *call);
 
 // ---------------------------------------------------------------------------------------------------------------------
 // For shape rules. The `wt_expect` and `wt_read` functions fail with a message that names the layer.
@@ -181,7 +182,9 @@ void wt_add_weights(float *out, const wt_tensor *weights, int first, float facto
 
 // The key of one sample's random numbers in this op.
 uint64_t wt_sample_key(const wt_call *call, int sample);
+// Counts for a phase: one tile, or the element tiles of the output.
 int wt_one_tile(const wt_call *call);
+int wt_output_tiles(const wt_call *call);
 
 // ---------------------------------------------------------------------------------------------------------------------
 // Shapes
@@ -208,6 +211,15 @@ static inline int wt_sample_size(const wt_shape *shape) {
 
 static inline int wt_elements(const wt_shape *shape) {
   return wt_batch(shape) * wt_sample_size(shape);
+}
+
+// A tensor as one run of values.
+static inline int wt_element_tiles(const wt_shape *shape) {
+  return wt_divide_up(wt_elements(shape), WT_TILE_ELEMENTS);
+}
+
+static inline wt_range wt_element_tile(const wt_shape *shape, int tile) {
+  return wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(shape));
 }
 
 // A tensor as rows along its last axis.

@@ -94,11 +94,11 @@ static void backward(const wt_call *call, int tile, float *scratch) {
 }
 
 static int clear_tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->in[0].shape), WT_TILE_ELEMENTS);
+  return wt_element_tiles(&call->in[0].shape);
 }
 
 static void clear(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[0].shape));
+  const wt_range run = wt_element_tile(&call->in[0].shape, tile);
   wt_fill_rows(call->d_in[0] + run.first, 1, 0, NULL, run.count);
 }
 

@@ -18,18 +18,14 @@ static bool shape(wt_call *call, wt_status *status) {
                                                wt_shape_describe(gate).text, wt_shape_describe(up).text);
 }
 
-static int tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->out.shape), WT_TILE_ELEMENTS);
-}
-
 static void forward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   wt_swiglu_forward((float *)call->out.data + run.first, wt_in(call, GATE) + run.first, wt_in(call, UP) + run.first,
                     run.count);
 }
 
 static void backward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   float *d_gate = call->d_in[GATE] ? call->d_in[GATE] + run.first : NULL;
   float *d_up = call->d_in[UP] ? call->d_in[UP] + run.first : NULL;
   wt_swiglu_backward(d_gate, d_up, call->d_out + run.first, wt_in(call, GATE) + run.first, wt_in(call, UP) + run.first,
@@ -41,6 +37,6 @@ const wt_rules WT_SWIGLU_RULES = {
     .max_inputs = 2,
     .differentiable = WT_INPUT(GATE) | WT_INPUT(UP),
     .shape = shape,
-    .forward = {{tiles, forward}},
-    .backward = {{tiles, backward}},
+    .forward = {{wt_output_tiles, forward}},
+    .backward = {{wt_output_tiles, backward}},
 };

@@ -19,16 +19,12 @@ static bool shape(wt_call *call, wt_status *status) {
   return true;
 }
 
-static int tiles(const wt_call *call) {
-  return wt_divide_up(wt_elements(&call->out.shape), WT_TILE_ELEMENTS);
-}
-
 static int forward_tiles(const wt_call *call) {
-  return call->fusion.leaves == WT_LEAVES_FORWARD && call->out.data == wt_in(call, 0) ? 0 : tiles(call);
+  return call->fusion.leaves == WT_LEAVES_FORWARD && call->out.data == wt_in(call, 0) ? 0 : wt_output_tiles(call);
 }
 
 static void forward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   float *out = (float *)call->out.data + run.first;
   if (call->fusion.leaves == WT_LEAVES_FORWARD) {
     wt_copy_strided(out, 1, wt_in(call, 0) + run.first, 1, run.count);
@@ -38,7 +34,7 @@ static void forward(const wt_call *call, int tile, float *scratch) {
 }
 
 static void backward(const wt_call *call, int tile, float *scratch) {
-  const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->out.shape));
+  const wt_range run = wt_element_tile(&call->out.shape, tile);
   const float *kept = call->d_out; // any run of the right length, for a function that needs none
   if (call->reads[0]) {
     kept = call->reads[0] == WT_OUTPUT ? call->out.data : wt_in(call, 0);
@@ -52,5 +48,5 @@ const wt_rules WT_UNARY_RULES = {
     .differentiable = WT_INPUT(0),
     .shape = shape,
     .forward = {{forward_tiles, forward}},
-    .backward = {{tiles, backward}},
+    .backward = {{wt_output_tiles, backward}},
 };

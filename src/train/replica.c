@@ -13,7 +13,7 @@ static wt_outcome combine_partials(void *context, wt_partials partials) {
                           partials.takes_largest);
 }
 
-wt_range wt_replica_take_share(wt_trainer *trainer, const int *indices, int count, wt_moment *moment) {
+wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_moment *moment) {
   const wt_group *group = trainer->options.group;
   const int each = count / group->size;
   const int spare = count % group->size;
@@ -24,7 +24,6 @@ wt_range wt_replica_take_share(wt_trainer *trainer, const int *indices, int coun
     share = (wt_range){0, 1};
   }
   moment->first_place += share.first;
-  moment->length = wt_samples_longest(trainer->samples, trainer->program->plan.graph, indices, count);
   moment->combine = combine_partials;
   moment->combiner = trainer;
   return share;

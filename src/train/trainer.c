@@ -143,7 +143,7 @@ static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
                             trainer->step_samples, trainer->options.batch_size, &moment);
   trainer->batch_samples = count;
   if (trainer->options.group) {
-    const wt_range share = wt_replica_take_share(trainer, indices, count, &moment);
+    const wt_range share = wt_replica_take_share(trainer, count, &moment);
     indices += share.first;
     count = share.count;
   }

@@ -1,35 +1,26 @@
-// The trainer's own checkpoint callbacks, and the same files as replica 0 hands them to the others. docs/formats.md
-// describes them.
-#include "distributed/group.h"
+#include "train/trainer_files.h"
+
 #include "train/queue.h"
-#include "train/trainer.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const EXTENSIONS[WT_CORE_FILES] = {"wt-progress", "wt-weights", "wt-optimizer", "wt-best",
                                                       "wt-samples"};
 
-typedef struct {
-  void *data;
-  size_t size;
-} span;
-
-// The tensor files are spans of memory laid end to end. Returns false past the last; a span may be empty.
-static bool span_at(const wt_core_hook *hook, int index, span *result) {
+bool wt_core_span_at(const wt_core_hook *hook, int index, wt_span *result) {
   const wt_trainer *trainer = hook->trainer;
   if (hook->file == WT_FILE_WEIGHTS && index < trainer->store->count) {
     const wt_parameter *parameter = trainer->store->parameters[index];
-    *result = (span){parameter->data, wt_parameter_is_trainable(parameter) ? wt_parameter_bytes(parameter) : 0};
+    *result = (wt_span){parameter->data, wt_parameter_is_trainable(parameter) ? wt_parameter_bytes(parameter) : 0};
     return true;
   }
   if (hook->file == WT_FILE_OPTIMIZER && index < 2 && trainer->optimizer->moments[index]) {
-    *result = (span){trainer->optimizer->moments[index], trainer->optimizer->values * sizeof(float)};
+    *result = (wt_span){trainer->optimizer->moments[index], trainer->optimizer->values * sizeof(float)};
     return true;
   }
   if (hook->file == WT_FILE_BEST && index == 0 && trainer->best_weights) {
-    *result = (span){trainer->best_weights, (size_t)wt_trainer_weight_bytes(trainer)};
+    *result = (wt_span){trainer->best_weights, (size_t)wt_trainer_weight_bytes(trainer)};
     return true;
   }
   return false;
@@ -39,8 +30,8 @@ static bool span_at(const wt_core_hook *hook, int index, span *result) {
 static void save_tensors(void *context, const char *id, wt_content *content) {
   const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
   wt_executor_finish(trainer->executor, &trainer->optimizer->clearing);
-  span piece;
-  for (int i = 0; span_at(context, i, &piece); i++) {
+  wt_span piece;
+  for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
     wt_content_borrow(content, piece.data, piece.size);
   }
   wt_content_finish(content, NULL);
@@ -48,8 +39,8 @@ static void save_tensors(void *context, const char *id, wt_content *content) {
 
 static bool check_tensors(void *context, const wt_file *file) {
   size_t size = 0;
-  span piece;
-  for (int i = 0; span_at(context, i, &piece); i++) {
+  wt_span piece;
+  for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
     size += piece.size;
   }
   return size == file->size;
@@ -57,8 +48,8 @@ static bool check_tensors(void *context, const wt_file *file) {
 
 static void restore_tensors(void *context, const char *id, const wt_file *file) {
   size_t offset = 0;
-  span piece;
-  for (int i = 0; span_at(context, i, &piece); i++) {
+  wt_span piece;
+  for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
     file->read(file, offset, piece.data, piece.size);
     offset += piece.size;
   }
@@ -68,11 +59,11 @@ static size_t history_bytes(const wt_progress *progress) {
   return (size_t)progress->epochs * sizeof(wt_epoch);
 }
 
-static size_t progress_bytes(const wt_trainer *trainer) {
+size_t wt_progress_bytes(const wt_trainer *trainer) {
   return sizeof(wt_progress) + history_bytes(&trainer->progress);
 }
 
-static void write_progress(const wt_trainer *trainer, char *bytes) {
+void wt_progress_write(const wt_trainer *trainer, char *bytes) {
   const wt_progress *progress = &trainer->progress;
   if (bytes) {
     memcpy(bytes, progress, sizeof *progress);
@@ -84,7 +75,7 @@ static void write_progress(const wt_trainer *trainer, char *bytes) {
 
 static void save_progress(void *context, const char *id, wt_content *content) {
   const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
-  write_progress(trainer, wt_content_reserve(content, progress_bytes(trainer)));
+  wt_progress_write(trainer, wt_content_reserve(content, wt_progress_bytes(trainer)));
   wt_content_finish(content, NULL);
 }
 
@@ -92,7 +83,7 @@ static bool is_count(double value, double most) {
   return value >= 0 && value <= most && value == floor(value);
 }
 
-static bool check_progress(void *context, const wt_file *file) {
+bool wt_progress_check(void *context, const wt_file *file) {
   wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
   wt_progress progress;
   if (file->size < sizeof progress) {
@@ -109,7 +100,7 @@ static bool check_progress(void *context, const wt_file *file) {
                     &ignored);
 }
 
-static void restore_progress(void *context, const char *id, const wt_file *file) {
+void wt_progress_restore(void *context, const char *id, const wt_file *file) {
   wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
   wt_progress *progress = &trainer->progress;
   file->read(file, 0, progress, sizeof *progress);
@@ -143,7 +134,7 @@ static const struct {
   bool (*check)(void *context, const wt_file *file);
   void (*restore)(void *context, const char *id, const wt_file *file);
 } CALLBACKS[WT_CORE_FILES] = {
-    [WT_FILE_PROGRESS] = {save_progress, check_progress, restore_progress},
+    [WT_FILE_PROGRESS] = {save_progress, wt_progress_check, wt_progress_restore},
     [WT_FILE_WEIGHTS] = {save_tensors, check_tensors, restore_tensors},
     [WT_FILE_OPTIMIZER] = {save_tensors, check_tensors, restore_tensors},
     [WT_FILE_BEST] = {save_tensors, check_tensors, restore_tensors},
@@ -176,74 +167,4 @@ void wt_trainer_detach(wt_trainer *trainer) {
   for (wt_core_file file = 0; trainer->manager && file < WT_CORE_FILES; file++) {
     wt_checkpoint_unregister(trainer->manager, EXTENSIONS[file]);
   }
-}
-
-static void read_message(const wt_file *file, size_t offset, void *into, size_t size) {
-  memcpy(into, (const char *)file->context + offset, size);
-}
-
-static wt_outcome share_progress(wt_core_hook *hook, wt_status *status) {
-  wt_trainer *trainer = hook->trainer;
-  wt_group *group = trainer->options.group;
-  char *bytes = wt_allocate((double)progress_bytes(trainer), "the progress", status);
-  write_progress(trainer, bytes);
-  const wt_outcome outcome = bytes ? wt_group_broadcast(group, "progress", bytes, progress_bytes(trainer)) : WT_FAILED;
-  free(bytes);
-  if (outcome != WT_DONE || group->rank == 0) {
-    return outcome;
-  }
-  const wt_file file = {.size = group->members[0].size, .read = read_message, .context = group->members[0].data};
-  if (!check_progress(hook, &file)) {
-    return wt_group_refuse(group, 0);
-  }
-  restore_progress(hook, NULL, &file);
-  if (trainer->progress.step == 0) {
-    trainer->optimizer->clearing.next = 0; // no moments will follow
-  }
-  return WT_DONE;
-}
-
-enum {
-  SMALLEST_PIECE_BYTES = 16 * 1024
-};
-
-// A piece is about as large as a replica's slice of the gradients, so catching up needs no more memory than a step.
-static wt_outcome share_piece(wt_trainer *trainer, span whole) {
-  wt_group *group = trainer->options.group;
-  char *piece = (char *)whole.data + trainer->shared.bytes;
-  const size_t left = whole.size - trainer->shared.bytes;
-  const size_t slice = trainer->optimizer->values / group->size * sizeof(float);
-  const size_t most = slice > SMALLEST_PIECE_BYTES ? slice : SMALLEST_PIECE_BYTES;
-  const size_t size = left < most ? left : most;
-  const wt_outcome outcome = wt_group_broadcast(group, "state", piece, size);
-  if (outcome != WT_DONE) {
-    return outcome;
-  }
-  if (group->members[0].size != size) {
-    return wt_group_refuse(group, 0);
-  }
-  memcpy(piece, group->members[0].data, size);
-  trainer->shared.bytes += size;
-  return WT_DONE;
-}
-
-wt_outcome wt_trainer_catch_up(wt_trainer *trainer, wt_status *status) {
-  wt_outcome outcome = WT_DONE;
-  while (outcome == WT_DONE && trainer->shared.file < WT_FILE_SAMPLES) {
-    wt_core_hook hook = {trainer, trainer->shared.file};
-    // A run that has not begun has only weights.
-    const bool matters = hook.file == WT_FILE_WEIGHTS || trainer->progress.step > 0;
-    span whole;
-    if (hook.file == WT_FILE_PROGRESS) {
-      outcome = share_progress(&hook, status);
-      trainer->shared.file = outcome == WT_DONE ? WT_FILE_WEIGHTS : WT_FILE_PROGRESS;
-    } else if (!matters || !span_at(&hook, trainer->shared.span, &whole)) {
-      trainer->shared = (wt_file_cursor){.file = hook.file + 1};
-    } else if (trainer->shared.bytes < whole.size) {
-      outcome = share_piece(trainer, whole);
-    } else {
-      trainer->shared = (wt_file_cursor){.file = hook.file, .span = trainer->shared.span + 1};
-    }
-  }
-  return wt_group_explain(trainer->options.group, outcome, status);
 }

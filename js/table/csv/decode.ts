@@ -2,11 +2,11 @@
 
 import { sourceOf, type ByteSource } from '../../base/bytes.js';
 import { describe, invalid, WasmTrainError } from '../../base/errors.js';
+import { markedEncoding, signatureOf, unmarkedUtf16 } from '../../formats/text-encoding.js';
 import type { Slices } from '../slices.js';
 
 const PIECE_SIZE = 1 << 16;
 
-const BYTE_ORDER_MARKS = { 'utf-8': [0xef, 0xbb, 0xbf], 'utf-16le': [0xff, 0xfe], 'utf-16be': [0xfe, 0xff] };
 const OTHER_FORMATS = {
   'a workbook or a zip archive': [0x50, 0x4b, 3, 4],
   'an Excel workbook': [0xd0, 0xcf, 0x11, 0xe0],
@@ -18,18 +18,6 @@ const GARBLED = /[ÂÃ][^\0-\x7f]|â€|[^\0-\x7f\s]{4}/;
 
 export function badFile(message: string): WasmTrainError {
   return new WasmTrainError('BAD_FILE', message);
-}
-
-function signatureOf(head: Uint8Array, signatures: Record<string, number[]>): string | undefined {
-  return Object.keys(signatures).find((name) => signatures[name].every((byte, at) => head[at] === byte));
-}
-
-/** Separators and digits have a zero for their upper byte. */
-function unmarkedUtf16(head: Uint8Array): string | undefined {
-  const zeros = [0, 0];
-  head.forEach((byte, at) => (zeros[at % 2] += Number(byte === 0)));
-  if (Math.abs(zeros[1] - zeros[0]) <= head.length / 4) return undefined;
-  return zeros[1] > zeros[0] ? 'utf-16le' : 'utf-16be';
 }
 
 function decoderFor(encoding: string): TextDecoder {
@@ -84,7 +72,7 @@ export async function decode(file: unknown, chosen: string | undefined, slices: 
   const head = await source.read(0, 256);
   const format = signatureOf(head, OTHER_FORMATS);
   if (format) throw badFile(`The file is ${format}, and not text. Save the table as CSV.`);
-  const known = signatureOf(head, BYTE_ORDER_MARKS) ?? chosen ?? unmarkedUtf16(head);
+  const known = markedEncoding(head) ?? chosen ?? unmarkedUtf16(head);
   const pieces = await decodeAs(known ?? 'utf-8', source, slices);
   if (pieces) return pieces;
   if (known) throw badFile(`The file has bytes that are not ${known}. It may be cut short: save it again as UTF-8.`);
