@@ -8,16 +8,16 @@
 
 enum {
   VECTORS = WT_NR / LANES,
-  CACHED_FLOATS = 6144,              // most of a first-level cache
-  STRIP_FLOATS = WT_MR * WT_KC + 16, // a cache line more, so that strips share no cache set
-  COPIED_STRIPS = 48 / WT_MR,
+  CACHED_FLOATS = 6144, // most of a first-level cache
+  // Up to so many, moving a pointer for each row costs less than copying them. Fused multiply-adds leave time for it.
+  UNCOPIED_COLUMNS = WT_MR > 4 ? WT_NC : 2 * WT_NR,
 };
 
-// WT_MR rows of the left side. They lie WT_KC apart, and then the step from one k to the next is 1, or side by side.
-// Either way the microkernel needs one pointer for them all.
+// WT_MR rows of the left side. Either the rows lie side by side, or each is contiguous.
 typedef struct {
   const float *data;
-  int step;
+  int row_stride;
+  int step; // from one k to the next
 } strip;
 
 // One register tile. Its loops over the tile are unrolled so that the sums stay in registers.
@@ -44,22 +44,30 @@ __attribute__((always_inline)) static inline void multiply_tile(float *out, int 
   }
 }
 
-// The two microkernels are not inlined, since V8 optimizes a function only between calls.
-__attribute__((noinline)) static void multiply_rows_apart(float *out, int out_stride, const float *left,
+// The microkernels are not inlined, since V8 optimizes a function only between calls. The first two need one pointer
+// for all their rows, and the third has one for each to move.
+__attribute__((noinline)) static void multiply_usual_rows(float *out, int out_stride, const float *left,
                                                           const float *panel, int depth, bool accumulate) {
   multiply_tile(out, out_stride, left, WT_KC, 1, panel, depth, accumulate);
 }
 
-__attribute__((noinline)) static void multiply_rows_together(float *out, int out_stride, const float *left, int step,
-                                                             const float *panel, int depth, bool accumulate) {
+__attribute__((noinline)) static void multiply_columns(float *out, int out_stride, const float *left, int step,
+                                                       const float *panel, int depth, bool accumulate) {
   multiply_tile(out, out_stride, left, 1, step, panel, depth, accumulate);
 }
 
+__attribute__((noinline)) static void multiply_any_rows(float *out, int out_stride, const float *left, int row_stride,
+                                                        const float *panel, int depth, bool accumulate) {
+  multiply_tile(out, out_stride, left, row_stride, 1, panel, depth, accumulate);
+}
+
 static inline void multiply(float *out, int out_stride, strip left, const float *panel, int depth, bool accumulate) {
-  if (left.step == 1) {
-    multiply_rows_apart(out, out_stride, left.data, panel, depth, accumulate);
+  if (left.row_stride == 1) {
+    multiply_columns(out, out_stride, left.data, left.step, panel, depth, accumulate);
+  } else if (left.row_stride == WT_KC) {
+    multiply_usual_rows(out, out_stride, left.data, panel, depth, accumulate);
   } else {
-    multiply_rows_together(out, out_stride, left.data, left.step, panel, depth, accumulate);
+    multiply_any_rows(out, out_stride, left.data, left.row_stride, panel, depth, accumulate);
   }
 }
 
@@ -139,65 +147,38 @@ __attribute__((always_inline)) static inline void copy_block(float *out, int out
 }
 
 void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns) {
-  const int whole = columns / WT_NR;
-  // Memory is read in its own order: rows are far apart, and the processor fetches ahead only along them.
-  if (right.column_stride == 1) {
-    for (int k = 0; k < depth; k++) {
-      for (int panel = 0; panel < whole; panel++) {
-        float *to = panels + panel * panel_stride + k * WT_NR;
-        const int from = k * right.row_stride + panel * WT_NR;
-        store(to, load_elements(right, from));
-        store(to + LANES, load_elements(right, from + LANES));
-      }
-    }
+  int column = 0;
+  for (; column + WT_NR <= columns; column += WT_NR, panels += panel_stride) {
+    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, WT_NR);
   }
-  for (int panel = right.column_stride == 1 ? whole : 0; panel < whole; panel++) {
-    copy_block(panels + panel * panel_stride, WT_NR, wt_matrix_from(right, 0, panel * WT_NR), depth, WT_NR);
-  }
-  if (columns % WT_NR > 0) {
-    float *last = panels + whole * panel_stride;
-    fill_floats(last, 0, depth * WT_NR);
-    copy_block(last, WT_NR, wt_matrix_from(right, 0, whole * WT_NR), depth, columns % WT_NR);
+  if (column < columns) {
+    fill_floats(panels, 0, depth * WT_NR);
+    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, columns - column);
   }
 }
 
-// Reads the rows where they lie if the microkernel can. Otherwise they are copied.
-static inline strip strip_of(wt_matrix left, int rows, int depth, float *copy) {
-  if (rows == WT_MR && left.row_stride == WT_KC && left.column_stride == 1) {
-    return (strip){left.data, 1};
+// Reads the rows where they lie, unless a copy is quicker.
+static inline strip strip_of(wt_matrix left, wt_gemm_size size, float *copy) {
+  const bool is_whole = size.rows == WT_MR;
+  if (is_whole && left.column_stride == 1 && (left.row_stride == WT_KC || size.columns <= UNCOPIED_COLUMNS)) {
+    return (strip){left.data, left.row_stride, 1};
   }
-  if (rows == WT_MR && left.row_stride == 1 && left.column_stride > 1) {
-    return (strip){left.data, left.column_stride};
-  }
-  copy_block(copy, WT_KC, left, rows, depth);
-  for (int missing = rows; missing < WT_MR; missing++) {
-    fill_floats(copy + missing * WT_KC, 0, depth);
-  }
-  return (strip){copy, 1};
-}
-
-static inline void multiply_strip(float *out, int out_stride, strip left, const float *panel, int panel_stride,
-                                  wt_gemm_size size, bool accumulate) {
-  for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {
-    const int columns = wt_min(WT_NR, size.columns - column);
-    if (size.rows == WT_MR && columns == WT_NR) {
-      multiply(out + column, out_stride, left, panel, size.depth, accumulate);
-    } else {
-      multiply_edge(out + column, out_stride, left, panel, (wt_gemm_size){size.rows, columns, size.depth}, accumulate);
+  if (is_whole && left.row_stride == 1) {
+    if (left.column_stride <= CACHED_FLOATS / size.depth) {
+      return (strip){left.data, 1, left.column_stride};
     }
-  }
-}
-
-// Copies whole strips of a transposed matrix, each as [k][WT_MR].
-static inline void copy_strips(float *copy, wt_matrix left, int strips, int depth) {
-  for (int k = 0; k < depth; k++) {
-    const float *from = wt_matrix_from(left, 0, k).data;
-    for (int i = 0; i < strips; i++, from += WT_MR) {
-      float *to = copy + i * STRIP_FLOATS + k * WT_MR;
-      store(to, load(from));
-      store(to + WT_MR - LANES, load(from + WT_MR - LANES));
+    for (int k = 0; k < size.depth; k++) {
+      const float *from = wt_matrix_from(left, 0, k).data;
+      store(copy + k * WT_MR, load(from));
+      store(copy + (k + 1) * WT_MR - LANES, load(from + WT_MR - LANES));
     }
+    return (strip){copy, 1, WT_MR};
   }
+  copy_block(copy, WT_KC, left, size.rows, size.depth);
+  for (int missing = size.rows; missing < WT_MR; missing++) {
+    fill_floats(copy + missing * WT_KC, 0, size.depth);
+  }
+  return (strip){copy, WT_KC, 1};
 }
 
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
@@ -205,20 +186,20 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
   assert(size.depth > 0 && size.depth <= WT_KC && !left.is_bfloat16);
   left.is_bfloat16 = false; // lets the compiler drop that case from the copy
 
-  // A large transposed side has a cache line for each k, so several strips share the fetching of those.
-  const bool is_strewn = left.row_stride == 1 && left.column_stride > CACHED_FLOATS / size.depth;
-  _Alignas(64) float copy[COPIED_STRIPS * STRIP_FLOATS];
+  _Alignas(64) float copy[WT_MR * WT_KC];
   for (int row = 0; row < size.rows; row += WT_MR) {
-    const wt_matrix rest = wt_matrix_from(left, row, 0);
-    const wt_gemm_size part = {wt_min(WT_MR, size.rows - row), size.columns, size.depth};
-    const int place = row / WT_MR % COPIED_STRIPS;
-    const bool is_copied = is_strewn && part.rows == WT_MR;
-    if (is_copied && place == 0) {
-      copy_strips(copy, rest, wt_min(COPIED_STRIPS, (size.rows - row) / WT_MR), size.depth);
+    const int rows = wt_min(WT_MR, size.rows - row);
+    const strip part = strip_of(wt_matrix_from(left, row, 0), (wt_gemm_size){rows, size.columns, size.depth}, copy);
+    const float *panel = panels;
+    for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {
+      float *tile = out + row * out_stride + column;
+      const int columns = wt_min(WT_NR, size.columns - column);
+      if (rows == WT_MR && columns == WT_NR) {
+        multiply(tile, out_stride, part, panel, size.depth, accumulate);
+      } else {
+        multiply_edge(tile, out_stride, part, panel, (wt_gemm_size){rows, columns, size.depth}, accumulate);
+      }
     }
-    const strip rows =
-        is_copied ? (strip){copy + place * STRIP_FLOATS, WT_MR} : strip_of(rest, part.rows, size.depth, copy);
-    multiply_strip(out + row * out_stride, out_stride, rows, panels, panel_stride, part, accumulate);
   }
 }
 
