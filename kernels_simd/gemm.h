@@ -53,8 +53,8 @@ static inline wt_matrix wt_matrix_from(wt_matrix matrix, int row, int column) {
 // Packs `depth` rows of `columns` into panels that start `panel_stride` floats apart. The last is filled up with zeros.
 void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns);
 
-// Multiplies by panels that are already packed. The depth is at most WT_KC. A left side whose rows lie WT_KC apart is
-// read where it is, and so is a small transposed one. Any other is copied.
+// Multiplies by panels that are already packed. The depth is at most WT_KC. A left side is quickest if its rows lie
+// WT_KC apart.
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate);
 

@@ -58,20 +58,20 @@ pool_largest(float *out, int32_t *winners, patch taps, const wt_window *window, 
   }
 }
 
-void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *given,
+void wt_max_pool_forward(float *out_row, int32_t *winners_row, const float *source, const wt_window *window,
                          bool rectifies, int y) {
-  const wt_window window = *given; // a copy, which stores cannot alias
+  const wt_window geometry = *window; // a copy, which stores cannot alias
   const f32x4 floor = splat(rectifies ? 0 : -INFINITY);
-  for (int x = 0; x < window.x.output; x++) {
-    patch taps = patch_at(source, &window, y, x);
-    for (int c = 0; c < window.channels;) {
-      const int at = x * window.channels + c;
+  for (int x = 0; x < geometry.x.output; x++) {
+    patch taps = patch_at(source, &geometry, y, x);
+    for (int c = 0; c < geometry.channels;) {
+      const int at = x * geometry.channels + c;
       int32_t *winners = winners_row ? winners_row + at : NULL;
-      const int vectors = window.channels - c >= POOLED_VECTORS * LANES ? POOLED_VECTORS : 1;
+      const int vectors = geometry.channels - c >= POOLED_VECTORS * LANES ? POOLED_VECTORS : 1;
       if (vectors == POOLED_VECTORS) {
-        pool_largest(out_row + at, winners, taps, &window, floor, POOLED_VECTORS, LANES);
+        pool_largest(out_row + at, winners, taps, &geometry, floor, POOLED_VECTORS, LANES);
       } else {
-        pool_largest(out_row + at, winners, taps, &window, floor, 1, window.channels - c);
+        pool_largest(out_row + at, winners, taps, &geometry, floor, 1, geometry.channels - c);
       }
       c += vectors * LANES;
       taps.corner += vectors * LANES;

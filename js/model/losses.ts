@@ -213,7 +213,9 @@ export class Objective {
   constructor(model: Graph, terms: Term[], examples: Forms) {
     this.#terms = terms;
     this.targets = terms.map((term) => targetOf(term, examples));
-    const inputs = this.targets.map(({ column, shape, holds }) => ownInput(column, shape, holds === 'labels' ? 'int32' : 'float32'));
+    const inputs = this.targets.map(({ column, shape, holds }) =>
+      ownInput(column, shape, holds === 'labels' ? 'int32' : 'float32'),
+    );
     const predicted = terms.map(({ output }) => model.outputs.find(({ name }) => name === output)?.tensor as Tensor);
     const masks = (this.#masks = this.targets.map((target, index) =>
       isPerToken(terms[index], target) ? new TokenMask(target, terms.length === 1) : undefined,

@@ -135,9 +135,7 @@ export class Head {
   /** Only the head starts afresh. */
   async #define(graph: Graph, settings: HeadSettings): Promise<void> {
     await this.#session.define(graph, undefined, ({ initializer, ...weight }) =>
-      this.weights.includes(weight.name)
-        ? { ...weight, initializer: initializer ?? ZEROS }
-        : weight,
+      this.weights.includes(weight.name) ? { ...weight, initializer: initializer ?? ZEROS } : weight,
     );
     this.#settings = settings;
   }

@@ -169,7 +169,10 @@ export class TextClassifier extends ClassifierTask<string> {
   /** @internal */
   describeForExport(): Record<string, string> {
     const files = [...this.#reader.tokenizer.files].map(([name, bytes]) => [name, decodeText(bytes)] as const);
-    return { ...describeTask(TYPE, this.labels, { maxLength: this.#settings.maxLength }), ...Object.fromEntries(files) };
+    return {
+      ...describeTask(TYPE, this.labels, { maxLength: this.#settings.maxLength }),
+      ...Object.fromEntries(files),
+    };
   }
 
   /** Each run also gets its own warning of truncation. */

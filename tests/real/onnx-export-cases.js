@@ -99,7 +99,16 @@ const attentions = Object.entries(ATTENTIONS).flatMap(([title, options]) => {
   const layer = layers.multiHeadAttention({ numHeads: 4, keyDim: 6, ...options });
   return [
     [`attention, ${title}`, chain([null, 5], layer)],
-    [`attention, ${title}, with a mask`, [[[null, 5], [null, MASK]], (x, mask) => layer(x, { mask })]],
+    [
+      `attention, ${title}, with a mask`,
+      [
+        [
+          [null, 5],
+          [null, MASK],
+        ],
+        (x, mask) => layer(x, { mask }),
+      ],
+    ],
   ];
 });
 
@@ -153,7 +162,11 @@ export const CASES = {
   ],
   'each token with each other': [[[null, 3]], (x) => ops.matMul(x, layers.permute({ dims: [2, 1] })(x))],
   'cross-attention': [
-    [[3, 4], [null, 5], [null, MASK]],
+    [
+      [3, 4],
+      [null, 5],
+      [null, MASK],
+    ],
     (x, context, mask) => layers.multiHeadAttention({ numHeads: 2, keyDim: 3 })(x, { context, mask }),
   ],
   'a language model': [[[null, IDS]], languageModel],

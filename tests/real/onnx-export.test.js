@@ -60,7 +60,10 @@ async function expectSamePredictions(title, source, batches) {
 async function unsettle(model) {
   const random = seeded(2);
   const weights = Object.entries(await model.getWeights()).map(([name, { shape }]) => {
-    return [name, name.endsWith('running_var') ? randomTensor(random, shape, 0.5, 2) : randomTensor(random, shape, -0.5, 0.5)];
+    return [
+      name,
+      name.endsWith('running_var') ? randomTensor(random, shape, 0.5, 2) : randomTensor(random, shape, -0.5, 0.5),
+    ];
   });
   await model.setWeights(Object.fromEntries(weights));
   return model;
@@ -71,7 +74,10 @@ function drawInput(random, given, batch, length) {
   if (given.includes(IDS)) return randomLabels(random, shape, WORDS);
   const { data } = randomTensor(random, shape);
   // The second sample is all padding.
-  return { data: given.includes(MASK) ? data.map((value, at) => value > -0.4 && Math.floor(at / length) !== 1) : data, shape };
+  return {
+    data: given.includes(MASK) ? data.map((value, at) => value > -0.4 && Math.floor(at / length) !== 1) : data,
+    shape,
+  };
 }
 
 /** A model of one op that no layer makes, over inputs of `shapes`. */
@@ -97,11 +103,14 @@ async function withTask(creation, work) {
 describe('layers', () => {
   test.each(Object.keys(CASES))('%s', async (title) => {
     const [shapes, outputsOf] = CASES[title];
-    const inputs = shapes.map((shape, at) => input({ name: `x${at}`, shape: shape.filter((size) => typeof size !== 'string') }));
+    const inputs = shapes.map((shape, at) =>
+      input({ name: `x${at}`, shape: shape.filter((size) => typeof size !== 'string') }),
+    );
     const outputs = [outputsOf(...inputs)].flat().map((tensor, at) => [`y${at}`, tensor]);
     const model = await unsettle(await build(inputs, Object.fromEntries(outputs)));
     const random = seeded(3);
-    const draw = (batch, length) => Object.fromEntries(shapes.map((shape, at) => [`x${at}`, drawInput(random, shape, batch, length)]));
+    const draw = (batch, length) =>
+      Object.fromEntries(shapes.map((shape, at) => [`x${at}`, drawInput(random, shape, batch, length)]));
     await expectSamePredictions(title, model, [draw(3, 9), draw(1, 6)]);
   });
 
@@ -117,7 +126,10 @@ describe('layers', () => {
     ['gru', [[5, 6]], {}, { weight: some(6, 2), bias: some(6) }],
   ])('the op %s, from a file', async (op, shapes, attributes = {}, weights = {}) => {
     const random = seeded(5);
-    const drawWhole = (shape) => ({ shape, data: Float32Array.from(randomLabels(random, shape, 4).data, (value) => value - 1) });
+    const drawWhole = (shape) => ({
+      shape,
+      data: Float32Array.from(randomLabels(random, shape, 4).data, (value) => value - 1),
+    });
     const x = Object.fromEntries(shapes.map((shape, at) => [`x${at}`, drawWhole([3, ...shape])]));
     await expectSamePredictions(`the op ${op}`, await loadOp(op, shapes, attributes, weights), [x]);
   });
@@ -135,15 +147,21 @@ describe('models', () => {
     const read = (name, header, count) =>
       gunzipSync(readFileSync(join(FASHION_MNIST, `t10k-${name}-ubyte.gz`))).subarray(header, header + count);
     const x = { data: Float32Array.from(read('images-idx3', 16, 64 * 784)), shape: [64, 28, 28, 1] };
-    const stage = (filters) => [layers.conv2d({ filters, kernelSize: 3, padding: 'same', activation: 'relu' }), layers.maxPool2d()];
-    const model = await stack([28, 28, 1], [
-      layers.rescale({ scale: 1 / 255 }),
-      ...[32, 64].flatMap(stage),
-      layers.flatten(),
-      layers.dense({ units: 128, activation: 'relu' }),
-      layers.dropout({ rate: 0.25 }),
-      layers.dense({ name: 'head', units: 10 }),
-    ]);
+    const stage = (filters) => [
+      layers.conv2d({ filters, kernelSize: 3, padding: 'same', activation: 'relu' }),
+      layers.maxPool2d(),
+    ];
+    const model = await stack(
+      [28, 28, 1],
+      [
+        layers.rescale({ scale: 1 / 255 }),
+        ...[32, 64].flatMap(stage),
+        layers.flatten(),
+        layers.dense({ units: 128, activation: 'relu' }),
+        layers.dropout({ rate: 0.25 }),
+        layers.dense({ name: 'head', units: 10 }),
+      ],
+    );
     await model.fit({ x, y: Int32Array.from(read('labels-idx1', 8, 64)) }, { loss: 'crossEntropy', batchSize: 16 });
     const imported = await load(await expectSamePredictions('CNN', model, [x]));
     expect(tensorsApart({ y: await imported.predict(x) }, { y: await model.predict(x) }, TOLERANCE)).toEqual({});
@@ -191,7 +209,14 @@ describe('models', () => {
     await expectFailure(() => exportOnnx({}), 'INVALID_ARGUMENT', /takes a model or a task, but was given an object/);
     const loss = await loadOp('huber', [[3]]);
     await expectFailure(() => exportOnnx(loss), 'UNSUPPORTED', /"only" has the op huber/);
-    const gaps = layers.conv2d({ name: 'gaps', filters: 1, kernelSize: 3, strides: 2, dilationRate: 2, padding: 'same' });
+    const gaps = layers.conv2d({
+      name: 'gaps',
+      filters: 1,
+      kernelSize: 3,
+      strides: 2,
+      dilationRate: 2,
+      padding: 'same',
+    });
     const open = await stack([null, 8, 1], [gaps]);
     await expectFailure(() => exportOnnx(open), 'UNSUPPORTED', /"gaps".*Fix the input's length/);
     await withTask(TableModel.create({ target: 'kind', ...SETTINGS }), (table) =>
@@ -214,11 +239,14 @@ describe('tasks', () => {
   }
 
   test.each(['head', 'lora'])('ResNet-18, tuned with %s', async (tune) => {
-    await withTask(ImageClassifier.fromPretrained(await fetchModel('timm/resnet18.a1_in1k'), SETTINGS), async (photos) => {
-      await photos.fit(colourExamples(2), tuning(tune));
-      const x = randomTensor(seeded(1), [2, 224, 224, 3]);
-      await expectUnchanged(photos, () => expectSamePredictions(`ResNet-18 ${tune}`, photos, [x]));
-    });
+    await withTask(
+      ImageClassifier.fromPretrained(await fetchModel('timm/resnet18.a1_in1k'), SETTINGS),
+      async (photos) => {
+        await photos.fit(colourExamples(2), tuning(tune));
+        const x = randomTensor(seeded(1), [2, 224, 224, 3]);
+        await expectUnchanged(photos, () => expectSamePredictions(`ResNet-18 ${tune}`, photos, [x]));
+      },
+    );
   });
 
   test.each(['head', 'lora'])('MiniLM, tuned with %s', async (tune) => {
@@ -233,11 +261,14 @@ describe('tasks', () => {
   });
 
   test.each(['gpt2', 'llama'])('a small %s with an adapter', async (family) => {
-    await withTask(TextGenerator.fromPretrained(writeFiles(newFolder(), tinyModelFiles(family)), SETTINGS), async (writer) => {
-      await writer.fit('to be or not to be, '.repeat(4), { ...tuning('lora'), sequenceLength: 16 });
-      const ids = randomLabels(seeded(1), [2, 7], 256);
-      await expectUnchanged(writer, () => expectSamePredictions(family, writer, [ids]));
-    });
+    await withTask(
+      TextGenerator.fromPretrained(writeFiles(newFolder(), tinyModelFiles(family)), SETTINGS),
+      async (writer) => {
+        await writer.fit('to be or not to be, '.repeat(4), { ...tuning('lora'), sequenceLength: 16 });
+        const ids = randomLabels(seeded(1), [2, 7], 256);
+        await expectUnchanged(writer, () => expectSamePredictions(family, writer, [ids]));
+      },
+    );
   });
 
   test.each(['kind', 'price'])('a table model of the %s, fed by its metadata alone', async (target) => {
@@ -278,7 +309,7 @@ function encodeRow(row, { columns, limit }) {
 /** onnxruntime-web does not show a file's metadata. It is field 14, with entries of a key and a value. */
 function readMetadata(bytes) {
   const metadata = {};
-  for (const reader = new BinaryReader(bytes); reader.pos < reader.len; ) {
+  for (const reader = new BinaryReader(bytes); reader.pos < reader.len;) {
     const [field, wireType] = reader.tag();
     if (field !== 14) {
       reader.skip(wireType);
@@ -298,7 +329,9 @@ describe('all of these files', () => {
 
   test('pass the full check', () => {
     expect(Object.keys(files)).toEqual(expect.arrayContaining(Object.keys(CASES)));
-    expect(Object.entries(files).flatMap(([title, { complaint }]) => (complaint ? [[title, complaint]] : []))).toEqual([]);
+    expect(Object.entries(files).flatMap(([title, { complaint }]) => (complaint ? [[title, complaint]] : []))).toEqual(
+      [],
+    );
   });
 
   test('hold every op of the core between them, but for those of losses', () => {

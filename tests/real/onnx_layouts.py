@@ -57,7 +57,9 @@ class Chain:
             part = self.random.choice([each for each in range(1, size + 1) if size % each == 0])
             self.reshape([*before, part, size // part, *after])
         elif kind == 7:
-            self.apply("Sub", [self.random.choice([name for name, each in self.earlier.items() if each == shape])], shape)
+            self.apply(
+                "Sub", [self.random.choice([name for name, each in self.earlier.items() if each == shape])], shape
+            )
             self.apply("Add", [self.weight(*(1 if each % BATCH == 0 else each for each in shape[axis:]))], shape)
         elif size % BATCH != 0:
             self.work_along(axis)
@@ -98,7 +100,9 @@ def make(seed: int, folder: Path) -> dict[str, Any]:
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in ends)
     graph = helper.make_graph(chain.nodes, "chain", [x], [y], chain.initializers)
     path = folder / f"chain-{seed}.onnx"
-    path.write_bytes(helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)]).SerializeToString())
+    path.write_bytes(
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)]).SerializeToString()
+    )
     output = onnxruntime.InferenceSession(path).run(None, {"x": chain.x})[0]
     return {"path": str(path), "isOpen": is_open, "x": torch.from_numpy(chain.x), "output": torch.from_numpy(output)}
 

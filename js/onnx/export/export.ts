@@ -42,7 +42,8 @@ export async function exportOnnx(
   options?: CallOptions,
 ): Promise<Uint8Array<ArrayBuffer>> {
   const model: unknown = source instanceof Model || !isRecord(source) ? source : source.model;
-  if (!(model instanceof Model)) throw invalid(`exportOnnx takes a model or a task, but was given ${describe(source)}.`);
+  if (!(model instanceof Model))
+    throw invalid(`exportOnnx takes a model or a task, but was given ${describe(source)}.`);
   const { session } = model;
   return session.read(readOptions(options, { signal }, 'exportOnnx').signal, async (job) => {
     const metadata = Object.entries((source as Partial<Deployable>).describeForExport?.() ?? {});

@@ -18,7 +18,12 @@ export interface Snapshot {
 }
 
 /** An open size without `openName` claims nothing about itself. */
-function describeEnd(name: string, elementType: number, shape: readonly number[], openName?: string): Draft<typeof VALUE_INFO> {
+function describeEnd(
+  name: string,
+  elementType: number,
+  shape: readonly number[],
+  openName?: string,
+): Draft<typeof VALUE_INFO> {
   const dims = [{ name: 'batch' }, ...shape.map((value) => (value === OPEN ? { name: openName } : { value }))];
   return { name, type: { tensor: { elementType, shape: { dims } } } };
 }

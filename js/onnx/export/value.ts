@@ -61,7 +61,9 @@ export class Value {
   get bare(): string {
     if (!this.isBare) return this.#writer.node('Squeeze', [this.plain, this.#writer.ints([0])]);
     if (sameShape(this.order, range(this.rank))) return this.name;
-    return this.#writer.node('Transpose', [this.name], { perm: range(this.rank).map((axis) => this.order.indexOf(axis)) });
+    return this.#writer.node('Transpose', [this.name], {
+      perm: range(this.rank).map((axis) => this.order.indexOf(axis)),
+    });
   }
 
   /** Where `stored` has one of our axes, which may count from the end. */

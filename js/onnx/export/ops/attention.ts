@@ -71,7 +71,8 @@ export const attention: Rule = (site, writer) => {
   const products = writer.node('MatMul', [queries, writer.node('Transpose', [keys], { perm: [0, 1, 3, 2] })]);
   const scores = writer.node('Mul', [products, writer.floats(site.number('scale', 1 / Math.sqrt(size)))]);
   const sight = sightOf(site, writer);
-  const seen = (x: string, otherwise: number) => (sight ? writer.node('Where', [sight, x, writer.floats(otherwise)]) : x);
+  const seen = (x: string, otherwise: number) =>
+    sight ? writer.node('Where', [sight, x, writer.floats(otherwise)]) : x;
   const shares = writer.node('Softmax', [seen(scores, UNSEEN)], { axis: -1 });
   // Only a mask can leave a query with no key, and then it gives zeros.
   const mixed = writer.node('MatMul', [site.inputs.length > 3 ? seen(shares, 0) : shares, values]);

@@ -51,7 +51,10 @@ function slidingWindow(site: Site, taps: number[]): Settings {
   }
   if (!dilations && overlaps.every((overlap) => overlap >= 0)) return { ...settings, auto_pad: 'SAME_UPPER' };
   const fault = `Layer "${site.node.name}" has padding 'same', strides and gaps in or between its windows`;
-  throw new WasmTrainError('UNSUPPORTED', `${fault}, which runtimes follow only at a fixed size. Fix the input's length.`);
+  throw new WasmTrainError(
+    'UNSUPPORTED',
+    `${fault}, which runtimes follow only at a fixed size. Fix the input's length.`,
+  );
 }
 
 function convolve(x: string, site: Site, writer: Writer): string {
@@ -89,9 +92,14 @@ function resize(x: string, site: Site, writer: Writer): string {
   if (isNearest && !from.includes(OPEN)) {
     // Runtimes round otherwise, so anything but a plain repeat of pixels lists them.
     const pixels = to.map((size, axis) => nearestPixels(from[axis], size, alignsCorners));
-    const repeats = pixels.every((list, axis) => list.every((pixel, at) => pixel === Math.floor(at / (to[axis] / from[axis]))));
+    const repeats = pixels.every((list, axis) =>
+      list.every((pixel, at) => pixel === Math.floor(at / (to[axis] / from[axis]))),
+    );
     if (alignsCorners || !repeats || to.some((size, axis) => size % from[axis] !== 0)) {
-      return SIDES.reduce((image, axis, side) => writer.node('Gather', [image, writer.ints(pixels[side])], { axis }), x);
+      return SIDES.reduce(
+        (image, axis, side) => writer.node('Gather', [image, writer.ints(pixels[side])], { axis }),
+        x,
+      );
     }
   }
   const sizes = writer.node('Concat', [writer.node('Shape', [x], { end: 2 }), writer.ints(to)], { axis: 0 });

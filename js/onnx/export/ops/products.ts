@@ -10,7 +10,8 @@ export const PRODUCTS: Record<string, Rule> = {
   dense(site, writer) {
     const [[x], [weight, ...bias]] = [site.inputs, site.weights];
     const isTransposed = site.flag('transposed');
-    if (x.rank === 1) return { name: writer.node('Gemm', [x.plain, weight, ...bias], { transB: Number(!isTransposed) }) };
+    if (x.rank === 1)
+      return { name: writer.node('Gemm', [x.plain, weight, ...bias], { transB: Number(!isTransposed) }) };
 
     const flipped = writer.node('Transpose', [weight], { perm: [1, 0] });
     if (sameShape(x.order, IMAGE_ORDER)) {

@@ -27,7 +27,11 @@ function recurrent(opType: string, gates: number[], settings?: Settings): Rule {
     const zeros = writer.floats(rows.map(() => 0));
     const projection = projectionOf(site, writer);
     const sides = [projection.weights, site.weights];
-    const bias = writer.node('Concat', sides.map(([, own = zeros]) => reorder(own)), { axis: 0 });
+    const bias = writer.node(
+      'Concat',
+      sides.map(([, own = zeros]) => reorder(own)),
+      { axis: 0 },
+    );
     // Each has an axis for the direction.
     const weights = [...sides.map(([weight]) => reorder(weight)), bias].map((each) =>
       writer.node('Unsqueeze', [each, writer.ints([0])]),
