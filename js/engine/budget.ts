@@ -160,11 +160,10 @@ export class Budget {
       'activations and gradients': arena,
     };
     const shares = Object.entries({ ...parts, 'samples and the rest': need - sum(Object.values(parts)) });
-    const mixer = this.#core.wasm.wt_program_mixer(this.#demand.program.pointer);
-    const split = mixer ? `Batches cannot be split, as layer "${this.#core.text(mixer)}" needs them whole. ` : '';
+    const obstacle = this.#obstacleToSplitting();
     const details =
-      `It would hold ${shares.map(([name, bytes]) => `${showBytes(Math.max(bytes, 0))} of ${name}`).join(', ')}. ${split}` +
-      `Raise memoryLimit, or use ${mixer ? 'a smaller batchSize, ' : ''}smaller or fewer samples, fewer trainable weights or sgd`;
+      `It would hold ${shares.map(([name, bytes]) => `${showBytes(Math.max(bytes, 0))} of ${name}`).join(', ')}. ${obstacle}` +
+      `Raise memoryLimit, or use ${obstacle && 'a smaller batchSize, '}smaller or fewer samples, fewer trainable weights or sgd`;
     throw refusal('Training', need, this.#demand.limit, details);
   }
 
@@ -181,6 +180,14 @@ export class Budget {
     if (validator) core.wasm.wt_program_borrow(validator.pointer, program.pointer);
     core.check(core.wasm.wt_program_reserve(program.pointer, arena, core.status));
     core.growTo(heapEnd(core, [later]));
+  }
+
+  /** A sentence, or nothing. */
+  #obstacleToSplitting(): string {
+    const { program, settings } = this.#demand;
+    const mixer = this.#core.wasm.wt_program_mixer(program.pointer);
+    if (mixer) return `Batches cannot be split, as layer "${this.#core.text(mixer)}" needs them whole. `;
+    return (settings.replicas ?? 1) > 1 ? 'Replicas do not split their batches. ' : '';
   }
 }
 

@@ -13,6 +13,7 @@ import type { EstimateOptions, FitResult, Metrics, StreamOptions, TrainingOption
 import type { ImportedModel } from './formats.js';
 import type { Job } from './job.js';
 import { losses, Objective, termsOf, usualForms, type Losses, type Term } from './losses.js';
+import { madeUpBatch } from './made-up.js';
 import { ModelStream } from './model-stream.js';
 import { Profile } from './profile.js';
 import type { Sample } from './sample.js';
@@ -51,6 +52,9 @@ export interface TrainStepOptions
 export interface ProfileOptions extends TrainStepOptions {
   /** How many steps to take the mean of, after one that warms up. 3 by default. */
   steps?: number;
+  /** Without data: how many samples to make up, and how long a sequence is. Both are 32 by default. */
+  batchSize?: number;
+  sequenceLength?: number;
 }
 
 export interface MemoryInfo {
@@ -88,6 +92,7 @@ const STEP_RULES = {
   memoryLimit: TRAINING_RULES.memoryLimit,
   signal,
 };
+const PROFILE_RULES = { ...STEP_RULES, steps: count, batchSize: count, sequenceLength: count };
 const MEMORY_RULES = { ...FIT_RULES, ...ESTIMATE_RULES, sequenceLength: count };
 
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
@@ -210,13 +215,25 @@ export class Model<Prediction = TensorData> {
     });
   }
 
-  /** Times training steps on all of `data` as one batch, or forward passes if it has no `y`. It changes nothing. */
-  async profile(data: Dataset | { x: NamedData }, options?: ProfileOptions): Promise<Profile> {
+  /**
+   * Times training steps on all of `data` as one batch, or forward passes if it has no `y`. Without `data` it times
+   * training steps on a made-up batch. It changes nothing.
+   */
+  async profile(data?: Dataset | { x: NamedData }, options?: ProfileOptions): Promise<Profile> {
     const session = this.#session;
-    const { x, y } = record(data, 'The data');
     const { optimizer, clipNorm } = this.#defaults;
-    const given = readOptions(options, { ...STEP_RULES, steps: count }, 'profile');
-    const { steps = 3, ...settings } = withDefaults({ optimizer, clipNorm }, given);
+    const given = readOptions(options, PROFILE_RULES, 'profile');
+    const {
+      steps = 3,
+      batchSize = this.#batchSize,
+      sequenceLength,
+      ...settings
+    } = withDefaults({ optimizer, clipNorm }, given);
+    if (data === undefined) {
+      settings.loss ??= this.#lastLoss.loss ?? 'mse';
+      data = madeUpBatch(session.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
+    }
+    const { x, y } = record(data, 'The data');
     const examples = y === undefined ? undefined : this.#read(data, settings, 'profile');
     const objective = examples?.objective;
     const read = examples ?? readInputs(x, inputsOf(session.graph.spec));

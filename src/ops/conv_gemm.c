@@ -176,8 +176,9 @@ static stride_phase phase_at(const wt_conv *conv, int index) {
 
 static int taps_along_before(const wt_window_axis *axis, int phase) {
   int taps = 0;
-  for (int earlier = 0; earlier < phase; earlier++) {
-    taps += reverse_axis(axis, earlier).axis.taps;
+  for (int tap = 0; tap < axis->taps; tap++) {
+    const int remainder = wt_window_source(axis, 0, tap) % axis->stride;
+    taps += (remainder < 0 ? remainder + axis->stride : remainder) < phase;
   }
   return taps;
 }

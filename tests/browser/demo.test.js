@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
+import { loadModel } from 'wasmtrain';
+import 'wasmtrain/onnx';
 import { TableModel } from 'wasmtrain/table';
 import { TextClassifier, TextGenerator } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
@@ -96,6 +98,8 @@ describe('Photos', () => {
 
     const file = await visitor.exported('Export model');
     expect(await using(ImageClassifier.load(file), ({ labels }) => labels)).toHaveLength(4);
+    const onnx = loadModel(await visitor.exported('Export ONNX'));
+    expect((await using(onnx, (model) => model.predict(new Float32Array(32 * 32 * 3)))).shape).toEqual([1, 4]);
 
     await visitor.answer('Delete Tiny CNN on drawn shapes', 'dismiss');
     expect(await visitor.savedRuns()).toHaveLength(1);
@@ -158,7 +162,7 @@ describe('Photos', () => {
     await expectToStop(page.getByRole('link', { name: 'Table' }));
   });
 
-  test("a run that the demo's first version saved still resumes", async () => {
+  test("a run that is saved under a model's name, with no copy of its photos, resumes", async () => {
     await visit('photos');
     await visitor.pick(
       'Pick a folder',
@@ -166,7 +170,6 @@ describe('Photos', () => {
     );
     await visitor.see('You have 8 photos');
 
-    // That version left only its photos, and a checkpoint named after the model.
     const requests = visitor.requests.length;
     await page.goto(server.url);
     await page.evaluate(async () => {

@@ -122,8 +122,8 @@ test('replicas recompute under a limit, with the same bits', async () => {
 });
 
 test('replicas split no batch, and their refusal says so', async () => {
-  const [model, data, options] = [await deep(), images(32), { ...RUN, replicas: 2 }];
-  const error = await model.fit(data, { ...options, memoryLimit: 5 * MB }).catch((thrown) => thrown);
+  const [model, data, options] = [await deep(), images(128), { ...RUN, batchSize: 128, replicas: 2 }];
+  const error = await model.fit(data, { ...options, memoryLimit: 8 * MB }).catch((thrown) => thrown);
   expect(error.code).toBe('OUT_OF_MEMORY');
   expect(error.message).toMatch(/Replicas do not split.*smaller batchSize/);
 

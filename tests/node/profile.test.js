@@ -1,5 +1,5 @@
 import { layers } from 'wasmtrain';
-import { classifier, clusters, expectFailure } from '../support/small-models.js';
+import { classifier, clusters, expectFailure, stack } from '../support/small-models.js';
 
 const loss = 'crossEntropy';
 const stateful = () => classifier([layers.batchNorm({ name: 'norm' }), layers.dropout({ rate: 0.3 })]);
@@ -31,6 +31,14 @@ test('without targets a profile is of the forward pass', async () => {
   expect(profile.layers.every(({ pass }) => pass === 'forward')).toBe(true);
 });
 
+test('without data a profile is of training on a made-up batch', async () => {
+  expect((await (await stateful()).profile()).flops).toBe(32 * 272);
+
+  const words = [layers.embedding({ inputDim: 5, outputDim: 4 }), layers.dense({ name: 'head', units: 5 })];
+  const profile = await (await stack([null], words)).profile(undefined, { loss, batchSize: 2, sequenceLength: 7 });
+  expect(flopsOf(profile)).toEqual({ 'head forward': 2 * 14 * 20, 'head backward': 4 * 14 * 20 });
+});
+
 test("a profile leaves weights, statistics, random numbers and trainStep's optimizer as they were", async () => {
   const [profiled, plain] = [await stateful(), await stateful()];
   for (const model of [profiled, plain]) await model.trainStep(clusters(10), { loss });
@@ -43,5 +51,5 @@ test('a profile refuses what a step would', async () => {
   const model = await stateful();
   await expectFailure(() => model.profile(clusters(4)), 'INVALID_ARGUMENT', /profile needs the option "loss"/);
   await expectFailure(() => model.profile(clusters(4), { loss, steps: 0 }), 'INVALID_ARGUMENT', /steps of profile/);
-  await expectFailure(() => model.profile(), 'INVALID_ARGUMENT', /The data must be an object/);
+  await expectFailure(() => model.profile(7), 'INVALID_ARGUMENT', /The data must be an object/);
 });

@@ -190,7 +190,7 @@ describe('models', () => {
       table: { type: 'embedding', in_dim: 3, out_dim: 1 },
       sum: { type: 'addition', input_layers: 'table, parts(1)' },
     };
-    const x = { data: Float32Array.of(2, 0.5, 1, -3), shape: [2, 1, 1, 2] };
+    const x = { data: Float32Array.of(2, 0.5, 1, -3), shape: [2, 2] };
     await expectSamePredictions('real ids', await load(ini(sections)), [x]);
   });
 

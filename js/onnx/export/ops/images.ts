@@ -114,7 +114,11 @@ function pad(x: string, site: Site, writer: Writer): string {
   const [top, left, bottom, right] = padsOf(site);
   const pads = writer.ints([0, 0, top, left, 0, 0, bottom, right]);
   const mode = site.number('mode');
-  if (mode === CONSTANT) return writer.node('Pad', [x, pads, writer.floats(site.number('value'))]);
+  if (mode === CONSTANT) {
+    // ONNX Runtime would move plain zeros into the `pads` of a MaxPool after them, which leave the maximum alone.
+    const value = writer.initializer(`${writer.layer}/value`, Float32Array.of(site.number('value') || -0), []);
+    return writer.node('Pad', [x, pads, value]);
+  }
   if (mode === REFLECT) return writer.node('Pad', [x, pads], { mode: 'reflect' });
 
   // ONNX has no symmetric mode, so the margins are slices that run backwards.
