@@ -96,7 +96,9 @@ describe('under a Content Security Policy that forbids blob: workers', () => {
       return { steps, imported: await checkpoints.import(await checkpoints.export('run', files), files) };
     }, files);
     expect([steps, imported.step]).toEqual([TOTAL_STEPS, TOTAL_STEPS]);
-    expect(new Set(site.requests.slice(loadedBefore))).toEqual(new Set([files.workerUrl, `/dist/wasm/${build}.wasm`]));
+    // The embedded wasm is in a chunk that has its build's name.
+    const engineFiles = site.requests.slice(loadedBefore).filter((path) => /simd|threads|workers/.test(path));
+    expect(new Set(engineFiles)).toEqual(new Set([files.workerUrl, `/dist/wasm/${build}.wasm`]));
   });
 
   test('a missing or wrong URL is named', async () => {

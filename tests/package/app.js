@@ -34,6 +34,8 @@ export class App {
     await cp(join(ROOT, 'tests/package/app'), app.folder, { recursive: true });
     const entries = Object.keys(ENTRY_POINTS).map((name, index) => `export * as entry${index} from '${name}';\n`);
     await app.write('entries.js', entries.join(''));
+    const imports = Object.keys(ENTRY_POINTS).map((name) => `import('${name}')`);
+    await app.write('lazy-entries.js', `export const importEach = () => Promise.all([${imports}]);\n`);
     return app;
   }
 

@@ -103,7 +103,7 @@ describe('it trains, cancels and resumes', () => {
     const cdn = await urlOf(startServer({ mounts, headers: { 'Access-Control-Allow-Origin': '*' } }));
     const imports = Object.fromEntries(Object.entries(ENTRY_POINTS).map(([name, path]) => [name, cdn + path]));
     const importMap = `<script type="importmap">${JSON.stringify({ imports })}</script>`;
-    for (const file of ['main.js', 'job.js', 'entries.js']) await cp(app.path(file), app.path(`plain/${file}`));
+    for (const file of ['main.js', 'job.js', 'lazy-entries.js']) await cp(app.path(file), app.path(`plain/${file}`));
     await writePage('plain', (html) => html.replace('<script', `${importMap}<script`));
     await expectTheJobDone(await serveFolder('plain'));
     await expectTheJobDone(await serveFolder('plain', { isolated: true }), 'relaxed-threads');

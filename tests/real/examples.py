@@ -17,6 +17,7 @@ def main(request: dict[str, Any]) -> list[int]:
     defined: dict[str, Any] = {}
     for block in request["blocks"]:
         exec(block, defined)  # noqa: S102
+    defined["export"](torch.nn.Linear(2, 2).eval(), torch.ones(2, 2), f"{request['base']}/model.onnx")
     tiny_classifier(2).save_pretrained(request["base"])
     peft.get_peft_model(tiny_classifier(3), peft.LoraConfig(task_type="SEQ_CLS")).save_pretrained(request["adapter"])
     model = defined["load_classifier"](request["base"], request["adapter"], 3)

@@ -2,6 +2,7 @@
 // with that of a run that was left alone.
 
 import { checkpoints, engineInfo, layers, loadModel, sequential } from 'wasmtrain';
+import { importEach } from './lazy-entries.js';
 
 const EXCLUSIVE_OR = { x: Float32Array.of(0, 0, 0, 1, 1, 0, 1, 1), y: [0, 1, 1, 0] };
 const TRAINING = { loss: 'crossEntropy', epochs: 100, optimizer: { learningRate: 0.05 } };
@@ -31,7 +32,7 @@ export async function visit(files = {}) {
   const stack = () => [layers.dense({ units: 8, activation: 'tanh' }), layers.dense({ units: 2 })];
   const create = () => sequential({ shape: [2] }, stack(), { seed: 1, threads: 2, ...files });
   try {
-    await import('./entries.js');
+    await importEach();
     const isFirst = (await checkpoints.list()).length === 0;
     const report = isFirst ? await cancel(await create()) : await resume(await create(), await create(), files);
     return JSON.stringify({ ...report, build: (await engineInfo()).build });
