@@ -8,27 +8,28 @@
 // Tails below this would turn subnormal in the products that follow.
 static const float LOWEST_LOG_SHARE = -40;
 
-// Makes the scores that the query does not see minus infinity, up to the end of the vector of the last that it may see.
-// Clears the rest, and returns where that begins.
-static inline int hide_unseen(float *scores, wt_sight sight, int width) {
-  const int count = wt_max(sight.count, 0);
-  const int end = wt_round_up(count, LANES);
-  for (int i = sight.mask ? 0 : count - count % LANES; i < end; i += LANES) {
-    const i32x4 is_seen = sight.mask ? load_up_to(sight.mask + i, count - i) != 0 : first_lanes(count - i);
-    store(scores + i, choose(is_seen, load(scores + i), constant(-INFINITY)));
+// The scores from key `first` on, with minus infinity for those that the query does not see.
+static inline f32x4 hide_unseen(f32x4 scores, wt_sight sight, int first) {
+  const int left = sight.count - first;
+  if (sight.mask) {
+    return choose(load_up_to(sight.mask + first, left) != 0, scores, splat(-INFINITY));
   }
-  fill_floats(scores + end, 0, width - end);
-  return end;
+  return left >= LANES ? scores : choose(first_lanes(left), scores, splat(-INFINITY));
+}
+
+// The end of the last vector that has a key which the query may see.
+static inline int end_of(wt_sight sight) {
+  return wt_round_up(wt_max(sight.count, 0), LANES);
 }
 
 float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width) {
-  for (int i = 0; i < sight.count; i += LANES) {
-    store(scores + i, load(scores + i) * scale);
-  }
-  const int end = hide_unseen(scores, sight, width);
+  const int end = end_of(sight);
+  fill_floats(scores + end, 0, width - end);
   f32x4 tops = splat(-FLT_MAX);
   for (int i = 0; i < end; i += LANES) {
-    tops = at_least(tops, load(scores + i));
+    const f32x4 scaled = hide_unseen(load(scores + i) * scale, sight, i);
+    store(scores + i, scaled);
+    tops = at_least(tops, scaled);
   }
   const float largest = largest_lane(tops);
 
@@ -49,19 +50,14 @@ float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width
   return largest + logf(sum);
 }
 
-void wt_attention_recall(float *scores, wt_sight sight, float scale, float log_sum, int width) {
-  for (int i = 0; i < sight.count; i += LANES) {
-    store(scores + i, load(scores + i) * scale - log_sum);
-  }
-  const int end = hide_unseen(scores, sight, width);
+void wt_attention_softmax_backward(float *gradient, float *scores, wt_sight sight, float scale, float log_sum,
+                                   float expected, int width) {
+  const int end = end_of(sight);
+  fill_floats(gradient + end, 0, width - end);
+  fill_floats(scores + end, 0, width - end);
   for (int i = 0; i < end; i += LANES) {
-    store(scores + i, decay(load(scores + i), LOWEST_LOG_SHARE));
-  }
-}
-
-void wt_attention_score_gradient(float *gradient, const float *probabilities, float expected, float scale, int width) {
-  for (int i = 0; i < width; i += LANES) {
-    const f32x4 probability = load(probabilities + i);
+    const f32x4 probability = decay(hide_unseen(load(scores + i) * scale - log_sum, sight, i), LOWEST_LOG_SHARE);
+    store(scores + i, probability);
     store(gradient + i, probability * keep(probability != 0, load(gradient + i) - expected) * scale);
   }
 }

@@ -1,5 +1,6 @@
 #include "kernels_simd/elementwise.h"
 #include "kernels_simd/transcendental.h"
+#include "kernels_simd/vector.h"
 
 static inline f32x4 load_operand(wt_operand operand, int i, int count) {
   return operand.step ? load_up_to(operand.data + i, count - i) : load_splat(operand.data);
@@ -55,11 +56,26 @@ static inline f32x4 slope(wt_binary_kind kind, bool of_second, f32x4 a, f32x4 b)
   __builtin_unreachable();
 }
 
+// Choosing the function inside a loop can double its cost. This gives how many values it did: those in whole vectors.
+__attribute__((always_inline)) static inline int map_runs(float *out, const float *a, const float *b,
+                                                          wt_binary_kind kind, int count) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, value(kind, load(a + i), load(b + i)));
+  }
+  return i;
+}
+
+// Sums and products are the common cases by far: residual connections, summed gradients, and gates.
 void wt_binary_forward(float *out, wt_operand a, wt_operand b, wt_binary_kind kind, int count) {
   int i = 0;
-  // Residual connections and the summing of gradients make this the common case by far.
-  for (; kind == WT_ADD && a.step && b.step && i + LANES <= count; i += LANES) {
-    store(out + i, load(a.data + i) + load(b.data + i));
+  if (kind == WT_ADD && a.step && b.step) {
+    i = map_runs(out, a.data, b.data, WT_ADD, count);
+  } else if (kind == WT_MUL && a.step && b.step) {
+    i = map_runs(out, a.data, b.data, WT_MUL, count);
+  } else if (kind == WT_MUL && a.step) {
+    wt_scale(out, a.data, *b.data, count);
+    return;
   }
   for (; i < count; i += LANES) {
     store_up_to(out + i, value(kind, load_operand(a, i, count), load_operand(b, i, count)), count - i);
@@ -68,6 +84,10 @@ void wt_binary_forward(float *out, wt_operand a, wt_operand b, wt_binary_kind ki
 
 void wt_binary_backward(float *d_operand, const float *d_out, wt_operand a, wt_operand b, wt_binary_kind kind,
                         bool of_second, int count) {
+  if (kind == WT_MUL) {
+    wt_binary_forward(d_operand, (wt_operand){d_out, 1}, of_second ? a : b, WT_MUL, count);
+    return;
+  }
   for (int i = 0; i < count; i += LANES) {
     const f32x4 factor = slope(kind, of_second, load_operand(a, i, count), load_operand(b, i, count));
     store_up_to(d_operand + i, load_up_to(d_out + i, count - i) * factor, count - i);

@@ -20,12 +20,18 @@ function runnerOf(workload, training, limiter) {
   });
 }
 
+/** The quickest round against the highest limit, which is nearest to what a machine with no other tenant gives. */
+function bestShareOf(workload, rounds) {
+  const quickest = Math.min(...rounds.map(({ milliseconds }) => milliseconds));
+  return (1000 * workload.gflop) / quickest / Math.max(...rounds.map(({ limit }) => limit));
+}
+
 /** Gives the medians for each setup. */
 async function measure(places, name, setups, limiters) {
-  const [trainings, runners] = [[], []];
+  const [workload, trainings, runners] = [WORKLOADS[name], [], []];
   for (const [index, setup] of setups.entries()) {
     trainings.push(await places.start(setup, 'page/training.js', { name, threads: setup.threads }));
-    runners.push(runnerOf(WORKLOADS[name], trainings[index], limiters[index]));
+    runners.push(runnerOf(workload, trainings[index], limiters[index]));
     await runners[index].warmUp();
   }
   await takeTurns(runners);
@@ -34,6 +40,7 @@ async function measure(places, name, setups, limiters) {
     milliseconds: runner.median('milliseconds'),
     limit: runner.median('limit'),
     share: runner.median('share'),
+    bestShare: bestShareOf(workload, runner.rounds),
   }));
 }
 
@@ -44,8 +51,8 @@ function rowOf(name, setups, results) {
   const row = { Workload: title, GFLOP: gflop(workload.gflop) };
   if (target && setups[single]?.engine === 'chromium') row.Target = percent(target);
   for (const [index, setup] of setups.entries()) {
-    const { milliseconds, share, limit } = cells[index];
-    row[setup.title] = `${duration(milliseconds)}, ${percent(share)}`;
+    const { milliseconds, share, bestShare, limit } = cells[index];
+    row[setup.title] = `${duration(milliseconds)}, ${percent(share)} (${percent(bestShare)})`;
     if (index === single && results.has(neighbour)) row.Neighbour = percent(results.get(neighbour)[single].share);
     if (setup.threads === 1 || single < 0) continue;
     const [ours, bare] = [cells[single].milliseconds / milliseconds, limit / cells[single].limit];

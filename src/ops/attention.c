@@ -381,9 +381,9 @@ static void attend_backward(const wt_call *call, block part, float *scratch) {
   for (int row = 0; row < part.queries.count; row++) {
     const int at = row * stride;
     const float expected = wt_dot(d_out + row * width, out + row * width, settings->size);
-    wt_attention_recall(probabilities + at, sight_of(call, part, row), settings->scale, log_sums[row], stride);
     drop(call, part, row, d_scores + at);
-    wt_attention_score_gradient(d_scores + at, probabilities + at, expected, settings->scale, stride);
+    wt_attention_softmax_backward(d_scores + at, probabilities + at, sight_of(call, part, row), settings->scale,
+                                  log_sums[row], expected, stride);
     drop(call, part, row, probabilities + at);
   }
   add_gradient(call, part, QUERY, d_scores, matrix_of(call, part, KEY), scratch);

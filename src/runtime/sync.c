@@ -5,7 +5,7 @@
 #endif
 
 enum {
-  SPINS = 40000
+  SPINS = 400000 // about a sixth of a millisecond: most waits for a last tile end sooner, and waking costs as much
 };
 
 // May return early. A wasm build without atomics has one thread, which never has cause to wait.
