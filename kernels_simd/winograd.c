@@ -5,7 +5,9 @@
 
 enum {
   SIDE = 4,
-  TAPS = 9
+  TAPS = 9,
+  THIRD_ROW = 0x0F00, // a bit for each of its points
+  THIRD_COLUMN = 0x4444,
 };
 
 static inline void kernel_line(f32x4 *out, int step, f32x4 a, f32x4 b, f32x4 c) {
@@ -90,6 +92,22 @@ static void transform_patch_end(float *out, const float *const pixels[WT_POINTS]
     copies[i] = ends[i];
   }
   transform_patch(out + first, copies, LANES);
+}
+
+// Whether the two middle pixels of a patch are one stored pixel, along the axis.
+static bool repeats(const wt_lens *lens, const wt_lens_axis *axis, int patch_start) {
+  return wt_lens_blend(lens, axis, patch_start + 1).first == wt_lens_blend(lens, axis, patch_start + 2).first;
+}
+
+unsigned wt_winograd_zero_points(const wt_view *view, wt_range quads) {
+  const wt_lens *lens = &view->lens;
+  unsigned zeros = lens->is_nearest ? THIRD_ROW | THIRD_COLUMN : 0;
+  for (int i = 0; zeros && i < quads.count; i++) {
+    const wt_quad quad = wt_quad_at(&view->window, quads.first + i);
+    zeros &= (repeats(lens, &lens->y, view->window.y.origin + quad.y) ? THIRD_ROW : 0) |
+             (repeats(lens, &lens->x, view->window.x.origin + quad.x) ? THIRD_COLUMN : 0);
+  }
+  return zeros;
 }
 
 void wt_winograd_patches(float *rows, int row_stride, const wt_view *view, wt_range quads, wt_range channels,

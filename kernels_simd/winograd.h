@@ -41,6 +41,9 @@ void wt_winograd_kernels(float *panel, int point_stride, wt_matrix kernels, int 
 void wt_winograd_patches(float *rows, int row_stride, const wt_view *view, wt_range quads, wt_range channels,
                          float *room);
 
+// A bit for each point that is zero in all those patches. The third point of a line is the difference of its middle
+// pixels, so behind a nearest resize to twice the size, 7 of the 16 are.
+unsigned wt_winograd_zero_points(const wt_view *view, wt_range quads);
 // Turns a row of products into a quad's four pixels.
 void wt_winograd_outputs(float *const pixels[4], const float *row, int count);
 

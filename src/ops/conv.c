@@ -110,17 +110,25 @@ static const wt_conv_method *method_for(const wt_conv *conv) {
   if (conv->groups > 1) {
     return conv->window.channels == 1 && conv->filters == 1 ? &WT_CONV_DEPTHWISE : &WT_CONV_BY_GEMM;
   }
+  if (wt_conv_is_narrow(conv)) {
+    return &WT_CONV_NARROW;
+  }
   const bool is_wide = wt_min(conv->window.channels, conv->filters) >= WINOGRAD_CHANNELS;
   return is_wide && suits_winograd(&conv->window.y) && suits_winograd(&conv->window.x) ? &WT_CONV_BY_WINOGRAD
                                                                                        : &WT_CONV_BY_GEMM;
 }
 
+// The images of a narrow convolution are as wide as any other's.
+static const wt_conv_method *image_method(const wt_conv *conv) {
+  return conv->method == &WT_CONV_NARROW ? &WT_CONV_BY_GEMM : conv->method;
+}
+
 static const wt_conv_pass *output_pass(const wt_call *call) {
-  return is_transposed(call) ? &conv_of(call)->method->to_images : &conv_of(call)->method->to_filtered;
+  return is_transposed(call) ? &image_method(conv_of(call))->to_images : &conv_of(call)->method->to_filtered;
 }
 
 static const wt_conv_pass *input_pass(const wt_call *call) {
-  return is_transposed(call) ? &conv_of(call)->method->to_filtered : &conv_of(call)->method->to_images;
+  return is_transposed(call) ? &conv_of(call)->method->to_filtered : &image_method(conv_of(call))->to_images;
 }
 
 static bool shape(wt_call *call, wt_status *status) {
@@ -145,7 +153,7 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   if (!is_transposed(call)) {
     call->absorbs = WT_ABSORBS_ZERO_PADDING | WT_ABSORBS_FROZEN_NORM | WT_ABSORBS_ACTIVATION |
-                    (conv->method->spread ? WT_ABSORBS_LENS : 0);
+                    (image_method(conv)->spread ? WT_ABSORBS_LENS : 0);
   }
   call->products = (double)wt_conv_pixels(conv) * wt_conv_weight_size(conv);
   call->saved_bytes = call->fusion.norm_inputs > 0 ? (double)width * sizeof(float) : 0;
@@ -181,7 +189,7 @@ static step step_of(const wt_call *call, const wt_conv_stage *stage, const float
 
 static bool goes_behind_lens(const step *next) {
   const wt_conv *conv = next->job.conv;
-  return next->stage == &conv->method->to_images.stages[1] && !wt_lens_is_clear(&conv->lens);
+  return next->stage == &image_method(conv)->to_images.stages[1] && !wt_lens_is_clear(&conv->lens);
 }
 
 static wt_lens_gradient gradient_behind_lens(const wt_conv_job *job) {
@@ -189,7 +197,14 @@ static wt_lens_gradient gradient_behind_lens(const wt_conv_job *job) {
   // Tiles that touch recompute the seen pixels between them, so these are twice the usual size.
   const int pixels = 2 * WT_TILE_PRODUCTS / wt_min(conv->window.channels, WT_NC) / (conv->taps * conv->filters);
   return (wt_lens_gradient){
-      &conv->lens, job->images, conv->batch, conv->groups, wt_clamp(pixels, 16, 8192), WT_NC, conv->method->spread, job,
+      &conv->lens,
+      job->images,
+      conv->batch,
+      conv->groups,
+      wt_clamp(pixels, 16, 8192),
+      WT_NC,
+      image_method(conv)->spread,
+      job,
   };
 }
 

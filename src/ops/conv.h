@@ -51,6 +51,9 @@ struct wt_conv_method {
 extern const wt_conv_method WT_CONV_BY_GEMM;
 extern const wt_conv_method WT_CONV_BY_WINOGRAD;
 extern const wt_conv_method WT_CONV_DEPTHWISE;
+extern const wt_conv_method WT_CONV_NARROW; // without `to_images`
+
+bool wt_conv_is_narrow(const wt_conv *conv);
 
 static inline int wt_conv_pixels(const wt_conv *conv) {
   return conv->batch * conv->window.y.output * conv->window.x.output;

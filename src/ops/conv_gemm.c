@@ -125,6 +125,7 @@ static void filter(const wt_conv_job *job, int tile, float *scratch) {
 //
 // With a stride, a source position is read by only some of the taps, and which ones depends on its phase: the position
 // modulo the stride. So each phase is a smaller convolution of the filtered images, with no zeros to multiply.
+// It takes its taps last first, which reads those images in their own order.
 
 typedef struct {
   wt_window_axis axis; // over the filtered images, with an output for each source position of the phase
@@ -142,13 +143,15 @@ static phase_axis reverse_axis(const wt_window_axis *forward, int phase) {
   while (first_tap < forward->taps && (phase - wt_window_source(forward, 0, first_tap)) % forward->stride != 0) {
     first_tap++;
   }
+  const int taps = wt_divide_up(forward->taps - first_tap, tap_step);
+  const int dilation = forward->dilation * tap_step / forward->stride;
   const wt_window_axis axis = {
       .source = forward->output,
       .output = wt_divide_up(forward->source - phase, forward->stride),
-      .taps = wt_divide_up(forward->taps - first_tap, tap_step),
+      .taps = taps,
       .stride = 1,
-      .dilation = -forward->dilation * tap_step / forward->stride,
-      .origin = (phase - wt_window_source(forward, 0, first_tap)) / forward->stride,
+      .dilation = dilation,
+      .origin = (phase - wt_window_source(forward, 0, first_tap)) / forward->stride - (taps - 1) * dilation,
   };
   return (phase_axis){axis, first_tap, tap_step};
 }
@@ -209,12 +212,13 @@ static void pack_channels(const wt_conv_job *job, int tile, float *scratch) {
   const float *weight = job->weight + group * conv->filters * depth_of(conv) + channels.first * conv->taps;
   for (int index = 0; index < phases_of(conv); index++) {
     const stride_phase phase = phase_at(conv, index);
-    float *panel = job->work + (tile * conv->taps + taps_before(conv, &phase)) * conv->filters * WT_NR;
+    const int end = taps_before(conv, &phase) + phase.y.axis.taps * phase.x.axis.taps;
+    float *panel = job->work + (tile * conv->taps + end) * conv->filters * WT_NR;
     for (int y = phase.y.first_tap; y < conv->window.y.taps; y += phase.y.tap_step) {
       for (int x = phase.x.first_tap; x < conv->window.x.taps; x += phase.x.tap_step) {
         const wt_matrix by_filter = {weight + y * conv->window.x.taps + x, depth_of(conv), conv->taps, false};
+        panel -= conv->filters * WT_NR;
         wt_gemm_pack(panel, 0, by_filter, conv->filters, channels.count);
-        panel += conv->filters * WT_NR;
       }
     }
   }

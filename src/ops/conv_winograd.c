@@ -52,14 +52,19 @@ static void multiply(const wt_view *view, const float *packed, wt_range quads, w
   const int stride = point_stride_of(depth);
   const float *panels = packed + columns.first / WT_NR * WT_POINTS * stride;
   const int block_depth = wt_even_piece(depth, WT_KC, 4);
+  const unsigned zeros = wt_winograd_zero_points(view, quads);
   for (int k = 0; k < depth; k += block_depth) {
     const wt_range channels = {k, wt_min(block_depth, depth - k)};
     const wt_gemm_size size = {quads.count, wt_round_up(columns.count, WT_NR), channels.count};
     wt_winograd_patches(scratch, WT_KC, view, quads, channels, scratch + ROOM_AT);
     for (int point = 0; point < WT_POINTS; point++) {
       float *matrices = scratch + point * WT_POINT_STRIDE;
-      wt_gemm_packed(matrices + PRODUCTS_AT, WT_NC, wt_row_major(matrices, WT_KC), panels + point * stride + k * WT_NR,
-                     WT_POINTS * stride, size, k > 0);
+      if (!(zeros >> point & 1)) {
+        wt_gemm_packed(matrices + PRODUCTS_AT, WT_NC, wt_row_major(matrices, WT_KC),
+                       panels + point * stride + k * WT_NR, WT_POINTS * stride, size, k > 0);
+      } else if (k == 0) {
+        wt_fill_rows(matrices + PRODUCTS_AT, size.rows, WT_NC, NULL, size.columns);
+      }
     }
   }
 }
@@ -252,10 +257,15 @@ static void weight_part(const wt_conv_job *job, int tile, float *scratch) {
     const wt_gemm_size size = {channels.count, wt_round_up(filters.count, WT_NR), block.count};
     wt_winograd_patches(scratch, row_stride, &view, block, channels, scratch + ROOM_AT);
     pack_gradients(job, block, filters, scratch);
+    const unsigned zeros = wt_winograd_zero_points(&view, block);
     for (int point = 0; point < WT_POINTS; point++) {
       float *matrices = scratch + point * WT_POINT_STRIDE;
-      wt_gemm_packed(matrices + SUMS_AT, size.columns, wt_transposed(wt_row_major(matrices, row_stride)),
-                     matrices + PANELS_AT, block.count * WT_NR, size, done > 0);
+      if (!(zeros >> point & 1)) {
+        wt_gemm_packed(matrices + SUMS_AT, size.columns, wt_transposed(wt_row_major(matrices, row_stride)),
+                       matrices + PANELS_AT, block.count * WT_NR, size, done > 0);
+      } else if (done == 0) {
+        wt_fill_rows(matrices + SUMS_AT, size.rows, size.columns, NULL, size.columns);
+      }
     }
   }
   const int filter_size = conv->window.channels * conv->taps;

@@ -79,6 +79,14 @@ static const chain LARGE_CHAINS[] = {
     {50, 60, 1, 2, 1, 2, "size=101,130", "padding=70,3,2,129 mode=1", "strides=2,1"},
     // Several blocks of channels, in a second group.
     {3, 4, 131, 2, 2, 2, "size=5,3", "padding=1,0,0,1 mode=1", "groups=2"},
+    // Winograd's zero points: along both axes, along one, in some blocks only, and with quads that straddle pixels.
+    {3, 4, 16, 17, 1, 3, "size=6,8 nearest=1", "padding=1,1,1,1 mode=1", ""},
+    {3, 5, 17, 16, 1, 3, "size=6,7 nearest=1", NULL, "same=1"},
+    {5, 25, 16, 16, 1, 3, "size=8,50 nearest=1", "padding=1,1,1,1 value=1", ""},
+    {3, 3, 16, 16, 1, 3, "size=6,6 nearest=1", NULL, ""},
+    // Few filters: over several blocks of pixels and of depth, and with the longest reach.
+    {9, 20, 60, 3, 1, 5, NULL, "padding=2,2,2,2 mode=1", ""},
+    {4, 41, 2, 4, 1, 3, "size=5,70", NULL, "strides=2,1 dilation=1,16 padding=1,0,3,0"},
     // Depthwise, where only zero padding is taken over.
     {4, 5, 1, 1, 5, 3, "size=6,4", "padding=1,2,0,3", "groups=5"},
 };

@@ -216,6 +216,15 @@ for (const interpolation of ['nearest', 'bilinear']) {
   const list = [resize(17, 21, interpolation), mirror(1), conv(90)];
   add('Winograd over blocks of pixels and channels', [9, 10, 130], list, [17, 21, 90]);
 }
+add("Winograd's zero points", [30, 31, 40], [resize(60, 62, 'nearest'), mirror(1), conv(48)], [60, 62, 48]);
+for (const filters of [1, 3, 4]) {
+  add(
+    'few filters, over several tiles',
+    [70, 75, 35],
+    [mirror(4), conv(filters, { kernelSize: 9 })],
+    [70, 75, filters],
+  );
+}
 for (const [kernelSize, strides, dilationRate, side] of [
   [5, 4, 2, 8],
   [3, 7, 1, 6],
