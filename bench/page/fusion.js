@@ -17,10 +17,10 @@ export default async function ({ pass, rounds, ...network }) {
       times.push(performance.now() - start);
     }
   }
-  return Promise.all(
-    sides.map(async ({ model, times }) => ({
-      bytes: (await model.memory()).activationBytes,
-      milliseconds: median(times),
-    })),
-  );
+  const [fused, unfused] = sides;
+  return {
+    bytes: await Promise.all(sides.map(async ({ model }) => (await model.memory()).activationBytes)),
+    milliseconds: sides.map(({ times }) => median(times)),
+    timeRatio: median(fused.times.map((time, round) => time / unfused.times[round])),
+  };
 }

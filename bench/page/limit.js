@@ -48,6 +48,8 @@ export default async function (threads) {
   return {
     build: () => build,
     measure: async () => Math.max(await bestOf(TRIES, LOOPS[0]), await bestOf(TRIES, LOOPS[1])),
+    /** One try of the loop that loads, which slows down when another thread shares the core. */
+    measureLoading: () => bestOf(1, LOOPS[1]),
     close: () => Promise.all(workers.map((worker) => worker.terminate())),
   };
 }

@@ -1,5 +1,6 @@
 // Training steps and forward passes, beside those of other libraries on the same threads.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fetchWorkloads } from '../fetch-workloads.js';
 import { MAIN_WORKLOADS } from '../page/catalog.js';
 import { groupBy } from '../page/statistics.js';
@@ -12,6 +13,8 @@ import { duration, table, times } from '../timing/tables.js';
 const USUAL_SETUPS = 'chromium,chromium-unshared,chromium-2';
 /** Adam's first steps may overshoot. */
 const ROUNDS_TO_LEARN = 5;
+/** A peer's threads may spin after its round, for 200 ms in OpenMP, and would take a core from the next. */
+const SPIN_MILLISECONDS = 250;
 
 function withinPatience(promise) {
   let timer;
@@ -45,8 +48,9 @@ class PeerRunner extends Runner {
     return this.#surviving(super.warmUp());
   }
 
-  round() {
-    return this.#surviving(super.round());
+  async round() {
+    await this.#surviving(super.round());
+    await sleep(SPIN_MILLISECONDS);
   }
 
   get #losses() {

@@ -15,8 +15,9 @@ function runnerOf(workload, training, limiter) {
   return new Runner(async () => {
     const before = await limiter.call('measure');
     const { milliseconds } = await training.call('round');
+    const loading = await limiter.call('measureLoading');
     const limit = Math.max(before, await limiter.call('measure'));
-    return { milliseconds, limit, share: (1000 * workload.gflop) / milliseconds / limit };
+    return { milliseconds, limit, loading, share: (1000 * workload.gflop) / milliseconds / limit };
   });
 }
 
@@ -39,6 +40,7 @@ async function measure(places, name, setups, limiters) {
   return runners.map((runner) => ({
     milliseconds: runner.median('milliseconds'),
     limit: runner.median('limit'),
+    loading: runner.median('loading'),
     share: runner.median('share'),
     bestShare: bestShareOf(workload, runner.rounds),
   }));
@@ -75,8 +77,8 @@ async function* inEngine(places, names, setups) {
   for (const limiter of limiters) await limiter.close();
 
   const limits = setups.map(({ title }, index) => {
-    const limit = median([...results.values()].map((cells) => cells[index].limit));
-    return `${limit.toFixed(1)} GFLOP/s (${title}, \`${builds[index]}\`)`;
+    const typical = (field) => median([...results.values()].map((cells) => cells[index][field])).toFixed(1);
+    return `${typical('limit')} GFLOP/s (${title}, \`${builds[index]}\`; typically ${typical('loading')} with loads)`;
   });
   yield `In ${await places.describe(setups[0].engine)} the limit is ${limits.join(', ')}.`;
   for (const isMain of [true, false]) {
