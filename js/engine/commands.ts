@@ -8,7 +8,7 @@ import type { Call } from './call.js';
 import { estimateMemory } from './estimate.js';
 import { generate } from './generation.js';
 import { evaluate, predict } from './inference.js';
-import { exportWeights, getMergedWeights, mergeWeights } from './merging.js';
+import { exportWeights, mergeWeights } from './merging.js';
 import type { NetworkInfo } from './network.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
@@ -53,7 +53,6 @@ export const commands = {
   },
 
   getWeights,
-  getMergedWeights,
   hashWeights,
   setWeights,
   writeWeight,

@@ -1,11 +1,9 @@
 // Folds low-rank adapters into weights, in place or on their way into a file.
 
-import { bytesOf } from '../base/bytes.js';
-import { volume, type TensorData } from '../base/shape.js';
+import { volume } from '../base/shape.js';
 import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
 import type { Call } from './call.js';
 import { Parameter } from './parameter.js';
-import { readAsFloats } from './weights.js';
 
 /** `weight += scale * b a`, by the names of the three. */
 export interface Merge {
@@ -34,7 +32,7 @@ export function mergeWeights(call: Call, merges: Merge[]): Promise<void> {
   }, call.signal);
 }
 
-async function copyMerged(call: Call, weight: Parameter, merge: Merge, into: Uint8Array): Promise<void> {
+export async function copyMerged(call: Call, weight: Parameter, merge: Merge, into: Uint8Array): Promise<void> {
   const { name, shape, dtype, byteLength } = weight;
   const copy = new Parameter(call.engine.core, { kind: 'weight', name, shape, dtype });
   try {
@@ -46,23 +44,6 @@ async function copyMerged(call: Call, weight: Parameter, merge: Merge, into: Uin
   } finally {
     copy.destroy();
   }
-}
-
-/** Copies of the weights `names`, all of one step. The model's own stay unmerged. */
-export function getMergedWeights(call: Call, names: string[], merges: Merge[]): Promise<Record<string, TensorData>> {
-  const { network, turns } = call.engine;
-  return turns.take(async () => {
-    const weights: Record<string, TensorData> = {};
-    for (const name of names) {
-      const weight = network.parameter(name);
-      const merge = merges.find((each) => each.weight === name);
-      const data = await readAsFloats(call, weight);
-      if (merge) await copyMerged(call, weight, merge, bytesOf(data));
-      weights[name] = { data, shape: weight.shape };
-      call.transfer.push(data.buffer);
-    }
-    return weights;
-  }, call.signal);
 }
 
 /** A plain safetensors file, in which `keys` gives each weight's key. The model's own weights stay unmerged. */

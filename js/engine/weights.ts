@@ -7,9 +7,10 @@ import type { Dtype } from '../core/exports.js';
 import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../formats/model-file.js';
 import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
 import type { Call } from './call.js';
+import { copyMerged, type Merge } from './merging.js';
 import { PIECE_VALUES, type Parameter } from './parameter.js';
 
-export async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
+async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
   const floats = new Float32Array(volume(parameter.shape));
   if (parameter.dtype === 'float32') {
     await parameter.copyTo(call, bytesOf(floats));
@@ -24,12 +25,15 @@ export async function readAsFloats(call: Call, parameter: Parameter): Promise<Fl
   return floats;
 }
 
-export function getWeights(call: Call, names: string[]): Promise<Record<string, TensorData>> {
+/** Copies, all of one step. `merges` go into those, and the model's own weights stay unmerged. */
+export function getWeights(call: Call, names: string[], merges: Merge[] = []): Promise<Record<string, TensorData>> {
   return call.engine.turns.take(async () => {
     const weights: Record<string, TensorData> = {};
     for (const name of names) {
       const parameter = call.engine.network.parameter(name);
       const data = await readAsFloats(call, parameter);
+      const merge = merges.find(({ weight }) => weight === name);
+      if (merge) await copyMerged(call, parameter, merge, bytesOf(data));
       weights[name] = { data, shape: parameter.shape };
       call.transfer.push(data.buffer);
     }

@@ -232,6 +232,8 @@ export class Model<Prediction = TensorData> {
     if (data === undefined) {
       settings.loss ??= this.#lastLoss.loss ?? 'mse';
       data = madeUpBatch(session.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
+    } else if (given.batchSize ?? given.sequenceLength) {
+      throw invalid('profile takes batchSize and sequenceLength only without data, all of which is one batch.');
     }
     const { x, y } = record(data, 'The data');
     const examples = y === undefined ? undefined : this.#read(data, settings, 'profile');

@@ -51,5 +51,10 @@ test('a profile refuses what a step would', async () => {
   const model = await stateful();
   await expectFailure(() => model.profile(clusters(4)), 'INVALID_ARGUMENT', /profile needs the option "loss"/);
   await expectFailure(() => model.profile(clusters(4), { loss, steps: 0 }), 'INVALID_ARGUMENT', /steps of profile/);
+  await expectFailure(
+    () => model.profile(clusters(4), { loss, batchSize: 2 }),
+    'INVALID_ARGUMENT',
+    /only without data/,
+  );
   await expectFailure(() => model.profile(7), 'INVALID_ARGUMENT', /The data must be an object/);
 });

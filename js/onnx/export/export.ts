@@ -29,7 +29,7 @@ async function takeSnapshot(session: Session, signal: AbortSignal): Promise<Snap
   return {
     spec: graph.spec,
     shapes: facts.map(({ shape }) => shape),
-    weights: await session.engine.call('getMergedWeights', [names, merges], { signal }),
+    weights: await session.engine.call('getWeights', [names, merges], { signal }),
   };
 }
 
