@@ -9,25 +9,25 @@
 static const float LOWEST_LOG_SHARE = -40;
 
 // The scores from key `first` on, with minus infinity for those that the query does not see.
-static inline f32x4 hide_unseen(f32x4 scores, wt_sight sight, int first) {
-  const int left = sight.count - first;
-  if (sight.mask) {
-    return choose(load_up_to(sight.mask + first, left) != 0, scores, splat(-INFINITY));
+static inline f32x4 hide_unseen(f32x4 scores, wt_visible_keys visible, int first) {
+  const int left = visible.count - first;
+  if (visible.mask) {
+    return choose(load_up_to(visible.mask + first, left) != 0, scores, splat(-INFINITY));
   }
   return left >= LANES ? scores : choose(first_lanes(left), scores, splat(-INFINITY));
 }
 
 // The end of the last vector that has a key which the query may see.
-static inline int end_of(wt_sight sight) {
-  return wt_round_up(wt_max(sight.count, 0), LANES);
+static inline int end_of(wt_visible_keys visible) {
+  return wt_round_up(wt_max(visible.count, 0), LANES);
 }
 
-float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width) {
-  const int end = end_of(sight);
+float wt_attention_softmax(float *scores, wt_visible_keys visible, float scale, int width) {
+  const int end = end_of(visible);
   fill_floats(scores + end, 0, width - end);
   f32x4 tops = splat(-FLT_MAX);
   for (int i = 0; i < end; i += LANES) {
-    const f32x4 scaled = hide_unseen(load(scores + i) * scale, sight, i);
+    const f32x4 scaled = hide_unseen(load(scores + i) * scale, visible, i);
     store(scores + i, scaled);
     tops = at_least(tops, scaled);
   }
@@ -50,13 +50,13 @@ float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width
   return largest + logf(sum);
 }
 
-void wt_attention_softmax_backward(float *gradient, float *scores, wt_sight sight, float scale, float log_sum,
+void wt_attention_softmax_backward(float *gradient, float *scores, wt_visible_keys visible, float scale, float log_sum,
                                    float expected, int width) {
-  const int end = end_of(sight);
+  const int end = end_of(visible);
   fill_floats(gradient + end, 0, width - end);
   fill_floats(scores + end, 0, width - end);
   for (int i = 0; i < end; i += LANES) {
-    const f32x4 probability = decay(hide_unseen(load(scores + i) * scale - log_sum, sight, i), LOWEST_LOG_SHARE);
+    const f32x4 probability = decay(hide_unseen(load(scores + i) * scale - log_sum, visible, i), LOWEST_LOG_SHARE);
     store(scores + i, probability);
     store(gradient + i, probability * keep(probability != 0, load(gradient + i) - expected) * scale);
   }

@@ -7,14 +7,14 @@
 typedef struct {
   const float *mask;
   int count;
-} wt_sight;
+} wt_visible_keys;
 
 // scores = softmax(scores * scale). Returns the log of the sum of exponentials, or infinity, with a row of zeros, if
 // the query sees nothing.
-float wt_attention_softmax(float *scores, wt_sight sight, float scale, int width);
+float wt_attention_softmax(float *scores, wt_visible_keys visible, float scale, int width);
 // For any part of a row: turns the scores into the same probabilities, given what that returned, and the gradient of
 // those into that of the scores. `expected` is the gradient's mean over the whole row, weighted by the probabilities.
-void wt_attention_softmax_backward(float *gradient, float *scores, wt_sight sight, float scale, float log_sum,
+void wt_attention_softmax_backward(float *gradient, float *scores, wt_visible_keys visible, float scale, float log_sum,
                                    float expected, int width);
 
 // Turns each pair (in[i], in[i + half]) of each head by its own angle. `out` may be `in`.

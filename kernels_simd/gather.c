@@ -11,23 +11,25 @@ typedef struct {
 static inline void gather_row(float *out, const float *image, const wt_view *view, int top, int left,
                               column_position at, int count) {
   const wt_window *window = &view->window;
-  const wt_lens *lens = &view->lens;
-  const bool resizes = wt_lens_resizes(lens);
+  const wt_resampling *resampling = &view->resampling;
+  const bool resizes = wt_resampling_resizes(resampling);
   // When a row of taps lies side by side in memory, it is one run. That matters most with few channels.
-  const bool contiguous = !resizes && window->x.dilation == 1 && lens->pixel_stride == window->channels &&
-                          left >= lens->x.before && left - lens->x.before + window->x.taps <= lens->x.stored;
+  const bool contiguous = !resizes && window->x.dilation == 1 && resampling->pixel_stride == window->channels &&
+                          left >= resampling->x.before &&
+                          left - resampling->x.before + window->x.taps <= resampling->x.stored;
   while (count > 0) {
     const int y = top + at.tap_y * window->y.dilation;
     const int x = left + at.tap_x * window->x.dilation;
     const int taps = contiguous ? window->x.taps - at.tap_x : 1;
     const int run = wt_min(taps * window->channels - at.channel, count);
-    const int row = y - lens->y.before;
-    const int column = x - lens->x.before;
-    if (!resizes && wt_is_below(row, lens->y.stored) && wt_is_below(column, lens->x.stored)) {
-      copy_floats(out, image + (row * lens->x.stored + column) * lens->pixel_stride + at.channel, run);
-    } else if (wt_is_below(y, lens->y.seen) && wt_is_below(x, lens->x.seen)) {
-      const float *pixel = wt_lens_pixel(out, image + at.channel, lens, wt_lens_blend(lens, &lens->y, y),
-                                         wt_lens_blend(lens, &lens->x, x), run);
+    const int row = y - resampling->y.before;
+    const int column = x - resampling->x.before;
+    if (!resizes && wt_is_below(row, resampling->y.stored) && wt_is_below(column, resampling->x.stored)) {
+      copy_floats(out, image + (row * resampling->x.stored + column) * resampling->pixel_stride + at.channel, run);
+    } else if (wt_is_below(y, resampling->y.resampled) && wt_is_below(x, resampling->x.resampled)) {
+      const float *pixel =
+          wt_resampling_pixel(out, image + at.channel, resampling, wt_resampling_blend(resampling, &resampling->y, y),
+                              wt_resampling_blend(resampling, &resampling->x, x), run);
       copy_floats(out, pixel, pixel == out ? 0 : run);
     } else {
       fill_floats(out, 0, run);
@@ -47,7 +49,7 @@ void wt_window_gather(float *restrict out, int out_stride, const wt_view *view, 
   const wt_window *window = &view->window;
   const int tap = columns.first / window->channels;
   const column_position start = {tap / window->x.taps, tap % window->x.taps, columns.first % window->channels};
-  const int image_size = wt_lens_image_size(&view->lens);
+  const int image_size = wt_resampling_image_size(&view->resampling);
 
   int x = pixels.first % window->x.output;
   int y = pixels.first / window->x.output % window->y.output;

@@ -30,7 +30,7 @@ static void sum_distances(float *sums, const float *in, const float *centres, bo
   }
 }
 
-void wt_column_moments(float *means, float *squares, const float *in, int rows, int channels) {
+void wt_column_statistics(float *means, float *squares, const float *in, int rows, int channels) {
   sum_distances(means, in, in, false, rows, channels);
   wt_scale(means, means, 1 / (float)rows, channels);
   wt_add_scaled(means, in, 1, channels);
@@ -108,37 +108,37 @@ void wt_column_backward(float *d_in, const float *d_out, const float *in, wt_col
   }
 }
 
-static inline f32x4 normalized(const float *in, wt_row_moments moments, int left) {
-  return (load_up_to(in, left) - moments.mean) * moments.inverse_deviation;
+static inline f32x4 normalized(const float *in, wt_row_statistics statistics, int left) {
+  return (load_up_to(in, left) - statistics.mean) * statistics.inverse_deviation;
 }
 
-wt_row_moments wt_row_norm_forward(float *out, const float *in, const float *weight, const float *bias, float epsilon,
-                                   bool centred, int width) {
+wt_row_statistics wt_row_norm_forward(float *out, const float *in, const float *weight, const float *bias,
+                                      float epsilon, bool centred, int width) {
   const float mean = centred ? wt_sum(in, width) / (float)width : 0;
   f32x4 squares = splat(0);
   for (int i = 0; i < width; i += LANES) {
     const f32x4 distance = keep(first_lanes(width - i), load_up_to(in + i, width - i) - mean);
     squares = multiply_add(distance, distance, squares);
   }
-  const wt_row_moments moments = {mean, 1 / sqrtf(sum_lanes(squares) / (float)width + epsilon)};
+  const wt_row_statistics statistics = {mean, 1 / sqrtf(sum_lanes(squares) / (float)width + epsilon)};
 
   for (int i = 0; i < width; i += LANES) {
     const int left = width - i;
     const f32x4 shift = bias ? load_up_to(bias + i, left) : splat(0);
-    store_up_to(out + i, multiply_add(normalized(in + i, moments, left), load_up_to(weight + i, left), shift), left);
+    store_up_to(out + i, multiply_add(normalized(in + i, statistics, left), load_up_to(weight + i, left), shift), left);
   }
-  return moments;
+  return statistics;
 }
 
-void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, const float *weight, wt_row_moments moments,
-                          bool centred, int width) {
+void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, const float *weight,
+                          wt_row_statistics statistics, bool centred, int width) {
   f32x4 sums = splat(0);
   f32x4 products = splat(0);
   for (int i = 0; i < width; i += LANES) {
     const int left = width - i;
     const f32x4 gradient = load_up_to(d_out + i, left) * load_up_to(weight + i, left);
     sums += gradient;
-    products = multiply_add(gradient, normalized(in + i, moments, left), products);
+    products = multiply_add(gradient, normalized(in + i, statistics, left), products);
   }
   const float through_mean = centred ? sum_lanes(sums) / (float)width : 0;
   const float through_variance = sum_lanes(products) / (float)width;
@@ -146,16 +146,17 @@ void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, cons
   for (int i = 0; i < width; i += LANES) {
     const int left = width - i;
     const f32x4 gradient = load_up_to(d_out + i, left) * load_up_to(weight + i, left);
-    const f32x4 direct = gradient - through_mean - normalized(in + i, moments, left) * through_variance;
-    store_up_to(d_in + i, direct * moments.inverse_deviation, left);
+    const f32x4 direct = gradient - through_mean - normalized(in + i, statistics, left) * through_variance;
+    store_up_to(d_in + i, direct * statistics.inverse_deviation, left);
   }
 }
 
-void wt_row_norm_weight_gradient(float *d_weight, const float *d_out, const float *in, wt_row_moments moments,
+void wt_row_norm_weight_gradient(float *d_weight, const float *d_out, const float *in, wt_row_statistics statistics,
                                  int width) {
   for (int i = 0; i < width; i += LANES) {
     const int left = width - i;
     const f32x4 sum = load_up_to(d_weight + i, left);
-    store_up_to(d_weight + i, multiply_add(load_up_to(d_out + i, left), normalized(in + i, moments, left), sum), left);
+    store_up_to(d_weight + i, multiply_add(load_up_to(d_out + i, left), normalized(in + i, statistics, left), sum),
+                left);
   }
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 // Each column's mean, and the sum of its squared distances from that mean. Both are exact for a flat column, where any
 // error would be divided by the root of epsilon.
-void wt_column_moments(float *means, float *squares, const float *in, int rows, int channels);
+void wt_column_statistics(float *means, float *squares, const float *in, int rows, int channels);
 // `out` may be `in`.
 void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels);
 
@@ -34,14 +34,14 @@ void wt_column_backward(float *d_in, const float *d_out, const float *in, wt_col
 typedef struct {
   float mean;
   float inverse_deviation;
-} wt_row_moments;
+} wt_row_statistics;
 
 // `bias` may be NULL.
-wt_row_moments wt_row_norm_forward(float *out, const float *in, const float *weight, const float *bias, float epsilon,
-                                   bool centred, int width);
+wt_row_statistics wt_row_norm_forward(float *out, const float *in, const float *weight, const float *bias,
+                                      float epsilon, bool centred, int width);
 // `d_in` may be `d_out`.
-void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, const float *weight, wt_row_moments moments,
-                          bool centred, int width);
+void wt_row_norm_backward(float *d_in, const float *d_out, const float *in, const float *weight,
+                          wt_row_statistics statistics, bool centred, int width);
 // Adds to `d_weight`.
-void wt_row_norm_weight_gradient(float *d_weight, const float *d_out, const float *in, wt_row_moments moments,
+void wt_row_norm_weight_gradient(float *d_weight, const float *d_out, const float *in, wt_row_statistics statistics,
                                  int width);

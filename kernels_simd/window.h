@@ -1,7 +1,7 @@
 // Kernels that slide a window over channels-last images.
 #pragma once
 
-#include "kernels_simd/lens.h"
+#include "kernels_simd/resampling.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,10 +22,10 @@ typedef struct {
   int channels; // that are read at each tap: fewer than a pixel has, for one group of several
 } wt_window;
 
-// A batch of images, seen through a lens and then through a window.
+// A batch of images, resampled and then read through a window.
 typedef struct {
   const float *images;
-  wt_lens lens;
+  wt_resampling resampling;
   wt_window window;
 } wt_view;
 

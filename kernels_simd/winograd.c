@@ -95,43 +95,44 @@ static void transform_patch_end(float *out, const float *const pixels[WT_POINTS]
 }
 
 // Whether the two middle pixels of a patch are one stored pixel, along the axis.
-static bool repeats(const wt_lens *lens, const wt_lens_axis *axis, int patch_start) {
-  return wt_lens_blend(lens, axis, patch_start + 1).first == wt_lens_blend(lens, axis, patch_start + 2).first;
+static bool repeats(const wt_resampling *resampling, const wt_resampling_axis *axis, int patch_start) {
+  return wt_resampling_blend(resampling, axis, patch_start + 1).first ==
+         wt_resampling_blend(resampling, axis, patch_start + 2).first;
 }
 
 unsigned wt_winograd_zero_points(const wt_view *view, wt_range quads) {
-  const wt_lens *lens = &view->lens;
-  unsigned zeros = lens->is_nearest ? THIRD_ROW | THIRD_COLUMN : 0;
+  const wt_resampling *resampling = &view->resampling;
+  unsigned zeros = resampling->is_nearest ? THIRD_ROW | THIRD_COLUMN : 0;
   for (int i = 0; zeros && i < quads.count; i++) {
     const wt_quad quad = wt_quad_at(&view->window, quads.first + i);
-    zeros &= (repeats(lens, &lens->y, view->window.y.origin + quad.y) ? THIRD_ROW : 0) |
-             (repeats(lens, &lens->x, view->window.x.origin + quad.x) ? THIRD_COLUMN : 0);
+    zeros &= (repeats(resampling, &resampling->y, view->window.y.origin + quad.y) ? THIRD_ROW : 0) |
+             (repeats(resampling, &resampling->x, view->window.x.origin + quad.x) ? THIRD_COLUMN : 0);
   }
   return zeros;
 }
 
 void wt_winograd_patches(float *rows, int row_stride, const wt_view *view, wt_range quads, wt_range channels,
                          float *room) {
-  const wt_lens *lens = &view->lens;
+  const wt_resampling *resampling = &view->resampling;
   const int whole = channels.count - channels.count % LANES;
   const float *pixels[WT_POINTS];
   wt_blend down[SIDE];
   for (int i = 0; i < quads.count; i++, rows += row_stride) {
     const wt_quad quad = wt_quad_at(&view->window, quads.first + i);
-    const float *image = view->images + quad.image * wt_lens_image_size(lens) + channels.first;
+    const float *image = view->images + quad.image * wt_resampling_image_size(resampling) + channels.first;
     // Along a row, a patch keeps half the pixels of the one before.
     const int kept = i > 0 && quad.x > 0 ? 2 : 0;
     for (int at = 0; at < kept * SIDE; at++) {
       pixels[at] = pixels[2 * SIDE + at];
     }
     for (int y = 0; kept == 0 && y < SIDE; y++) {
-      down[y] = wt_lens_blend(lens, &lens->y, view->window.y.origin + quad.y + y);
+      down[y] = wt_resampling_blend(resampling, &resampling->y, view->window.y.origin + quad.y + y);
     }
     for (int x = kept; x < SIDE; x++) {
-      const wt_blend across = wt_lens_blend(lens, &lens->x, view->window.x.origin + quad.x + x);
+      const wt_blend across = wt_resampling_blend(resampling, &resampling->x, view->window.x.origin + quad.x + x);
       for (int y = 0; y < SIDE; y++) {
         float *place = room + ((quad.x + x) % SIDE * SIDE + y) * WT_KC;
-        pixels[x * SIDE + y] = wt_lens_pixel(place, image, lens, down[y], across, channels.count);
+        pixels[x * SIDE + y] = wt_resampling_pixel(place, image, resampling, down[y], across, channels.count);
       }
     }
     transform_patch(rows, pixels, whole);

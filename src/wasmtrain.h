@@ -183,9 +183,9 @@ double wt_program_bytes(const wt_program *program);
 // `wt_program_bytes` down to `bytes`, or else as near as can be.
 bool wt_program_limit(wt_program *program, int piece, double bytes, wt_status *status);
 // The name of a layer whose result would change if batches ran in pieces, or NULL.
-const char *wt_program_mixer(const wt_program *program);
+const char *wt_program_unsplittable_layer(const wt_program *program);
 // Before the first run: uses the memory of a program that it takes turns with, a whole batch at a time.
-void wt_program_borrow(wt_program *program, wt_program *lender);
+void wt_program_share_arena(wt_program *program, wt_program *owner);
 // Takes the program's memory now, and at least `bytes`.
 bool wt_program_reserve(wt_program *program, double bytes, wt_status *status);
 const float *wt_program_output(const wt_program *program, int output);
@@ -589,7 +589,7 @@ bool wt_checkpoint_parse_prefix(const char *prefix, wt_checkpoint_name *name, wt
 typedef struct wt_content wt_content;
 
 // Adds bytes without copying them, so they must stay as they are until the save is destroyed.
-void wt_content_borrow(wt_content *content, const void *data, size_t size);
+void wt_content_reference(wt_content *content, const void *data, size_t size);
 // Adds `size` bytes for the caller to fill. NULL means no memory, and fails the content.
 void *wt_content_reserve(wt_content *content, size_t size);
 // `failure` is NULL, or says why there is no content.

@@ -117,8 +117,8 @@ export interface Exports {
   wt_program_destroy(program: Pointer): void;
   wt_program_bytes(program: Pointer): number;
   wt_program_limit(program: Pointer, piece: number, bytes: number, status: Pointer): number;
-  wt_program_mixer(program: Pointer): Pointer;
-  wt_program_borrow(program: Pointer, lender: Pointer): void;
+  wt_program_unsplittable_layer(program: Pointer): Pointer;
+  wt_program_share_arena(program: Pointer, owner: Pointer): void;
   wt_program_reserve(program: Pointer, bytes: number, status: Pointer): number;
   wt_program_output(program: Pointer, output: number): Pointer;
   wt_program_output_shape(program: Pointer, output: number): Pointer;

@@ -65,7 +65,7 @@ function shrink(
     const arena = wasm.wt_program_bytes(program.pointer);
     const need = heapEnd(core, blocks(arena, isSplit));
     if (need < least.need) least = { need, fits: need <= ceiling, arena, piece: isSplit ? piece : undefined };
-    if (least.fits || piece === 1 || !maySplit || wasm.wt_program_mixer(program.pointer)) return least;
+    if (least.fits || piece === 1 || !maySplit || wasm.wt_program_unsplittable_layer(program.pointer)) return least;
   }
 }
 
@@ -177,7 +177,7 @@ export class Budget {
       // Nothing says how long the sequences will be, so a quarter of the room is left for them.
       arena = Math.max(arena, 0.75 * roomFor(core, limit, Math.min(limit, 2e9), (bytes) => [bytes, pushed, later]));
     }
-    if (validator) core.wasm.wt_program_borrow(validator.pointer, program.pointer);
+    if (validator) core.wasm.wt_program_share_arena(validator.pointer, program.pointer);
     core.check(core.wasm.wt_program_reserve(program.pointer, arena, core.status));
     core.growTo(heapEnd(core, [later]));
   }
@@ -185,8 +185,8 @@ export class Budget {
   /** A sentence, or nothing. */
   #obstacleToSplitting(): string {
     const { program, settings } = this.#demand;
-    const mixer = this.#core.wasm.wt_program_mixer(program.pointer);
-    if (mixer) return `Batches cannot be split, as layer "${this.#core.text(mixer)}" needs them whole. `;
+    const layer = this.#core.wasm.wt_program_unsplittable_layer(program.pointer);
+    if (layer) return `Batches cannot be split, as layer "${this.#core.text(layer)}" needs them whole. `;
     return (settings.replicas ?? 1) > 1 ? 'Replicas do not split their batches. ' : '';
   }
 }

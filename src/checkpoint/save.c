@@ -45,7 +45,7 @@ static bool add_span(wt_content *content, span added) {
   return true;
 }
 
-void wt_content_borrow(wt_content *content, const void *data, size_t size) {
+void wt_content_reference(wt_content *content, const void *data, size_t size) {
   add_span(content, (span){data, size, NULL});
 }
 

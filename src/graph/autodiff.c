@@ -22,16 +22,16 @@ static bool contribute(wt_plan *plan, int value, int gradient, wt_status *status
   return true;
 }
 
-static bool recall_reads(wt_plan *plan, int index, unsigned reads, wt_status *status) {
+static bool recompute_reads(wt_plan *plan, int index, unsigned reads, wt_status *status) {
   const wt_value *node = &plan->graph->values[index];
   const wt_call *call = &plan->calls[index];
   for (int i = 0; i < node->input_count; i++) {
-    if ((reads & WT_INPUT(i)) && !wt_plan_recall(plan, node->inputs[i], status)) {
+    if ((reads & WT_INPUT(i)) && !wt_plan_recompute(plan, node->inputs[i], status)) {
       return false;
     }
   }
   const bool needs_own_pass = (reads & WT_OUTPUT) || (call->saved_bytes > 0 && !call->repeat);
-  return !needs_own_pass || wt_plan_recall(plan, index, status);
+  return !needs_own_pass || wt_plan_recompute(plan, index, status);
 }
 
 // Fills in `gradients` for the inputs in `computed`.
@@ -47,7 +47,7 @@ static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *grad
     reads |= computed & WT_INPUT(i) ? call->reads[i] : 0;
   }
   wt_instruction *instruction =
-      recall_reads(plan, index, reads, status) ? wt_plan_emit(plan, WT_BACKWARD, index, status) : NULL;
+      recompute_reads(plan, index, reads, status) ? wt_plan_emit(plan, WT_BACKWARD, index, status) : NULL;
   if (!instruction) {
     return false;
   }

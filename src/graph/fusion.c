@@ -1,7 +1,7 @@
 #include "graph/fusion.h"
 
+#include "ops/epilogue.h"
 #include "ops/families.h"
-#include "ops/finish.h"
 
 #include <stdlib.h>
 
@@ -37,18 +37,18 @@ static bool offers(const rewrite *state, int node, unsigned absorbing) {
   return (state->calls[node].absorbs & absorbing) != 0;
 }
 
-// If the node's first input is that kind of lens, and is all its own, it reads what is behind. Returns the lens's
-// settings.
-static const wt_absorbed *skip_lens(const rewrite *state, int index, int variant) {
+// If the node's first input is a resize or a pad that nothing else reads, the node reads that op's input instead.
+// Returns that op's settings.
+static const wt_absorbed *skip_resampling(const rewrite *state, int index, int variant) {
   wt_value *node = &state->values[index];
   const int before = node->inputs[0];
   const wt_op *op = state->values[before].op;
-  if (!op || op->rules != &WT_LENS_RULES || op->variant != variant || !has_one_reader(state, before)) {
+  if (!op || op->rules != &WT_RESAMPLING_RULES || op->variant != variant || !has_one_reader(state, before)) {
     return NULL;
   }
   const wt_absorbed *settings = &state->calls[before].fusion;
   const bool is_zero_padding = variant == WT_PAD && wt_pads_with_zeros(&settings->padding);
-  if (!offers(state, index, is_zero_padding ? WT_ABSORBS_ZERO_PADDING : WT_ABSORBS_LENS)) {
+  if (!offers(state, index, is_zero_padding ? WT_ABSORBS_ZERO_PADDING : WT_ABSORBS_RESAMPLING)) {
     return NULL;
   }
   node->inputs[0] = state->values[before].inputs[0];
@@ -56,9 +56,9 @@ static const wt_absorbed *skip_lens(const rewrite *state, int index, int variant
   return settings;
 }
 
-static void absorb_lens(const rewrite *state, int index) {
-  const wt_absorbed *pad = skip_lens(state, index, WT_PAD);
-  const wt_absorbed *resize = skip_lens(state, index, WT_RESIZE);
+static void absorb_resampling(const rewrite *state, int index) {
+  const wt_absorbed *pad = skip_resampling(state, index, WT_PAD);
+  const wt_absorbed *resize = skip_resampling(state, index, WT_RESIZE);
   if (pad) {
     state->values[index].fusion.padding = pad->padding;
   }
@@ -89,10 +89,10 @@ static void fold_norm(const rewrite *state, int index) {
   state->calls[index].absorbs = WT_ABSORBS_ACTIVATION;
 }
 
-static void hand_over(const rewrite *state, int index, int host, wt_leaving how_much) {
+static void hand_over(const rewrite *state, int index, int host, wt_delegation how_much) {
   const int host_layer = state->values[host].fused_into;
   state->values[index].fused_into = host_layer == WT_NOT_FUSED ? host : host_layer;
-  state->values[index].fusion.leaves = how_much;
+  state->values[index].fusion.delegates = how_much;
 }
 
 static void fuse_activation(const rewrite *state, int index) {
@@ -103,15 +103,15 @@ static void fuse_activation(const rewrite *state, int index) {
   const bool is_relu = function.kind == WT_RELU;
   if (is_relu && has_one_reader(state, index) && offers(state, after, WT_ABSORBS_RELU_BEFORE)) {
     state->values[after].fusion.rectifies = true;
-    hand_over(state, index, after, WT_LEAVES_ALL);
+    hand_over(state, index, after, WT_DELEGATES_ALL);
   } else if (is_relu && has_one_reader(state, before) && offers(state, before, WT_ABSORBS_RELU_AFTER)) {
     state->values[before].fusion.rectifies = true;
-    hand_over(state, index, before, WT_LEAVES_ALL);
+    hand_over(state, index, before, WT_DELEGATES_ALL);
   } else if (has_one_reader(state, before) && offers(state, before, WT_ABSORBS_ACTIVATION) &&
              !(wt_wants_any_gradient(call) && call->reads[0] == WT_INPUT(0))) {
     state->values[before].fusion.activates = true;
     state->values[before].fusion.activation = function;
-    hand_over(state, index, before, wt_wants_any_gradient(call) ? WT_LEAVES_FORWARD : WT_LEAVES_ALL);
+    hand_over(state, index, before, wt_wants_any_gradient(call) ? WT_DELEGATES_FORWARD : WT_DELEGATES_ALL);
   }
 }
 
@@ -129,7 +129,7 @@ static bool rewrite_all(const rewrite *state, const wt_graph *graph, bool traini
     } else if (rules == &WT_UNARY_RULES) {
       fuse_activation(state, i);
     } else if (rules) {
-      absorb_lens(state, i);
+      absorb_resampling(state, i);
     }
   }
   return true;

@@ -99,7 +99,7 @@ static bool emit_forward(wt_plan *plan, int index, wt_pass kind, wt_status *stat
   return true;
 }
 
-bool wt_plan_recall(wt_plan *plan, int value, wt_status *status) { // NOLINT(misc-no-recursion): within one segment
+bool wt_plan_recompute(wt_plan *plan, int value, wt_status *status) { // NOLINT(misc-no-recursion): within one segment
   const int source = plan->placements[value].source;
   if (!plan->placements[source].is_dropped) {
     return true;
@@ -107,7 +107,7 @@ bool wt_plan_recall(wt_plan *plan, int value, wt_status *status) { // NOLINT(mis
   plan->placements[source].is_dropped = false;
   const wt_value *node = &plan->graph->values[source];
   for (int i = 0; i < node->input_count; i++) {
-    if (!wt_plan_recall(plan, node->inputs[i], status)) {
+    if (!wt_plan_recompute(plan, node->inputs[i], status)) {
       return false;
     }
   }

@@ -41,11 +41,11 @@ typedef struct {
   int gradient;
 } wt_placement;
 
-// The place after one instruction of the forward pass.
+// The place after one instruction of the forward pass, where a segment may end.
 typedef struct {
   double crossing; // the bytes that the rest of the forward pass needs
   double stored;   // the bytes kept for the backward pass so far
-} wt_seam;
+} wt_cut_point;
 
 typedef struct {
   const wt_graph *graph;
@@ -62,8 +62,8 @@ typedef struct {
   int seed; // the gradient of the loss, which the caller fills in
   double arena_bytes;
 
-  wt_seam *seams; // room for one for each value
-  int seam_count;
+  wt_cut_point *cut_points; // room for one for each value
+  int cut_point_count;
   int parts; // how finely the forward pass was last cut, or 0
 } wt_plan;
 
@@ -84,7 +84,7 @@ int wt_plan_read(wt_plan *plan, int buffer);
 // The same for the buffer that holds a value now.
 int wt_plan_read_value(wt_plan *plan, int value);
 // Adds the instructions that compute a value again, if it was dropped.
-bool wt_plan_recall(wt_plan *plan, int value, wt_status *status);
+bool wt_plan_recompute(wt_plan *plan, int value, wt_status *status);
 
 static inline double wt_tensor_bytes(const wt_tensor *tensor) {
   return wt_shape_volume(&tensor->shape) * sizeof(float);

@@ -28,9 +28,9 @@ wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, 
   plan->graph = &program->fused;
   plan->calls = wt_allocate((double)graph->count * sizeof(wt_call), "a program", status);
   plan->placements = wt_allocate((double)graph->count * sizeof(wt_placement), "a program", status);
-  plan->seams = wt_allocate((double)graph->count * sizeof(wt_seam), "a program", status);
-  if (!wt_graph_fuse(&program->fused, graph, training, status) || !plan->calls || !plan->placements || !plan->seams ||
-      !plan_for(program, (wt_extent){batch, length, training}, INFINITY, status)) {
+  plan->cut_points = wt_allocate((double)graph->count * sizeof(wt_cut_point), "a program", status);
+  if (!wt_graph_fuse(&program->fused, graph, training, status) || !plan->calls || !plan->placements ||
+      !plan->cut_points || !plan_for(program, (wt_extent){batch, length, training}, INFINITY, status)) {
     wt_program_destroy(program);
     return NULL;
   }
@@ -48,8 +48,8 @@ void wt_program_destroy(wt_program *program) {
   free(program->plan.instructions);
   free(program->plan.buffers);
   free(program->plan.order);
-  free(program->plan.seams);
-  free(program->lender ? NULL : program->arena);
+  free(program->plan.cut_points);
+  free(program->arena_owner ? NULL : program->arena);
   free(program);
 }
 
@@ -68,7 +68,7 @@ bool wt_program_limit(wt_program *program, int piece, double bytes, wt_status *s
   return is_planned;
 }
 
-const char *wt_program_mixer(const wt_program *program) {
+const char *wt_program_unsplittable_layer(const wt_program *program) {
   const wt_plan *plan = &program->plan;
   for (int i = 0; i < plan->instruction_count; i++) {
     const wt_call *call = &plan->calls[plan->instructions[i].value];
@@ -79,13 +79,13 @@ const char *wt_program_mixer(const wt_program *program) {
   return NULL;
 }
 
-void wt_program_borrow(wt_program *program, wt_program *lender) {
-  program->lender = lender;
+void wt_program_share_arena(wt_program *program, wt_program *owner) {
+  program->arena_owner = owner;
   program->arena_bytes = 0;
 }
 
 bool wt_program_reserve(wt_program *program, double bytes, wt_status *status) {
-  wt_program *owner = program->lender ? program->lender : program;
+  wt_program *owner = program->arena_owner ? program->arena_owner : program;
   if (bytes > owner->arena_bytes) {
     free(owner->arena);
     owner->arena = NULL;
@@ -113,14 +113,14 @@ static bool check_weights(const wt_plan *plan, wt_status *status) {
   return true;
 }
 
-bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status) {
+bool wt_program_begin(wt_program *program, int batch, int length, wt_batch_context context, wt_status *status) {
   const wt_extent extent = {batch, length, program->extent.training};
   const bool is_planned = batch == program->extent.batch && length == program->extent.length;
   if ((!is_planned && !plan_for(program, extent, program->is_limited ? program->arena_bytes : INFINITY, status)) ||
       !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status)) {
     return false;
   }
-  program->moment = moment;
+  program->context = context;
   program->instruction = 0;
   program->call = NULL;
   return true;
@@ -179,7 +179,7 @@ static void enter_instruction(wt_program *program) {
   call->d_out = address_of(program, instruction->d_out);
   call->saved = address_of(program, instruction->saved);
   call->work = address_of(program, instruction->work);
-  call->moment = &program->moment;
+  call->context = &program->context;
   program->call = call;
   program->phases = instruction->kind == WT_BACKWARD ? call->backward : call->forward;
   if (instruction->kind == WT_RECOMPUTE && call->repeat) {
@@ -198,9 +198,9 @@ static bool enter_next_round(wt_program *program) {
 
 static wt_outcome meet_replicas(const wt_program *program) {
   const wt_phase *phase = &program->phases[program->phase];
-  const wt_moment *moment = &program->moment;
-  const bool has_partials = moment->combine && phase->partials && program->job.count > 0;
-  return has_partials ? moment->combine(moment->combiner, phase->partials(program->call)) : WT_DONE;
+  const wt_batch_context *context = &program->context;
+  const bool has_partials = context->combine && phase->partials && program->job.count > 0;
+  return has_partials ? context->combine(context->combiner, phase->partials(program->call)) : WT_DONE;
 }
 
 wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline) {

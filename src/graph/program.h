@@ -10,12 +10,12 @@ struct wt_program {
   wt_extent extent; // what the plan is for
   char *arena;
   double arena_bytes;
-  wt_program *lender; // whose arena it is, if not its own
-  int piece;          // the most samples that run at once, or 0 for any number
-  bool is_limited;    // it would sooner recompute than outgrow its arena
+  wt_program *arena_owner; // whose arena it is, if not its own
+  int piece;               // the most samples that run at once, or 0 for any number
+  bool is_limited;         // it would sooner recompute than outgrow its arena
 
   // The cursor is (instruction, call->round, phase, job.next).
-  wt_moment moment;
+  wt_batch_context context;
   int instruction;
   int phase;
   wt_job job;
@@ -28,7 +28,7 @@ struct wt_program {
 };
 
 // Readies the program for a batch, whose inputs the caller then fills in.
-bool wt_program_begin(wt_program *program, int batch, int length, wt_moment moment, wt_status *status);
+bool wt_program_begin(wt_program *program, int batch, int length, wt_batch_context context, wt_status *status);
 wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, double deadline);
 
 // Each of these is NULL if the program has no use for it.

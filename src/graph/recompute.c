@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-  LONGEST_SEGMENT = 512, // in instructions, which bounds the recursion of `wt_plan_recall`
+  LONGEST_SEGMENT = 512, // in instructions, which bounds the recursion of `wt_plan_recompute`
   MOST_PARTS = 64,
 };
 
@@ -16,17 +16,17 @@ static bool is_made(const wt_buffer *buffer, int forward_count) {
   return buffer->first >= 0 && buffer->first < forward_count;
 }
 
-// Fills in the seams' bytes, from a plan that keeps everything.
+// Fills in the cut points' bytes, from a plan that keeps everything.
 static bool survey(wt_plan *plan, wt_extent extent, wt_status *status) {
   if (!wt_plan_forward(plan, extent, status)) {
     return false;
   }
-  const int count = plan->seam_count = plan->instruction_count;
-  wt_seam *seams = memset(plan->seams, 0, count * sizeof(wt_seam));
+  const int count = plan->cut_point_count = plan->instruction_count;
+  wt_cut_point *cut_points = memset(plan->cut_points, 0, count * sizeof(wt_cut_point));
   for (const wt_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++) {
     if (is_made(buffer, count) && buffer->last < count) {
-      seams[buffer->first].crossing += buffer->bytes;
-      seams[buffer->last].crossing -= buffer->bytes;
+      cut_points[buffer->first].crossing += buffer->bytes;
+      cut_points[buffer->last].crossing -= buffer->bytes;
     }
   }
   if (!wt_plan_backward(plan, status)) {
@@ -34,24 +34,24 @@ static bool survey(wt_plan *plan, wt_extent extent, wt_status *status) {
   }
   for (const wt_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++) {
     if (is_made(buffer, count) && buffer->last >= count) {
-      seams[buffer->first].stored += buffer->bytes;
+      cut_points[buffer->first].stored += buffer->bytes;
     }
   }
   for (int i = 1; i < count; i++) {
-    seams[i].crossing += seams[i - 1].crossing;
-    seams[i].stored += seams[i - 1].stored;
+    cut_points[i].crossing += cut_points[i - 1].crossing;
+    cut_points[i].stored += cut_points[i - 1].stored;
   }
   return true;
 }
 
 // The last instruction of the segment that starts at `first`: the one that keeps the least for what it drops.
 static int choose_cut(const wt_plan *plan, int first, double most_stored) {
-  const double before = first > 0 ? plan->seams[first - 1].stored : 0;
+  const double before = first > 0 ? plan->cut_points[first - 1].stored : 0;
   int cut = first;
   double best = 0;
-  for (int i = first; i < wt_min(plan->seam_count, first + LONGEST_SEGMENT); i++) {
-    const double stored = plan->seams[i].stored - before;
-    const double gain = stored / (plan->seams[i].crossing + 1);
+  for (int i = first; i < wt_min(plan->cut_point_count, first + LONGEST_SEGMENT); i++) {
+    const double stored = plan->cut_points[i].stored - before;
+    const double gain = stored / (plan->cut_points[i].crossing + 1);
     if (stored > most_stored && best > 0) {
       break;
     }
@@ -69,7 +69,8 @@ static bool plan_dropping(wt_plan *plan, wt_extent extent, int parts, int end, w
     return false;
   }
   for (int i = 0; i < end;) {
-    for (const int cut = choose_cut(plan, i, plan->seams[plan->seam_count - 1].stored / parts); i <= cut; i++) {
+    for (const int cut = choose_cut(plan, i, plan->cut_points[plan->cut_point_count - 1].stored / parts); i <= cut;
+         i++) {
       const wt_instruction *instruction = &plan->instructions[i];
       // What no gradient flows through is kept, or recomputing would reach back through every frozen layer.
       plan->placements[instruction->value].is_dropped =
@@ -83,7 +84,7 @@ static bool plan_dropping(wt_plan *plan, wt_extent extent, int parts, int end, w
 static bool choose_parts(wt_plan *plan, wt_extent extent, wt_status *status) {
   double least = INFINITY;
   for (int parts = 2; parts <= MOST_PARTS; parts += parts / 2) {
-    if (!plan_dropping(plan, extent, parts, plan->seam_count, status)) {
+    if (!plan_dropping(plan, extent, parts, plan->cut_point_count, status)) {
       return false;
     }
     if (plan->arena_bytes < least) {
@@ -91,13 +92,13 @@ static bool choose_parts(wt_plan *plan, wt_extent extent, wt_status *status) {
       plan->parts = parts;
     }
   }
-  return plan_dropping(plan, extent, plan->parts, plan->seam_count, status);
+  return plan_dropping(plan, extent, plan->parts, plan->cut_point_count, status);
 }
 
 // The plan that drops every segment fits.
 static bool drop_fewest(wt_plan *plan, wt_extent extent, double bytes, wt_status *status) {
   int too_few = 0;
-  int enough = plan->seam_count;
+  int enough = plan->cut_point_count;
   while (enough - too_few > 1) {
     const int middle = (too_few + enough) / 2;
     if (!plan_dropping(plan, extent, plan->parts, middle, status)) {
@@ -118,7 +119,7 @@ bool wt_plan_within(wt_plan *plan, wt_extent extent, double bytes, wt_status *st
   }
   // The parts that served the last batch most likely serve this one.
   if (!survey(plan, extent, status) ||
-      (plan->parts > 0 && !plan_dropping(plan, extent, plan->parts, plan->seam_count, status)) ||
+      (plan->parts > 0 && !plan_dropping(plan, extent, plan->parts, plan->cut_point_count, status)) ||
       ((plan->parts == 0 || plan->arena_bytes > bytes) && !choose_parts(plan, extent, status))) {
     return false;
   }

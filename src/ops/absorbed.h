@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kernels_simd/elementwise.h"
-#include "kernels_simd/lens.h"
+#include "kernels_simd/resampling.h"
 
 // What a shape rule may offer to take over.
 enum {
   WT_ABSORBS_ZERO_PADDING = 1 << 0, // before it
-  WT_ABSORBS_LENS = 1 << 1,         // any resize and pad before it
+  WT_ABSORBS_RESAMPLING = 1 << 1,   // any resize and pad before it
   WT_ABSORBS_RELU_BEFORE = 1 << 2,
   WT_ABSORBS_FROZEN_NORM = 1 << 3, // after it
   WT_ABSORBS_ACTIVATION = 1 << 4,  // after it, in the forward pass
@@ -28,10 +28,10 @@ typedef struct {
 
 // How much of an activation's work a neighbour does.
 typedef enum {
-  WT_LEAVES_NOTHING,
-  WT_LEAVES_FORWARD,
-  WT_LEAVES_ALL
-} wt_leaving;
+  WT_DELEGATES_NOTHING,
+  WT_DELEGATES_FORWARD,
+  WT_DELEGATES_ALL
+} wt_delegation;
 
 // All zeros for an op that works alone.
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
   bool activates;
   wt_unary activation;
   bool rectifies;
-  wt_leaving leaves;
+  wt_delegation delegates;
 } wt_absorbed;
 
 static inline bool wt_pads_with_zeros(const wt_padding *padding) {

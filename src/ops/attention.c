@@ -160,7 +160,7 @@ typedef struct {
 } token_rows;
 
 static float *cache_of(const wt_call *call) {
-  return call->moment->caches ? call->moment->caches[call->id] : NULL;
+  return call->context->caches ? call->context->caches[call->id] : NULL;
 }
 
 // The queries, keys or values as the products read them. A cache holds each token's keys and then its values. The saved
@@ -210,12 +210,12 @@ static float *log_sums_of(const wt_call *call, block part) {
   return (float *)call->saved + (part.sample * settings->heads + part.head) * settings->queries + part.queries.first;
 }
 
-static wt_sight sight_of(const wt_call *call, block part, int row) {
+static wt_visible_keys visible_keys(const wt_call *call, block part, int row) {
   const plan *settings = plan_of(call);
   const float *mask = wt_in(call, MASK);
-  const int up_to_itself = call->moment->position + part.queries.first + row + 1 - part.keys.first;
-  return (wt_sight){mask ? mask + part.sample * settings->keys + part.keys.first : NULL,
-                    settings->is_causal ? wt_min(up_to_itself, part.keys.count) : part.keys.count};
+  const int up_to_itself = call->context->position + part.queries.first + row + 1 - part.keys.first;
+  return (wt_visible_keys){mask ? mask + part.sample * settings->keys + part.keys.first : NULL,
+                           settings->is_causal ? wt_min(up_to_itself, part.keys.count) : part.keys.count};
 }
 
 // Each query has a key of its own, so that what is dropped does not depend on how far the batch is padded.
@@ -237,15 +237,15 @@ static void score(const wt_call *call, block part, float *scores, wt_matrix rows
   wt_gemm(scores, score_stride(part), rows, wt_transposed(matrix_of(call, part, input)), size, false, scratch);
 }
 
-// How a phase's items are dealt into tiles. Short sequences go many to a tile.
+// How a phase's items are grouped into tiles. Short sequences go many to a tile.
 typedef struct {
   int items;
   int per_tile;
-} dealing;
+} tiling;
 
-static dealing deal(int items, double cost) {
+static tiling tiling_of(int items, double cost) {
   // A quarter of the usual size, since the work is often little more than one tile, and should still be shared.
-  return (dealing){items, (int)fmax(1, WT_TILE_PRODUCTS / (4 * cost))};
+  return (tiling){items, (int)fmax(1, WT_TILE_PRODUCTS / (4 * cost))};
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -258,7 +258,7 @@ static int prepare_tiles(const wt_call *call) {
 // Turns the queries and keys, and adds the keys and values to the cache.
 static void prepare(const wt_call *call, int tile, float *scratch) {
   const plan *settings = plan_of(call);
-  const int position = call->moment->position;
+  const int position = call->context->position;
   const wt_rotation rotation =
       settings->is_rotary ? wt_rotation_create(call, settings->size, scratch) : (wt_rotation){0};
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
@@ -279,7 +279,7 @@ static void prepare(const wt_call *call, int tile, float *scratch) {
 }
 
 static int all_keys(const wt_call *call) {
-  return call->moment->position + plan_of(call)->keys;
+  return call->context->position + plan_of(call)->keys;
 }
 
 // A forward block has whole rows of scores, so the more keys there are, the fewer queries.
@@ -290,11 +290,11 @@ static int forward_queries(const wt_call *call) {
   return most < WT_MR ? most : wt_even_piece(plan_of(call)->queries, most - most % WT_MR, WT_MR);
 }
 
-static dealing forward_dealing(const wt_call *call) {
+static tiling forward_tiling(const wt_call *call) {
   const plan *settings = plan_of(call);
   const int queries = forward_queries(call);
   const int items = wt_batch(&call->out.shape) * settings->heads * wt_divide_up(settings->queries, queries);
-  return deal(items, block_cost(settings, queries, all_keys(call), 2));
+  return tiling_of(items, block_cost(settings, queries, all_keys(call), 2));
 }
 
 static void attend(const wt_call *call, block part, float *scratch) {
@@ -304,7 +304,7 @@ static void attend(const wt_call *call, block part, float *scratch) {
   float *log_sums = log_sums_of(call, part);
   score(call, part, scores, matrix_of(call, part, QUERY), KEY, scratch);
   for (int row = 0; row < part.queries.count; row++) {
-    log_sums[row] = wt_attention_softmax(scores + row * stride, sight_of(call, part, row), settings->scale, stride);
+    log_sums[row] = wt_attention_softmax(scores + row * stride, visible_keys(call, part, row), settings->scale, stride);
     drop(call, part, row, scores + row * stride);
   }
   wt_gemm(start_in(call, part, QUERY, call->out.data), width_of(call, QUERY), wt_row_major(scores, stride),
@@ -313,19 +313,19 @@ static void attend(const wt_call *call, block part, float *scratch) {
 }
 
 static int forward_tiles(const wt_call *call) {
-  const dealing dealt = forward_dealing(call);
-  return wt_divide_up(dealt.items, dealt.per_tile);
+  const tiling tiles = forward_tiling(call);
+  return wt_divide_up(tiles.items, tiles.per_tile);
 }
 
 static void forward(const wt_call *call, int tile, float *scratch) {
   const plan *settings = plan_of(call);
-  const dealing dealt = forward_dealing(call);
-  const wt_range items = wt_piece(tile, dealt.per_tile, dealt.items);
+  const tiling tiles = forward_tiling(call);
+  const wt_range items = wt_piece(tile, tiles.per_tile, tiles.items);
   const int per_block = forward_queries(call);
   const int blocks = wt_divide_up(settings->queries, per_block);
   for (int item = items.first; item < items.first + items.count; item++) {
     const wt_range queries = wt_piece(item % blocks, per_block, settings->queries);
-    const int keys = settings->is_causal ? call->moment->position + queries.first + queries.count : settings->keys;
+    const int keys = settings->is_causal ? call->context->position + queries.first + queries.count : settings->keys;
     attend(call, (block){item / blocks / settings->heads, item / blocks % settings->heads, queries, {0, keys}},
            scratch);
   }
@@ -382,7 +382,7 @@ static void attend_backward(const wt_call *call, block part, float *scratch) {
     const int at = row * stride;
     const float expected = wt_dot(d_out + row * width, out + row * width, settings->size);
     drop(call, part, row, d_scores + at);
-    wt_attention_softmax_backward(d_scores + at, probabilities + at, sight_of(call, part, row), settings->scale,
+    wt_attention_softmax_backward(d_scores + at, probabilities + at, visible_keys(call, part, row), settings->scale,
                                   log_sums[row], expected, stride);
     drop(call, part, row, probabilities + at);
   }
@@ -396,21 +396,21 @@ static int blocks_in_round(const wt_call *call) {
   return call->backward_rounds - (plan_of(call)->is_causal ? call->round : 0);
 }
 
-static dealing backward_dealing(const wt_call *call) {
+static tiling backward_tiling(const wt_call *call) {
   const plan *settings = plan_of(call);
   const int items = wt_batch(&call->out.shape) * settings->key_heads * blocks_in_round(call);
-  return deal(items, backward_cost(settings, settings->block));
+  return tiling_of(items, backward_cost(settings, settings->block));
 }
 
 static int backward_tiles(const wt_call *call) {
-  const dealing dealt = backward_dealing(call);
-  return wt_divide_up(dealt.items, dealt.per_tile);
+  const tiling tiles = backward_tiling(call);
+  return wt_divide_up(tiles.items, tiles.per_tile);
 }
 
 static void backward(const wt_call *call, int tile, float *scratch) {
   const plan *settings = plan_of(call);
-  const dealing dealt = backward_dealing(call);
-  const wt_range items = wt_piece(tile, dealt.per_tile, dealt.items);
+  const tiling tiles = backward_tiling(call);
+  const wt_range items = wt_piece(tile, tiles.per_tile, tiles.items);
   const int blocks = blocks_in_round(call);
   const int group = settings->heads / settings->key_heads;
   for (int item = items.first; item < items.first + items.count; item++) {

@@ -2,8 +2,8 @@
 // frozen or in prediction it uses the running ones. With `biased` the running variance lacks Bessel's correction.
 // Replicas add up their sums in both passes, so the batch is the whole group's.
 #include "kernels_simd/norm.h"
+#include "ops/epilogue.h"
 #include "ops/families.h"
-#include "ops/finish.h"
 
 #include <math.h>
 
@@ -124,21 +124,21 @@ static int measure_tiles(const wt_call *call) {
 static void measure(const wt_call *call, int tile, float *scratch) {
   const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
   const float *in = wt_in(call, IN) + rows.first * channels_of(call);
-  wt_column_moments(tile_sums(call, tile, 0), tile_sums(call, tile, 1), in, rows.count, channels_of(call));
+  wt_column_statistics(tile_sums(call, tile, 0), tile_sums(call, tile, 1), in, rows.count, channels_of(call));
 }
 
 typedef struct {
   double mean;
   double squares;
-} moments;
+} statistics;
 
-// Chan's formula for joining the moments of parts.
-static moments join_tiles(const wt_call *call, int channel) {
+// Chan's formula for joining the statistics of parts.
+static statistics join_tiles(const wt_call *call, int channel) {
   const int rows = wt_rows(&call->in[IN].shape);
   const int tile_rows = wt_rows_per_tile(&call->in[IN].shape);
   const int channels = channels_of(call);
   const float *part = tile_sums(call, 0, 0) + channel;
-  moments joined = {0, 0};
+  statistics joined = {0, 0};
   for (int before = 0; before < rows; before += tile_rows, part += 2 * channels) {
     const double count = wt_min(tile_rows, rows - before);
     const double distance = part[0] - joined.mean;
@@ -162,23 +162,23 @@ static int total_tiles(const wt_call *call) {
 }
 
 // Plain sums of values and of squares can be added in any grouping, and as doubles they have the digits to spare.
-static void total_moments(const wt_call *call, int tile, float *scratch) {
+static void total_statistics(const wt_call *call, int tile, float *scratch) {
   const int rows = wt_rows(&call->in[IN].shape);
   const wt_range channels = wt_piece(tile, CHANNELS_PER_TILE, channels_of(call));
   for (int c = channels.first; c < channels.first + channels.count; c++) {
-    const moments own = join_tiles(call, c);
+    const statistics own = join_tiles(call, c);
     set_totals(call, c, rows * own.mean, own.squares + rows * own.mean * own.mean);
   }
 }
 
-static moments batch_moments(const wt_call *call, int channel) {
+static statistics batch_statistics(const wt_call *call, int channel) {
   if (!has_totals(call)) {
     return join_tiles(call, channel);
   }
   const double sum = totals_of(call)[channel];
   const double mean = sum / batch_rows(call);
   const double squares = totals_of(call)[channels_of(call) + channel] - sum * mean;
-  return (moments){mean, squares < 0 ? 0 : squares};
+  return (statistics){mean, squares < 0 ? 0 : squares};
 }
 
 static void settle(const wt_call *call, int tile, float *scratch) {
@@ -194,7 +194,7 @@ static void settle(const wt_call *call, int tile, float *scratch) {
     double mean = running_mean[c];
     double variance = running_variance[c];
     if (wt_batch_norm_uses_batch(call)) {
-      const moments batch = batch_moments(call, c);
+      const statistics batch = batch_statistics(call, c);
       running_mean[c] = (float)(mean + momentum * (batch.mean - mean));
       // A last batch of one sample says nothing about the variance.
       running_variance[c] =
@@ -307,7 +307,7 @@ const wt_rules WT_BATCH_NORM_RULES = {
     .weight_inputs = ~WT_INPUT(IN),
     .shape = shape,
     .forward = {{measure_tiles, measure},
-                {total_tiles, total_moments, totals},
+                {total_tiles, total_statistics, totals},
                 {channel_tiles, settle},
                 {row_tiles, apply}},
     .backward = {{gradient_sum_tiles, gradient_sum},

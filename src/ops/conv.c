@@ -4,8 +4,8 @@
 #include "ops/conv.h"
 
 #include "ops/families.h"
-#include "ops/lens.h"
 #include "ops/product.h"
+#include "ops/resampling.h"
 #include "ops/summation.h"
 #include "ops/window_rule.h"
 
@@ -49,13 +49,14 @@ static bool read_groups(wt_call *call, int *groups, int *filters, wt_status *sta
          wt_reject(call, status, "cannot split %d channels into %d groups", channels, *groups);
 }
 
-// Zero padding needs no lens, since a window finds zeros outside its source.
+// Zero padding needs no resampling, since a window finds zeros outside its source.
 static void pad_by_window(wt_conv *conv) {
-  conv->window.y.origin -= conv->lens.y.before;
-  conv->window.x.origin -= conv->lens.x.before;
-  conv->window.y.source = conv->lens.y.stored;
-  conv->window.x.source = conv->lens.x.stored;
-  conv->lens = wt_clear_lens(conv->lens.y.stored, conv->lens.x.stored, conv->lens.pixel_stride);
+  conv->window.y.origin -= conv->resampling.y.before;
+  conv->window.x.origin -= conv->resampling.x.before;
+  conv->window.y.source = conv->resampling.y.stored;
+  conv->window.x.source = conv->resampling.x.stored;
+  conv->resampling =
+      wt_identity_resampling(conv->resampling.y.stored, conv->resampling.x.stored, conv->resampling.pixel_stride);
 }
 
 static bool plain_rule(wt_call *call, wt_conv *conv, wt_status *status) {
@@ -72,12 +73,12 @@ static bool plain_rule(wt_call *call, wt_conv *conv, wt_status *status) {
   if (weight[0] % conv->groups != 0) {
     return wt_reject(call, status, "cannot split %d filters into %d groups", weight[0], conv->groups);
   }
-  wt_shape seen;
-  if (!wt_lens_rule(call, &conv->lens, &seen, status) ||
-      !wt_window_rule(call, &seen, weight + 2, &conv->window, status)) {
+  wt_shape resampled;
+  if (!wt_resampling_rule(call, &conv->resampling, &resampled, status) ||
+      !wt_window_rule(call, &resampled, weight + 2, &conv->window, status)) {
     return false;
   }
-  if (!wt_lens_resizes(&conv->lens) && wt_pads_with_zeros(&call->fusion.padding)) {
+  if (!wt_resampling_resizes(&conv->resampling) && wt_pads_with_zeros(&call->fusion.padding)) {
     pad_by_window(conv);
   }
   call->out.shape.dims[2] = weight[0];
@@ -96,7 +97,7 @@ static bool transposed_rule(wt_call *call, wt_conv *conv, wt_status *status) {
       !wt_transposed_window_rule(call, weight + 2, &conv->window, status)) {
     return false;
   }
-  conv->lens = wt_clear_lens(conv->window.y.source, conv->window.x.source, weight[1]);
+  conv->resampling = wt_identity_resampling(conv->window.y.source, conv->window.x.source, weight[1]);
   call->out.shape.dims[2] = weight[1];
   return true;
 }
@@ -153,7 +154,7 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   if (!is_transposed(call)) {
     call->absorbs = WT_ABSORBS_ZERO_PADDING | WT_ABSORBS_FROZEN_NORM | WT_ABSORBS_ACTIVATION |
-                    (image_method(conv)->spread ? WT_ABSORBS_LENS : 0);
+                    (image_method(conv)->spread ? WT_ABSORBS_RESAMPLING : 0);
   }
   call->products = (double)wt_conv_pixels(conv) * wt_conv_weight_size(conv);
   call->saved_bytes = call->fusion.norm_inputs > 0 ? (double)width * sizeof(float) : 0;
@@ -187,39 +188,33 @@ static step step_of(const wt_call *call, const wt_conv_stage *stage, const float
   return (step){in && weight ? stage : NULL, job};
 }
 
-static bool goes_behind_lens(const step *next) {
+static bool undoes_resampling(const step *next) {
   const wt_conv *conv = next->job.conv;
-  return next->stage == &image_method(conv)->to_images.stages[1] && !wt_lens_is_clear(&conv->lens);
+  return next->stage == &image_method(conv)->to_images.stages[1] && !wt_resampling_is_identity(&conv->resampling);
 }
 
-static wt_lens_gradient gradient_behind_lens(const wt_conv_job *job) {
+static wt_resampling_gradient resampling_gradient(const wt_conv_job *job) {
   const wt_conv *conv = job->conv;
-  // Tiles that touch recompute the seen pixels between them, so these are twice the usual size.
+  // Tiles that touch recompute the resampled pixels between them, so these are twice the usual size.
   const int pixels = 2 * WT_TILE_PRODUCTS / wt_min(conv->window.channels, WT_NC) / (conv->taps * conv->filters);
-  return (wt_lens_gradient){
-      &conv->lens,
-      job->images,
-      conv->batch,
-      conv->groups,
-      wt_clamp(pixels, 16, 8192),
-      WT_NC,
-      image_method(conv)->spread,
-      job,
+  return (wt_resampling_gradient){
+      &conv->resampling,          job->images, conv->batch, conv->groups, wt_clamp(pixels, 16, 8192), WT_NC,
+      image_method(conv)->spread, job,
   };
 }
 
 static int tiles_of(const step *next) {
-  if (goes_behind_lens(next)) {
-    const wt_lens_gradient gradient = gradient_behind_lens(&next->job);
-    return wt_lens_gradient_tiles(&gradient);
+  if (undoes_resampling(next)) {
+    const wt_resampling_gradient gradient = resampling_gradient(&next->job);
+    return wt_resampling_gradient_tiles(&gradient);
   }
   return next->stage ? next->stage->count(next->job.conv) : 0;
 }
 
 static void run(const step *next, int tile, float *scratch) {
-  if (goes_behind_lens(next)) {
-    const wt_lens_gradient gradient = gradient_behind_lens(&next->job);
-    wt_lens_gradient_run(&gradient, tile, scratch);
+  if (undoes_resampling(next)) {
+    const wt_resampling_gradient gradient = resampling_gradient(&next->job);
+    wt_resampling_gradient_run(&gradient, tile, scratch);
   } else if (next->stage) {
     next->stage->run(&next->job, tile, scratch);
   }
@@ -228,7 +223,7 @@ static void run(const step *next, int tile, float *scratch) {
 static step forward_step(const wt_call *call) {
   step next =
       step_of(call, &output_pass(call)->stages[call->phase - 1], wt_in(call, IN), wt_in(call, WEIGHT), call->out.data);
-  next.job.finish = wt_finish_of(call);
+  next.job.epilogue = wt_epilogue_of(call);
   return next;
 }
 
@@ -260,16 +255,16 @@ static void backward(const wt_call *call, int tile, float *scratch) {
   run(&next, tile, scratch);
 }
 
-// Only the pass that makes the filtered images has a finish.
+// Only the pass that makes the filtered images has an epilogue.
 static int transposed_bias_tiles(const wt_call *call) {
   return is_transposed(call) && wt_in(call, BIAS) ? wt_row_tiles(&call->out.shape) : 0;
 }
 
 static void transposed_bias(const wt_call *call, int tile, float *scratch) {
-  const wt_finish finish = wt_finish_of(call);
+  const wt_epilogue epilogue = wt_epilogue_of(call);
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
   const int width = wt_width(&call->out.shape);
-  wt_finish_rows(&finish, (float *)call->out.data + rows.first * width, rows.count, width, (wt_range){0, width});
+  wt_epilogue_apply(&epilogue, (float *)call->out.data + rows.first * width, rows.count, width, (wt_range){0, width});
 }
 
 const wt_rules WT_CONV_RULES = {

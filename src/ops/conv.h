@@ -5,14 +5,14 @@
 #pragma once
 
 #include "kernels_simd/window.h"
-#include "ops/finish.h"
+#include "ops/epilogue.h"
 
 typedef struct wt_conv_method wt_conv_method;
 
 typedef struct {
   const wt_conv_method *method;
-  wt_lens lens;
-  wt_window window; // over one group's channels of what the lens shows
+  wt_resampling resampling;
+  wt_window window; // over one group's channels of the resampled images
   int batch;
   int groups;
   int filters; // in one group
@@ -26,7 +26,7 @@ typedef struct {
   float *weight;
   float *filtered;
   float *work;
-  wt_finish finish; // for the filtered images
+  wt_epilogue epilogue; // for the filtered images
 } wt_conv_job;
 
 typedef struct {
@@ -43,9 +43,10 @@ struct wt_conv_method {
   wt_conv_pass to_filtered;
   wt_conv_pass to_images;
   wt_conv_pass to_weight;
-  // Behind a lens, this is the second stage of `to_images`: see `wt_lens_gradient`. Its context is the job, and it
-  // takes at most WT_NC channels. A method without it cannot look through a lens.
-  void (*spread)(const void *job, const wt_lens_target *target, int image, int channel, wt_area seen, float *scratch);
+  // With resampling, this is the second stage of `to_images`: see `wt_resampling_gradient`. Its context is the job, and
+  // it takes at most WT_NC channels. A method without it cannot read resampled images.
+  void (*spread)(const void *job, const wt_resampling_target *target, int image, int channel, wt_area resampled,
+                 float *scratch);
 };
 
 extern const wt_conv_method WT_CONV_BY_GEMM;
@@ -64,12 +65,12 @@ static inline int wt_conv_weight_size(const wt_conv *conv) {
 }
 
 static inline wt_view wt_conv_view(const wt_conv_job *job, int group) {
-  return (wt_view){job->images + group * job->conv->window.channels, job->conv->lens, job->conv->window};
+  return (wt_view){job->images + group * job->conv->window.channels, job->conv->resampling, job->conv->window};
 }
 
 // The filtered images through a window of the caller's, for the pass that makes the images.
 static inline wt_view wt_conv_view_back(const wt_conv_job *job, int group, wt_window_axis y, wt_window_axis x) {
   const wt_conv *conv = job->conv;
-  const wt_lens clear = wt_clear_lens(y.source, x.source, conv->groups * conv->filters);
-  return (wt_view){job->filtered + group * conv->filters, clear, {y, x, conv->filters}};
+  const wt_resampling identity = wt_identity_resampling(y.source, x.source, conv->groups * conv->filters);
+  return (wt_view){job->filtered + group * conv->filters, identity, {y, x, conv->filters}};
 }

@@ -45,7 +45,7 @@ static wt_range filtered_rows(const wt_conv *conv, int tile) {
 }
 
 static const float *image_behind(const wt_conv_job *job, int filtered_row) {
-  return job->images + filtered_row / job->conv->window.y.output * wt_lens_image_size(&job->conv->lens);
+  return job->images + filtered_row / job->conv->window.y.output * wt_resampling_image_size(&job->conv->resampling);
 }
 
 static void filter(const wt_conv_job *job, int tile, float *scratch) {
@@ -54,7 +54,7 @@ static void filter(const wt_conv_job *job, int tile, float *scratch) {
   for (int row = rows.first; row < rows.first + rows.count; row++) {
     float *out = job->filtered + row * window.x.output * window.channels;
     wt_depthwise_forward(out, image_behind(job, row), job->work, &window, row % window.y.output);
-    wt_finish_rows(&job->finish, out, window.x.output, window.channels, (wt_range){0, window.channels});
+    wt_epilogue_apply(&job->epilogue, out, window.x.output, window.channels, (wt_range){0, window.channels});
   }
 }
 

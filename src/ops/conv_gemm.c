@@ -30,12 +30,12 @@ static bool reads_pixels_as_they_lie(const wt_view *view) {
   const wt_window_axis *y = &view->window.y;
   const wt_window_axis *x = &view->window.x;
   return y->taps * x->taps == 1 && y->stride * x->stride == 1 && y->origin == 0 && x->origin == 0 &&
-         y->output == y->source && x->output == x->source && wt_lens_is_clear(&view->lens);
+         y->output == y->source && x->output == x->source && wt_resampling_is_identity(&view->resampling);
 }
 
 static wt_matrix im2col_block(const wt_view *view, wt_range pixels, wt_range columns, float *scratch, int stride) {
   if (reads_pixels_as_they_lie(view)) {
-    return wt_matrix_from(wt_row_major(view->images, view->lens.pixel_stride), pixels.first, columns.first);
+    return wt_matrix_from(wt_row_major(view->images, view->resampling.pixel_stride), pixels.first, columns.first);
   }
   wt_window_gather(scratch, stride, view, pixels, columns);
   return wt_row_major(scratch, stride);
@@ -116,7 +116,7 @@ static void filter(const wt_conv_job *job, int tile, float *scratch) {
     const wt_range block = {part.rows.first + done, wt_min(BLOCK_PIXELS, part.rows.count - done)};
     float *out = job->filtered + block.first * stride + filters.first;
     multiply(out, stride, &product, block, part.columns, scratch);
-    wt_finish_rows(&job->finish, out, block.count, stride, filters);
+    wt_epilogue_apply(&job->epilogue, out, block.count, stride, filters);
   }
 }
 
@@ -257,7 +257,7 @@ static void scatter(float *images, const float *block, const wt_conv *conv, cons
   for (int pixel = pixels.first; pixel < pixels.first + pixels.count; pixel++, block += channels) {
     const int x = phase->left + pixel % across * window->x.stride;
     const int y = phase->top + pixel / across % down * window->y.stride + pixel / across / down * window->y.source;
-    wt_copy_strided(images + (y * window->x.source + x) * conv->lens.pixel_stride, 1, block, 1, channels);
+    wt_copy_strided(images + (y * window->x.source + x) * conv->resampling.pixel_stride, 1, block, 1, channels);
   }
 }
 
@@ -271,7 +271,7 @@ static void unfilter(const wt_conv_job *job, int tile, float *scratch) {
 
   const windowed_product product = unfiltering_product(job, group, &phase);
   float *images = job->images + group * conv->window.channels + part.columns.first;
-  const int stride = conv->lens.pixel_stride;
+  const int stride = conv->resampling.pixel_stride;
   for (int first = part.rows.first; first < end; first += BLOCK_PIXELS) {
     const wt_range block = {first, wt_min(BLOCK_PIXELS, end - first)};
     if (phases_of(conv) == 1) {
@@ -291,19 +291,19 @@ static void narrow(wt_window_axis *axis, int *start, int stride, wt_range wanted
   *start += skipped * stride;
 }
 
-static void spread(const void *context, const wt_lens_target *target, int image, int channel, wt_area seen,
+static void spread(const void *context, const wt_resampling_target *target, int image, int channel, wt_area resampled,
                    float *scratch) {
   const wt_conv_job *job = context;
   const wt_window *window = &job->conv->window;
-  const wt_lens *lens = target->lens;
+  const wt_resampling *resampling = target->resampling;
   const wt_range channels = {channel % window->channels, target->channels};
   float *d_pixels = scratch + GATHERED_FLOATS;
   for (int index = 0; index < phases_of(job->conv); index++) {
     stride_phase phase = phase_at(job->conv, index);
     windowed_product product = unfiltering_product(job, channel / window->channels, &phase);
     wt_window *narrowed = &product.view.window;
-    narrow(&narrowed->y, &phase.top, window->y.stride, seen.rows);
-    narrow(&narrowed->x, &phase.left, window->x.stride, seen.columns);
+    narrow(&narrowed->y, &phase.top, window->y.stride, resampled.rows);
+    narrow(&narrowed->x, &phase.left, window->x.stride, resampled.columns);
     const int count = narrowed->y.output * narrowed->x.output;
     for (int done = 0; done < count; done += BLOCK_PIXELS) {
       const wt_range block = {image * count + done, wt_min(BLOCK_PIXELS, count - done)};
@@ -311,8 +311,8 @@ static void spread(const void *context, const wt_lens_target *target, int image,
       for (int i = 0; i < block.count; i++) {
         const int y = phase.top + (done + i) / narrowed->x.output * window->y.stride;
         const int x = phase.left + (done + i) % narrowed->x.output * window->x.stride;
-        wt_lens_spread(target, d_pixels + i * channels.count, wt_lens_blend(lens, &lens->y, y),
-                       wt_lens_blend(lens, &lens->x, x));
+        wt_resampling_spread(target, d_pixels + i * channels.count, wt_resampling_blend(resampling, &resampling->y, y),
+                             wt_resampling_blend(resampling, &resampling->x, x));
       }
     }
   }

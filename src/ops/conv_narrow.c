@@ -114,7 +114,7 @@ static void filter_block(const wt_conv_job *job, wt_range block, float *scratch)
       float *out = job->filtered + ((block.first + i) / span_of(conv) * across->output + x) * conv->filters;
       wt_fill_rows(out, 1, 0, NULL, conv->filters);
       wt_sum_rows(out, products + i * size.columns, across->taps, tap_stride, conv->filters);
-      wt_finish_rows(&job->finish, out, 1, conv->filters, (wt_range){0, conv->filters});
+      wt_epilogue_apply(&job->epilogue, out, 1, conv->filters, (wt_range){0, conv->filters});
     }
   }
 }

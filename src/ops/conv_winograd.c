@@ -82,7 +82,7 @@ static wt_grid grid_of(const wt_conv *conv, const wt_window *window, int depth, 
 }
 
 // Runs a tile of a whole convolution, whose output has `width` columns.
-static void convolve(const wt_conv_job *job, const wt_view *view, float *out, int width, const wt_finish *finish,
+static void convolve(const wt_conv_job *job, const wt_view *view, float *out, int width, const wt_epilogue *epilogue,
                      int tile, float *scratch) {
   const wt_window *window = &view->window;
   const wt_grid tiles = grid_of(job->conv, window, window->channels, width);
@@ -98,8 +98,8 @@ static void convolve(const wt_conv_job *job, const wt_view *view, float *out, in
         pixels[corner] = pixel < 0 ? scratch + ROOM_AT : out + pixel * width + part.columns.first;
       }
       wt_winograd_outputs(pixels, scratch + PRODUCTS_AT + i * WT_NC, part.columns.count);
-      for (int y = 0; finish && y < wt_min(2, window->y.output - quad.y); y++) {
-        wt_finish_rows(finish, pixels[2 * y], wt_min(2, window->x.output - quad.x), width, part.columns);
+      for (int y = 0; epilogue && y < wt_min(2, window->y.output - quad.y); y++) {
+        wt_epilogue_apply(epilogue, pixels[2 * y], wt_min(2, window->x.output - quad.x), width, part.columns);
       }
     }
   }
@@ -126,7 +126,7 @@ static int filtering_tiles(const wt_conv *conv) {
 
 static void filter(const wt_conv_job *job, int tile, float *scratch) {
   const wt_view view = wt_conv_view(job, 0);
-  convolve(job, &view, job->filtered, job->conv->filters, &job->finish, tile, scratch);
+  convolve(job, &view, job->filtered, job->conv->filters, &job->epilogue, tile, scratch);
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -164,12 +164,12 @@ static void unfilter(const wt_conv_job *job, int tile, float *scratch) {
   convolve(job, &view, job->images, window->channels, NULL, tile, scratch);
 }
 
-static void spread(const void *context, const wt_lens_target *target, int image, int channel, wt_area seen,
+static void spread(const void *context, const wt_resampling_target *target, int image, int channel, wt_area resampled,
                    float *scratch) {
   const wt_conv_job *job = context;
-  const wt_lens *lens = target->lens;
-  const wt_view view = wt_conv_view_back(job, 0, reverse_axis(&job->conv->window.y, seen.rows),
-                                         reverse_axis(&job->conv->window.x, seen.columns));
+  const wt_resampling *resampling = target->resampling;
+  const wt_view view = wt_conv_view_back(job, 0, reverse_axis(&job->conv->window.y, resampled.rows),
+                                         reverse_axis(&job->conv->window.x, resampled.columns));
   float *room = scratch + ROOM_AT;
   float *const pixels[4] = {room, room + WT_NC, room + 2 * WT_NC, room + 3 * WT_NC};
   const int count = wt_quads_in(&view.window);
@@ -181,8 +181,10 @@ static void spread(const void *context, const wt_lens_target *target, int image,
       wt_winograd_outputs(pixels, scratch + PRODUCTS_AT + i * WT_NC, target->channels);
       for (int corner = 0; corner < 4; corner++) {
         if (pixel_of(&view.window, quad, corner) >= 0) {
-          wt_lens_spread(target, pixels[corner], wt_lens_blend(lens, &lens->y, seen.rows.first + quad.y + corner / 2),
-                         wt_lens_blend(lens, &lens->x, seen.columns.first + quad.x + corner % 2));
+          wt_resampling_spread(
+              target, pixels[corner],
+              wt_resampling_blend(resampling, &resampling->y, resampled.rows.first + quad.y + corner / 2),
+              wt_resampling_blend(resampling, &resampling->x, resampled.columns.first + quad.x + corner % 2));
         }
       }
     }

@@ -44,7 +44,7 @@ static wt_product forward_product(const wt_call *call) {
       .out = call->out.data,
       .left = wt_row_major(wt_in(call, IN), size.depth),
       .right = is_transposed(call) ? stored : wt_transposed(stored),
-      .finish = wt_finish_of(call),
+      .epilogue = wt_epilogue_of(call),
       .size = size,
       .stack = 1,
   };

@@ -40,7 +40,7 @@ extern const wt_rules WT_DENSE_RULES;
 extern const wt_rules WT_DROPOUT_RULES;
 extern const wt_rules WT_EMBEDDING_RULES;
 extern const wt_rules WT_GROUP_NORM_RULES;
-extern const wt_rules WT_LENS_RULES;
+extern const wt_rules WT_RESAMPLING_RULES;
 extern const wt_rules WT_MAT_MUL_RULES;
 extern const wt_rules WT_PERMUTE_RULES;
 extern const wt_rules WT_POOL_RULES;

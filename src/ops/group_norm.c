@@ -163,7 +163,7 @@ static void for_each_group(const wt_call *call, int tile, void (*visit)(const wt
 // Forward
 
 static void measure_part(const wt_call *call, part each, int channels) {
-  wt_column_moments(each.sums, each.sums + channels, wt_in(call, IN) + each.offset, each.rows, channels);
+  wt_column_statistics(each.sums, each.sums + channels, wt_in(call, IN) + each.offset, each.rows, channels);
 }
 
 static void measure(const wt_call *call, int tile, float *scratch) {
@@ -173,10 +173,10 @@ static void measure(const wt_call *call, int tile, float *scratch) {
 typedef struct {
   double mean;
   double variance;
-} moments;
+} statistics;
 
 // Distances are taken from one of the parts' means, so that a large mean costs no precision.
-static moments join_parts(const wt_call *call, group each) {
+static statistics join_parts(const wt_call *call, group each) {
   const layout *plan = layout_of(call);
   const float *sums = part_sums(call, each.sample * plan->parts);
   const double origin = sums[each.first];
@@ -191,11 +191,11 @@ static moments join_parts(const wt_call *call, group each) {
     }
   }
   const double distance = distances / each.size;
-  return (moments){origin + distance, squares / each.size - distance * distance};
+  return (statistics){origin + distance, squares / each.size - distance * distance};
 }
 
 static void settle_group(const wt_call *call, group each) {
-  const moments joined = join_parts(call, each);
+  const statistics joined = join_parts(call, each);
   const double inverse_deviation = 1 / sqrt(joined.variance + wt_attribute_or(call, "epsilon", 1e-5));
   const float *weight = wt_in(call, WEIGHT);
   const float *bias = wt_in(call, BIAS);

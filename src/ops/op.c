@@ -44,7 +44,7 @@ static bool check_inputs(const wt_call *call, wt_status *status) {
 
 bool wt_op_infer(wt_call *call, wt_status *status) {
   const size_t start = offsetof(wt_call, out);
-  memset((char *)call + start, 0, offsetof(wt_call, moment) - start);
+  memset((char *)call + start, 0, offsetof(wt_call, context) - start);
   call->forward = call->op->rules->forward;
   call->backward = call->op->rules->backward;
   return check_inputs(call, status) && call->op->rules->shape(call, status) &&
@@ -144,7 +144,7 @@ void wt_add_weights(float *out, const wt_tensor *weights, int first, float facto
 }
 
 uint64_t wt_sample_key(const wt_call *call, int sample) {
-  return wt_random(wt_random(call->moment->key, call->id), call->moment->first_place + sample);
+  return wt_random(wt_random(call->context->key, call->id), call->context->first_place + sample);
 }
 
 int wt_one_tile(const wt_call *call) {

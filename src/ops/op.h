@@ -47,7 +47,7 @@ typedef struct {
   // Only for a replica's share of a batch
   wt_outcome (*combine)(void *combiner, wt_partials partials);
   void *combiner;
-} wt_moment;
+} wt_batch_context;
 
 // An input whose values pick rows or classes, so that samples can be checked before they are used.
 typedef struct {
@@ -103,7 +103,7 @@ typedef struct {
   _Alignas(8) unsigned char plan[288]; // whatever else the op works out from shapes
 
   // Set before a pass runs. A gradient that is not to be computed is NULL, and so is a tensor that `reads` leaves out.
-  const wt_moment *moment;
+  const wt_batch_context *context;
   int round;
   int phase;
   void *saved;
@@ -174,7 +174,7 @@ static inline const float *wt_in(const wt_call *call, int input) {
 }
 
 static inline bool wt_is_replicated(const wt_call *call) {
-  return call->moment->combine != NULL;
+  return call->context->combine != NULL;
 }
 
 // out[i] += factor * weights[first + i], for float32 or bfloat16 weights.

@@ -32,7 +32,7 @@ static int forward_tiles(const wt_call *call) {
 
 static void forward(const wt_call *call, int tile, float *scratch) {
   const int width = wt_width(&call->out.shape);
-  const int first = offset_of(call) + call->moment->position;
+  const int first = offset_of(call) + call->context->position;
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
   for (int row = rows.first; row < rows.first + rows.count; row++) {
     float *out = (float *)call->out.data + row * width;

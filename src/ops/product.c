@@ -63,7 +63,7 @@ void wt_product_run(const wt_product *product, int tile, float *scratch) {
   float *out = product->out + (index * size.rows + rows.first) * size.columns + columns.first;
   wt_gemm(out, size.columns, left, right, (wt_gemm_size){rows.count, columns.count, size.depth}, product->accumulate,
           scratch);
-  wt_finish_rows(&product->finish, out, rows.count, size.columns, columns);
+  wt_epilogue_apply(&product->epilogue, out, rows.count, size.columns, columns);
 }
 
 void wt_product_run_either(const wt_product *first, const wt_product *second, int tile, float *scratch) {

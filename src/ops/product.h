@@ -2,13 +2,13 @@
 #pragma once
 
 #include "kernels_simd/gemm.h"
-#include "ops/finish.h"
+#include "ops/epilogue.h"
 
 typedef struct {
   float *out; // row-major, one matrix after another; NULL if the product is not wanted
   wt_matrix left;
   wt_matrix right;
-  wt_finish finish;
+  wt_epilogue epilogue;
   wt_gemm_size size;
   int stack;       // both sides hold this many whole matrices, one after another
   bool accumulate; // adds to `out`

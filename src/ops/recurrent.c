@@ -111,25 +111,25 @@ static void clear(const wt_call *call, int tile, float *scratch) {
 }
 
 // from_hidden = hidden * weight^T + bias
-static wt_product recall_product(const wt_call *call) {
+static wt_product hidden_product(const wt_call *call) {
   const sizes *size = sizes_of(call);
   return (wt_product){
       .out = gates_at(call, 0),
       .left = wt_row_major(state_at(call, 0).hidden, size->units),
       .right = wt_transposed(wt_row_major(wt_in(call, WEIGHT), size->units)),
-      .finish = {.bias = wt_in(call, BIAS)},
+      .epilogue = {.bias = wt_in(call, BIAS)},
       .size = {size->batch, size->width, size->units},
       .stack = 1,
   };
 }
 
-static int recall_tiles(const wt_call *call) {
-  const wt_product product = recall_product(call);
+static int hidden_tiles(const wt_call *call) {
+  const wt_product product = hidden_product(call);
   return wt_product_tiles(&product);
 }
 
-static void recall(const wt_call *call, int tile, float *scratch) {
-  const wt_product product = recall_product(call);
+static void multiply_hidden(const wt_call *call, int tile, float *scratch) {
+  const wt_product product = hidden_product(call);
   wt_product_run(&product, tile, scratch);
 }
 
@@ -228,7 +228,7 @@ const wt_rules WT_RECURRENT_RULES = {
     .differentiable = WT_INPUT(IN) | WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
     .weight_inputs = WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
     .shape = shape,
-    .forward = {{clear_tiles, clear}, {recall_tiles, recall}, {sample_tiles, step_forward}},
+    .forward = {{clear_tiles, clear}, {hidden_tiles, multiply_hidden}, {sample_tiles, step_forward}},
     .backward = {{clear_tiles, clear},
                  {sample_tiles, step_backward},
                  {pass_back_tiles, pass_back},

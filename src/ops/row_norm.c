@@ -27,7 +27,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = *in;
   call->in_place = true;
   call->gradient_in_place = true;
-  call->saved_bytes = (double)wt_rows(in) * sizeof(wt_row_moments);
+  call->saved_bytes = (double)wt_rows(in) * sizeof(wt_row_statistics);
   call->backward_work_bytes = 2.0 * row_tiles(call) * wt_width(in) * sizeof(float);
   call->reads[IN] = WT_INPUT(IN) | WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
@@ -38,10 +38,10 @@ static void forward(const wt_call *call, int tile, float *scratch) {
   const float epsilon = (float)wt_attribute_or(call, "epsilon", 1e-5);
   const int width = wt_width(&call->in[IN].shape);
   const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
-  wt_row_moments *moments = call->saved;
+  wt_row_statistics *statistics = call->saved;
   for (int row = rows.first; row < rows.first + rows.count; row++) {
-    moments[row] = wt_row_norm_forward((float *)call->out.data + row * width, wt_in(call, IN) + row * width,
-                                       wt_in(call, WEIGHT), wt_in(call, BIAS), epsilon, is_centred(call), width);
+    statistics[row] = wt_row_norm_forward((float *)call->out.data + row * width, wt_in(call, IN) + row * width,
+                                          wt_in(call, WEIGHT), wt_in(call, BIAS), epsilon, is_centred(call), width);
   }
 }
 
@@ -49,20 +49,20 @@ static void forward(const wt_call *call, int tile, float *scratch) {
 static void backward(const wt_call *call, int tile, float *scratch) {
   const int width = wt_width(&call->in[IN].shape);
   const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
-  const wt_row_moments *moments = call->saved;
+  const wt_row_statistics *statistics = call->saved;
   float *parts = (float *)call->work + 2 * tile * width;
   wt_fill_rows(parts, 2, width, NULL, width);
   for (int row = rows.first; row < rows.first + rows.count; row++) {
     const float *d_out = call->d_out + row * width;
     if (call->d_in[WEIGHT]) {
-      wt_row_norm_weight_gradient(parts, d_out, wt_in(call, IN) + row * width, moments[row], width);
+      wt_row_norm_weight_gradient(parts, d_out, wt_in(call, IN) + row * width, statistics[row], width);
     }
     if (call->d_in[BIAS]) {
       wt_sum_rows(parts + width, d_out, 1, 0, width);
     }
     if (call->d_in[IN]) {
       wt_row_norm_backward(call->d_in[IN] + row * width, d_out, wt_in(call, IN) + row * width, wt_in(call, WEIGHT),
-                           moments[row], is_centred(call), width);
+                           statistics[row], is_centred(call), width);
     }
   }
 }

@@ -82,14 +82,14 @@ static int label_at(const wt_call *call, int row) {
   return label >= 0 && label < wt_width(&call->in[LOGITS].shape) ? label : -1;
 }
 
-static float surprise(float logit, wt_softmax_scale scale) {
+static float negative_log_probability(float logit, wt_softmax_scale scale) {
   return scale.log_sum - (logit - scale.largest);
 }
 
-static float expected_surprise(const float *logits, const float *distribution, wt_softmax_scale scale, int width) {
+static float cross_entropy(const float *logits, const float *distribution, wt_softmax_scale scale, int width) {
   float sum = 0;
   for (int i = 0; i < width; i++) {
-    sum += distribution[i] != 0 ? distribution[i] * surprise(logits[i], scale) : 0;
+    sum += distribution[i] != 0 ? distribution[i] * negative_log_probability(logits[i], scale) : 0;
   }
   return sum;
 }
@@ -103,9 +103,9 @@ static void cross_entropy_forward(const wt_call *call, int tile, float *scratch)
     const float *logits = wt_in(call, LOGITS) + row * width;
     scales[row] = wt_softmax_measure(logits, width);
     if (has_indices(call)) {
-      losses[row] = label_at(call, row) < 0 ? NAN : surprise(logits[label_at(call, row)], scales[row]);
+      losses[row] = label_at(call, row) < 0 ? NAN : negative_log_probability(logits[label_at(call, row)], scales[row]);
     } else {
-      losses[row] = expected_surprise(logits, wt_in(call, TARGET) + row * width, scales[row], width);
+      losses[row] = cross_entropy(logits, wt_in(call, TARGET) + row * width, scales[row], width);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Activations and other functions of one value, with the attributes `alpha` and `beta`.
 #include "kernels_simd/vector.h"
+#include "ops/epilogue.h"
 #include "ops/families.h"
-#include "ops/finish.h"
 
 wt_unary wt_unary_of(const wt_call *call) {
   return (wt_unary){call->op->variant, (float)wt_attribute_or(call, "alpha", 1),
@@ -10,7 +10,7 @@ wt_unary wt_unary_of(const wt_call *call) {
 
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
-  call->is_view = call->fusion.leaves == WT_LEAVES_ALL;
+  call->is_view = call->fusion.delegates == WT_DELEGATES_ALL;
   call->in_place = true;
   call->gradient_in_place = true;
   if (call->op->variant != WT_AFFINE) {
@@ -20,13 +20,13 @@ static bool shape(wt_call *call, wt_status *status) {
 }
 
 static int forward_tiles(const wt_call *call) {
-  return call->fusion.leaves == WT_LEAVES_FORWARD && call->out.data == wt_in(call, 0) ? 0 : wt_output_tiles(call);
+  return call->fusion.delegates == WT_DELEGATES_FORWARD && call->out.data == wt_in(call, 0) ? 0 : wt_output_tiles(call);
 }
 
 static void forward(const wt_call *call, int tile, float *scratch) {
   const wt_range run = wt_element_tile(&call->out.shape, tile);
   float *out = (float *)call->out.data + run.first;
-  if (call->fusion.leaves == WT_LEAVES_FORWARD) {
+  if (call->fusion.delegates == WT_DELEGATES_FORWARD) {
     wt_copy_strided(out, 1, wt_in(call, 0) + run.first, 1, run.count);
   } else {
     wt_unary_forward(out, wt_in(call, 0) + run.first, wt_unary_of(call), run.count);

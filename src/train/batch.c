@@ -13,8 +13,8 @@ static void load_input(const wt_batch_run *batch, int value, wt_range places) {
   for (int place = places.first; place < places.first + places.count; place++) {
     float *out = (float *)wt_program_input(program, value) + place * size;
     if (column->holds_images) {
-      const wt_moment *moment = &program->moment;
-      const uint64_t key = wt_random(wt_random(~moment->key, WT_STREAM_AUGMENT), moment->first_place + place);
+      const wt_batch_context *context = &program->context;
+      const uint64_t key = wt_random(wt_random(~context->key, WT_STREAM_AUGMENT), context->first_place + place);
       wt_image_load(column, batch->indices[place], out, program->extent.training ? &key : NULL);
     } else {
       wt_column_load(column, batch->indices[place], out, input->dtype, size);
@@ -36,18 +36,18 @@ static void load_tile(void *context, int tile, float *scratch) {
 }
 
 int wt_batch_next(const wt_program *program, const wt_samples *samples, const int *indices, int done, int total,
-                  int batch_size, wt_moment *moment) {
+                  int batch_size, wt_batch_context *context) {
   const wt_range whole = wt_piece(done / batch_size, batch_size, total);
   const int left = whole.first + whole.count - done;
-  moment->length = wt_samples_longest(samples, program->plan.graph, indices + whole.first, whole.count);
+  context->length = wt_samples_longest(samples, program->plan.graph, indices + whole.first, whole.count);
   return program->piece > 0 ? wt_min(program->piece, left) : left;
 }
 
 bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
-                    wt_moment moment, wt_status *status) {
+                    wt_batch_context context, wt_status *status) {
   const wt_graph *graph = program->plan.graph;
-  const int length = wt_max(moment.length, wt_samples_longest(samples, graph, indices, count));
-  if (!wt_program_begin(program, count, length, moment, status)) {
+  const int length = wt_max(context.length, wt_samples_longest(samples, graph, indices, count));
+  if (!wt_program_begin(program, count, length, context, status)) {
     return false;
   }
   int largest = 1;

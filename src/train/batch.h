@@ -14,11 +14,11 @@ typedef struct {
 } wt_batch_run;
 
 // How many of `total` samples run next, after the first `done`: the rest of their batch, or as much of it as the
-// program takes at once. Sets the moment's length, so that a piece is padded as its whole batch would be.
+// program takes at once. Sets the context's length, so that a piece is padded as its whole batch would be.
 int wt_batch_next(const wt_program *program, const wt_samples *samples, const int *indices, int done, int total,
-                  int batch_size, wt_moment *moment);
+                  int batch_size, wt_batch_context *context);
 bool wt_batch_begin(wt_batch_run *batch, wt_program *program, const wt_samples *samples, const int *indices, int count,
-                    wt_moment moment, wt_status *status);
+                    wt_batch_context context, wt_status *status);
 wt_outcome wt_batch_advance(wt_batch_run *batch, const wt_executor *executor, double deadline);
 
 // The sums behind a mean loss and accuracy.

@@ -15,7 +15,7 @@ enum {
 
 struct wt_decoder {
   wt_executor *executor;
-  // Both borrow the values of the caller's graph, and have outputs of their own.
+  // Both share the values of the caller's graph, and have outputs of their own.
   wt_graph step_graph;
   wt_graph prefill_graph;
   wt_program *step;
@@ -79,7 +79,7 @@ static bool check_rows(const wt_program *program, wt_status *status) {
 static bool compile_step(wt_decoder *decoder, wt_status *status) {
   decoder->step = wt_program_compile(&decoder->step_graph, false, 1, 2, status);
   return decoder->step && find_ids(decoder, status) && check_rows(decoder->step, status) &&
-         wt_program_begin(decoder->step, 1, 1, (wt_moment){0}, status) && check_rows(decoder->step, status);
+         wt_program_begin(decoder->step, 1, 1, (wt_batch_context){0}, status) && check_rows(decoder->step, status);
 }
 
 static bool check_op(const wt_decoder *decoder, const wt_call *call, wt_status *status) {
@@ -195,8 +195,8 @@ static bool begin_piece(wt_decoder *decoder, wt_status *status) {
   }
   wt_program *program = decoder->prefill ? decoder->prefill : decoder->step;
   const int count = wt_clamp(to_fill, 1, PIECE);
-  const wt_moment moment = {.position = decoder->position, .caches = decoder->caches};
-  if (!wt_program_begin(program, 1, count, moment, status)) {
+  const wt_batch_context context = {.position = decoder->position, .caches = decoder->caches};
+  if (!wt_program_begin(program, 1, count, context, status)) {
     return false;
   }
   memcpy(wt_program_input(program, decoder->ids), decoder->text + decoder->position, count * sizeof(int32_t));

@@ -61,11 +61,11 @@ wt_outcome wt_evaluator_advance(wt_evaluator *evaluator, double deadline, wt_sta
       return WT_DONE;
     }
     const wt_store *store = evaluator->store;
-    wt_moment moment = {wt_store_key(store, WT_STREAM_OPS, store->updates), evaluator->position};
+    wt_batch_context context = {wt_store_key(store, WT_STREAM_OPS, store->updates), evaluator->position};
     const int count = wt_batch_next(evaluator->program, evaluator->samples, evaluator->order, evaluator->position,
-                                    evaluator->count, evaluator->batch_size, &moment);
+                                    evaluator->count, evaluator->batch_size, &context);
     const int *indices = evaluator->order + evaluator->position;
-    if (!wt_batch_begin(batch, evaluator->program, evaluator->samples, indices, count, moment, status)) {
+    if (!wt_batch_begin(batch, evaluator->program, evaluator->samples, indices, count, context, status)) {
       return WT_FAILED;
     }
     evaluator->is_running = true;

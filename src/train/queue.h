@@ -26,7 +26,7 @@ bool wt_queue_check(wt_queue *queue, const wt_samples *samples, int index, wt_st
 // Gives a slot a record like `like`, and returns its storage for the caller to fill.
 void *wt_queue_place(wt_column *column, int slot, wt_record like, wt_status *status);
 
-// The queue's file in a checkpoint. It borrows the samples, which stay as they are until the next update.
+// The queue's file in a checkpoint. It refers to the samples, which stay as they are until the next update.
 void wt_queue_save(const wt_queue *queue, wt_content *content);
 // Replaces the samples with the file's. If the file does not fit, the queue is left empty.
 bool wt_queue_load(wt_queue *queue, const wt_file *file);

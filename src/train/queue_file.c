@@ -30,7 +30,7 @@ void wt_queue_save(const wt_queue *queue, wt_content *content) {
     for (int i = 0; i < queue->column_count; i++) {
       const wt_record *record = &queue->columns[i]->records[wt_queue_slot(queue, queue->released + sample)];
       *entry++ = (record_header){(int32_t)record->dtype, record->size, record->width};
-      wt_content_borrow(content, record->data, (size_t)wt_record_bytes(record));
+      wt_content_reference(content, record->data, (size_t)wt_record_bytes(record));
     }
   }
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static wt_outcome combine_partials(void *context, wt_partials partials) {
-  const wt_trainer *trainer = context;
+static wt_outcome combine_partials(void *combiner, wt_partials partials) {
+  const wt_trainer *trainer = combiner;
   if (trainer->is_idle && !partials.takes_largest) {
     memset(partials.values, 0, partials.count * sizeof(double));
   }
@@ -13,7 +13,7 @@ static wt_outcome combine_partials(void *context, wt_partials partials) {
                           partials.takes_largest);
 }
 
-wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_moment *moment) {
+wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_batch_context *context) {
   const wt_group *group = trainer->options.group;
   const int each = count / group->size;
   const int spare = count % group->size;
@@ -23,9 +23,9 @@ wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_moment *moment
   if (trainer->is_idle) {
     share = (wt_range){0, 1};
   }
-  moment->first_place += share.first;
-  moment->combine = combine_partials;
-  moment->combiner = trainer;
+  context->first_place += share.first;
+  context->combine = combine_partials;
+  context->combiner = trainer;
   return share;
 }
 

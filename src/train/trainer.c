@@ -138,16 +138,16 @@ static bool pending_state_is_finite(const wt_store *store) {
 
 static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
   const int *indices = trainer->step_indices + trainer->step_done;
-  wt_moment moment = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
+  wt_batch_context context = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
   int count = wt_batch_next(trainer->program, trainer->samples, trainer->step_indices, trainer->step_done,
-                            trainer->step_samples, trainer->options.batch_size, &moment);
+                            trainer->step_samples, trainer->options.batch_size, &context);
   trainer->batch_samples = count;
   if (trainer->options.group) {
-    const wt_range share = wt_replica_take_share(trainer, count, &moment);
+    const wt_range share = wt_replica_take_share(trainer, count, &context);
     indices += share.first;
     count = share.count;
   }
-  if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, moment, status)) {
+  if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, context, status)) {
     return WT_FAILED;
   }
   float *seed = wt_program_seed(trainer->program);

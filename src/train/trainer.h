@@ -113,8 +113,8 @@ bool wt_stream_load(wt_trainer *trainer, const wt_progress *progress, const wt_f
 
 // These are for a trainer with a group.
 bool wt_replica_prepare(wt_trainer *trainer, wt_status *status);
-// Gives this replica's samples among the `count` of a batch, and readies the moment for them.
-wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_moment *moment);
+// Gives this replica's samples among the `count` of a batch, and readies the context for them.
+wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_batch_context *context);
 void wt_replica_begin_sums(wt_trainer *trainer);
 wt_outcome wt_replica_sum_tally(wt_trainer *trainer, wt_tally *tally);
 

@@ -26,13 +26,13 @@ bool wt_core_span_at(const wt_core_hook *hook, int index, wt_span *result) {
   return false;
 }
 
-// Tensors are lent, not copied: the host holds back the next update until the save is over.
+// Tensors are referred to, not copied: the host holds back the next update until the save is over.
 static void save_tensors(void *context, const char *id, wt_content *content) {
   const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
   wt_executor_finish(trainer->executor, &trainer->optimizer->clearing);
   wt_span piece;
   for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
-    wt_content_borrow(content, piece.data, piece.size);
+    wt_content_reference(content, piece.data, piece.size);
   }
   wt_content_finish(content, NULL);
 }

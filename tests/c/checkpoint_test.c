@@ -163,7 +163,7 @@ static void test_saving(void) {
   end_save(save);
 }
 
-// The bytes are lent and copied in turn, in spans that straddle the parts.
+// The bytes are referred to and copied in turn, in spans that straddle the parts.
 static void check_parts(size_t size, size_t parts) {
   begin_with_new_manager("the core's files are cut into parts");
   begin_part("%zu bytes", size);
@@ -173,9 +173,9 @@ static void check_parts(size_t size, size_t parts) {
   add_saver("first", core_saver(&first));
   add_saver("second", core_saver(&second));
   wt_save *save = begin_save("ckpt-1");
-  wt_content_borrow(first.content, bytes, size / 3);
+  wt_content_reference(first.content, bytes, size / 3);
   memcpy(wt_content_reserve(second.content, size / 3), bytes + size / 3, size / 3);
-  wt_content_borrow(second.content, bytes + size / 3 * 2, size - size / 3 * 2);
+  wt_content_reference(second.content, bytes + size / 3 * 2, size - size / 3 * 2);
   wt_content_finish(first.content, NULL);
   wt_content_finish(second.content, NULL);
 
@@ -294,7 +294,7 @@ static void check_failing_application_saver(mishap what) {
   if (what == RESERVES_TOO_MUCH) {
     CHECK(!wt_content_reserve(failing.content, too_much));
   } else if (what != GIVES_UP) {
-    wt_content_borrow(failing.content, "never read", too_much);
+    wt_content_reference(failing.content, "never read", too_much);
   }
   const bool gives_up = what == GIVES_UP || what == GIVES_UP_AFTER_MUCH;
   wt_content_finish(failing.content, gives_up ? "It took too long." : NULL);

@@ -58,7 +58,7 @@ static void generate(const model *net, int32_t *text, int prompt_length, const w
 static void check_against_whole(const model *net, const int32_t *text, int prompt_length, const wt_sampling *rules) {
   const int length = prompt_length + NEW_TOKENS - 1;
   wt_program *program = wt_program_compile(net->graph, false, 1, length, &last_status);
-  CHECK(program && wt_program_begin(program, 1, length, (wt_moment){0}, &last_status));
+  CHECK(program && wt_program_begin(program, 1, length, (wt_batch_context){0}, &last_status));
   for (int value = 0; value < net->graph->count; value++) {
     if (net->graph->values[value].kind == WT_VALUE_INPUT) {
       memcpy(wt_program_input(program, value), text, length * sizeof(int32_t));
@@ -109,8 +109,8 @@ static void test_cached_logits(bool is_rotary) {
   const float *whole = NULL;
   int position = 0;
   for (size_t i = 0; i < sizeof PIECES / sizeof PIECES[0]; i++) {
-    const wt_moment moment = {.position = position, .caches = whole ? caches : NULL};
-    CHECK(wt_program_begin(program, 1, PIECES[i], moment, &last_status));
+    const wt_batch_context context = {.position = position, .caches = whole ? caches : NULL};
+    CHECK(wt_program_begin(program, 1, PIECES[i], context, &last_status));
     memcpy(wt_program_input(program, ids), text + position, PIECES[i] * sizeof(int32_t));
     CHECK(wt_program_run(program, executor, NEVER) == WT_DONE);
     const size_t bytes = PIECES[i] * VOCABULARY * sizeof(float);

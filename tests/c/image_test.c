@@ -229,7 +229,7 @@ static int crops_in_a_batch(bool augment, bool in_training) {
   wt_program *program = wt_program_compile(run->net.graph, in_training, 3, 1, &last_status);
   const int indices[3] = {0};
   wt_batch_run batch;
-  CHECK(program && wt_batch_begin(&batch, program, samples, indices, 3, (wt_moment){7}, &last_status));
+  CHECK(program && wt_batch_begin(&batch, program, samples, indices, 3, (wt_batch_context){7}, &last_status));
   wt_executor_finish(executor, &batch.loading);
   const float *values = wt_program_input(program, x);
   const int size = CROP_SIZE * CROP_SIZE * 3;

@@ -72,7 +72,7 @@ static void test_cancel_lands_inside_one_op(void) {
   training_start(run);
 
   wt_program *program = run->program;
-  CHECK(wt_program_begin(program, 1, 1, (wt_moment){0}, &last_status));
+  CHECK(wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status));
   float *values = wt_program_input(program, x);
   CHECK(wt_program_input(program, shifted) == values);
   for (int i = 0; i < 1 << 17; i++) {

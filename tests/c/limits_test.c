@@ -41,7 +41,7 @@ static void test_absurd_shapes(void) {
   // Each tensor is allowed, but the two together are too large.
   wt_program *program = wt_program_compile(net.graph, false, 400, 1000, &last_status);
   CHECK(program && wt_program_bytes(program) > 3e9);
-  CHECK(!wt_program_begin(program, 400, 1000, (wt_moment){0}, &last_status) &&
+  CHECK(!wt_program_begin(program, 400, 1000, (wt_batch_context){0}, &last_status) &&
         failed_with(WT_OUT_OF_MEMORY, "batchSize"));
   wt_program_destroy(program);
   model_destroy(&net);
@@ -59,9 +59,10 @@ static void test_weight_without_values(void) {
   CHECK(wt_parameter_shape(weight)->dims[1] == 5 && weight->fan_in == 5);
 
   wt_program *program = wt_program_compile(net.graph, false, 1, 1, &last_status);
-  CHECK(!wt_program_begin(program, 1, 1, (wt_moment){0}, &last_status) &&
+  CHECK(!wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status) &&
         failed_with(WT_INVALID_ARGUMENT, "no values"));
-  CHECK(wt_parameter_allocate(weight, &last_status) && wt_program_begin(program, 1, 1, (wt_moment){0}, &last_status));
+  CHECK(wt_parameter_allocate(weight, &last_status) &&
+        wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status));
   wt_program_destroy(program);
   model_destroy(&net);
 }
@@ -123,7 +124,7 @@ static bool run_if_small(model *net, bool for_training) {
     wt_parameter_fill(weight, net->store, WT_FILL_UNIFORM, 1, 0, fits ? wt_elements(&weight->shape) : 0);
   }
   if (fits) {
-    CHECK(wt_program_begin(program, 2, 3, (wt_moment){0}, &last_status));
+    CHECK(wt_program_begin(program, 2, 3, (wt_batch_context){0}, &last_status));
     memset(program->arena, random_below(256), (size_t)program->arena_bytes);
     run_guarded(program, TILES_IN_ORDER);
   }

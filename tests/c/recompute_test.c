@@ -69,7 +69,7 @@ static model random_model(void) {
 
 // A hash of all that a step hands to the update.
 static uint64_t run_step(const model *net, wt_program *program, const float *x, int length) {
-  CHECK(wt_program_begin(program, BATCH, length, (wt_moment){7}, &last_status));
+  CHECK(wt_program_begin(program, BATCH, length, (wt_batch_context){7}, &last_status));
   memcpy(wt_program_input(program, 0), x, BATCH * length * 3 * sizeof(float));
   memcpy(wt_program_seed(program), x, BATCH * sizeof(float));
   for (int i = 0; i < net->parameter_count; i++) {

@@ -181,7 +181,7 @@ static void check_column_norm(int channels) {
   float *out = copy_floats(in, COLUMN_ROWS * channels);
   float *d_in = copy_floats(d_out, COLUMN_ROWS * channels);
   const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1), channels % 2};
-  wt_column_moments(means, squares, in, COLUMN_ROWS, channels);
+  wt_column_statistics(means, squares, in, COLUMN_ROWS, channels);
   wt_column_gradient_sums(sums, products, d_out, in, map, COLUMN_ROWS, channels);
   wt_column_apply(out, out, map, COLUMN_ROWS, channels);
   wt_column_backward(d_in, d_in, in, map, slopes, offsets, COLUMN_ROWS, channels);
@@ -213,9 +213,10 @@ static void check_row_norm(int width, bool centred) {
   float *out = copy_floats(in, width);
   float *d_in = copy_floats(d_out, width);
   float *d_weight = copy_floats(bias, width);
-  const wt_row_moments moments = wt_row_norm_forward(out, out, weight, centred ? bias : NULL, 0.25F, centred, width);
-  wt_row_norm_backward(d_in, d_in, in, weight, moments, centred, width);
-  wt_row_norm_weight_gradient(d_weight, d_out, in, moments, width);
+  const wt_row_statistics statistics =
+      wt_row_norm_forward(out, out, weight, centred ? bias : NULL, 0.25F, centred, width);
+  wt_row_norm_backward(d_in, d_in, in, weight, statistics, centred, width);
+  wt_row_norm_weight_gradient(d_weight, d_out, in, statistics, width);
 
   double mean = 0;
   double mean_gradient = 0;
@@ -241,10 +242,10 @@ static void check_updates(int count) {
   begin_case("updates of %d", count);
   const float *weights = random_floats(count, -1, 1);
   const float *gradient = random_floats(count, -1, 1);
-  const float *moment = random_floats(count, 0.1, 1);
+  const float *context = random_floats(count, 0.1, 1);
   float *after[6];
   for (int i = 0; i < 6; i++) {
-    after[i] = copy_floats(i < 3 ? weights : moment, count);
+    after[i] = copy_floats(i < 3 ? weights : context, count);
   }
   wt_sgd_update(after[0], NULL, gradient, (wt_sgd_step){0.5F, 0.25F, 2}, count);
   wt_sgd_update(after[1], after[3], gradient, (wt_sgd_step){0.5F, 0.25F, 2, 0.75F, true}, count);
@@ -252,9 +253,9 @@ static void check_updates(int count) {
                  count);
   for (int i = 0; i < count; i++) {
     const double slope = 0.5 * gradient[i] + 0.25 * weights[i];
-    const double speed = 0.75 * moment[i] + slope;
-    const double mean = 0.75 * moment[i] + 0.25 * slope;
-    const double variance = 0.875 * moment[i] + 0.125 * slope * slope;
+    const double speed = 0.75 * context[i] + slope;
+    const double mean = 0.75 * context[i] + 0.25 * slope;
+    const double variance = 0.875 * context[i] + 0.125 * slope * slope;
     CHECK(is_near(after[0][i], weights[i] - 2 * slope));
     CHECK(is_near(after[1][i], weights[i] - 2 * (slope + 0.75 * speed)) && is_near(after[3][i], speed));
     CHECK(is_near(after[2][i], 0.75 * weights[i] - 2 * mean / (3 * sqrt(variance) + 0.5)));

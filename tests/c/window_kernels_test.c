@@ -48,7 +48,7 @@ static void check_gather(int number) {
   columns.count = 1 + random_below(all_columns - columns.first);
 
   float *out = poisoned_floats(pixels.count * columns.count);
-  const wt_view view = {source, wt_clear_lens(window.y.source, window.x.source, pixel_stride), window};
+  const wt_view view = {source, wt_identity_resampling(window.y.source, window.x.source, pixel_stride), window};
   wt_window_gather(out, columns.count, &view, pixels, columns);
   for (int i = 0; i < pixels.count * columns.count; i++) {
     const int column = columns.first + i % columns.count;

@@ -42,10 +42,10 @@ test.each([
   ['nearest resize', [resize('nearest')]],
   ['reflect pad', [pad('reflect')]],
   ['constant pad', [pad('constant', 1)]],
-])('in training, the result of a %s before a convolution never exists', async (_, lens) => {
+])('in training, the result of a %s before a convolution never exists', async (_, resampling) => {
   const [before, after] = [32, 1].map((filters) => layers.conv2d({ filters, kernelSize: 1 }));
   const bytesWith = async (fuse) => {
-    const model = await stack([32, 32, 1], [before, ...lens, after, layers.globalAveragePool2d()], { fuse });
+    const model = await stack([32, 32, 1], [before, ...resampling, after, layers.globalAveragePool2d()], { fuse });
     await model.trainStep({ x: new Float32Array(32 * 32), y: [0] }, { loss: 'mse' });
     return (await model.memory()).activationBytes;
   };

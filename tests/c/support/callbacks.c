@@ -25,7 +25,7 @@ void save_witness(void *context, const char *id, wt_content *content) {
   witness *seen = context;
   note_call(seen, id);
   seen->content = content;
-  wt_content_borrow(content, seen->text, strlen(seen->text));
+  wt_content_reference(content, seen->text, strlen(seen->text));
   if (!seen->defers) {
     wt_content_finish(content, seen->failure);
   }

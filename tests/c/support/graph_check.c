@@ -42,7 +42,7 @@ static bool is_live(const trial *test, int value) {
 }
 
 static void begin(trial *test) {
-  CHECK(wt_program_begin(test->program, test->batch, test->length, (wt_moment){99, 2}, &last_status));
+  CHECK(wt_program_begin(test->program, test->batch, test->length, (wt_batch_context){99, 2}, &last_status));
 }
 
 static double draw_input(const wt_value *input) {
@@ -74,7 +74,7 @@ static void infer_apart(trial *test) {
   test->calls = zeroed(apart.count * sizeof(wt_call));
   memcpy(test->calls, program->plan.calls, apart.count * sizeof(wt_call));
   for (int v = 0; v < apart.count; v++) {
-    test->calls[v].moment = &test->program->moment;
+    test->calls[v].context = &test->program->context;
   }
   wt_program_destroy(program);
 }

@@ -4,8 +4,8 @@
 #include "ops/families.h"
 #include "tests/c/support/check.h"
 #include "tests/c/support/reference_group_norm.h"
-#include "tests/c/support/reference_lens.h"
 #include "tests/c/support/reference_recurrent.h"
+#include "tests/c/support/reference_resampling.h"
 #include "tests/c/support/reference_transformer.h"
 
 #include <string.h>
@@ -406,7 +406,7 @@ static const struct {
     {&WT_DROPOUT_RULES, dropout},
     {&WT_EMBEDDING_RULES, embedding},
     {&WT_GROUP_NORM_RULES, reference_group_norm},
-    {&WT_LENS_RULES, reference_lens},
+    {&WT_RESAMPLING_RULES, reference_resampling},
     {&WT_MAT_MUL_RULES, mat_mul},
     {&WT_PERMUTE_RULES, permute},
     {&WT_POOL_RULES, pool},

@@ -3,7 +3,7 @@
 #include <math.h>
 
 // The mean of (value - centre) ^ power, over `width` channels of each row.
-static double moment(const double *values, int rows, int channels, int width, double centre, int power) {
+static double context(const double *values, int rows, int channels, int width, double centre, int power) {
   double sum = 0;
   for (int row = 0; row < rows; row++) {
     for (int c = 0; c < width; c++) {
@@ -23,9 +23,9 @@ void reference_group_norm(double *out, const double *const *in, const wt_call *c
   for (int sample = 0; sample < wt_batch(&call->out.shape); sample++) {
     for (int first = 0; first < channels; first += width) {
       const double *group = in[0] + sample * rows * channels + first;
-      const double mean = moment(group, rows, channels, width, 0, 1);
+      const double mean = context(group, rows, channels, width, 0, 1);
       const double deviation =
-          sqrt(moment(group, rows, channels, width, mean, 2) + wt_attribute_or(call, "epsilon", 1e-5));
+          sqrt(context(group, rows, channels, width, mean, 2) + wt_attribute_or(call, "epsilon", 1e-5));
       for (int i = 0; i < rows * width; i++) {
         const int c = first + i % width;
         const int place = (sample * rows + i / width) * channels + c;

@@ -108,7 +108,7 @@ static bool next_chunk_is_of(wt_save *save, const char *name) {
 
 // A late save and a whole one may call this at the same time.
 static void save_name(void *context, const char *id, wt_content *content) {
-  wt_content_borrow(content, context, strlen(context));
+  wt_content_reference(content, context, strlen(context));
   wt_content_finish(content, NULL);
 }
 

@@ -3,4 +3,4 @@
 
 #include "ops/op.h"
 
-void reference_lens(double *out, const double *const *in, const wt_call *call);
+void reference_resampling(double *out, const double *const *in, const wt_call *call);

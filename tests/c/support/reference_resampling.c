@@ -1,4 +1,4 @@
-#include "tests/c/support/reference_lens.h"
+#include "tests/c/support/reference_resampling.h"
 
 #include "ops/families.h"
 
@@ -31,7 +31,7 @@ static double padded_share(const wt_call *call, int axis, int to, int from) {
   return at + from == 2 * mirror;
 }
 
-void reference_lens(double *out, const double *const *in, const wt_call *call) {
+void reference_resampling(double *out, const double *const *in, const wt_call *call) {
   double (*share)(const wt_call *, int, int, int) = call->op->variant == WT_RESIZE ? resized_share : padded_share;
   const int *source = call->in[0].shape.dims;
   const int *size = call->out.shape.dims;

@@ -1,4 +1,4 @@
-#include "ops/finish.h"
+#include "ops/epilogue.h"
 
 #include "kernels_simd/vector.h"
 
@@ -23,27 +23,28 @@ static const float *norm_input(const wt_call *call, int which) {
   return wt_in(call, own_inputs(call) + which);
 }
 
-wt_finish wt_finish_of(const wt_call *call) {
-  return (wt_finish){
+wt_epilogue wt_epilogue_of(const wt_call *call) {
+  return (wt_epilogue){
       .bias = own_inputs(call) > BIAS ? wt_in(call, BIAS) : NULL,
       .norm = {norm_input(call, NORM_MEAN), call->saved, norm_input(call, NORM_BIAS)},
       .activation = call->fusion.activates ? &call->fusion.activation : NULL,
   };
 }
 
-void wt_finish_rows(const wt_finish *finish, float *rows, int row_count, int stride, wt_range columns) {
+void wt_epilogue_apply(const wt_epilogue *epilogue, float *rows, int row_count, int stride, wt_range columns) {
   const int first = columns.first;
   const int rows_at_once = stride == columns.count ? row_count : 1;
   for (int row = 0; row < row_count; row += rows_at_once, rows += stride) {
-    if (finish->bias) {
-      wt_add_to_rows(rows, rows_at_once, stride, finish->bias + first, columns.count);
+    if (epilogue->bias) {
+      wt_add_to_rows(rows, rows_at_once, stride, epilogue->bias + first, columns.count);
     }
-    if (finish->norm.mean) {
-      const wt_column_map map = {finish->norm.mean + first, finish->norm.scale + first, finish->norm.shift + first};
+    if (epilogue->norm.mean) {
+      const wt_column_map map = {epilogue->norm.mean + first, epilogue->norm.scale + first,
+                                 epilogue->norm.shift + first};
       wt_column_apply(rows, rows, map, rows_at_once, columns.count);
     }
-    if (finish->activation) {
-      wt_unary_forward(rows, rows, *finish->activation, rows_at_once * columns.count);
+    if (epilogue->activation) {
+      wt_unary_forward(rows, rows, *epilogue->activation, rows_at_once * columns.count);
     }
   }
 }

@@ -10,12 +10,12 @@ typedef struct {
   const float *bias;
   wt_column_map norm;
   const wt_unary *activation;
-} wt_finish;
+} wt_epilogue;
 
 // For an op whose third input, if it has one, is a bias.
-wt_finish wt_finish_of(const wt_call *call);
+wt_epilogue wt_epilogue_of(const wt_call *call);
 // `rows` points at the first of `columns`.
-void wt_finish_rows(const wt_finish *finish, float *rows, int row_count, int stride, wt_range columns);
+void wt_epilogue_apply(const wt_epilogue *epilogue, float *rows, int row_count, int stride, wt_range columns);
 
 // The phase that works out a frozen norm's scales, into saved memory of one float for each column.
 int wt_norm_scale_tiles(const wt_call *call);
