@@ -20,10 +20,13 @@ $(PEERS_MODULES): bench/peers/package-lock.json
 $(ONNX_TRAINING): | $(ONNX)
 	scripts/install/onnx-training.sh
 
-.PHONY: bench accuracy
+.PHONY: bench accuracy same-bits
 
 bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX) $(if $(RUNS_PEERS),$(PEERS_MODULES) $(ONNX_TRAINING))
 	node bench/run.js speed $(ARGS)
 
 accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
 	node bench/run.js accuracy $(ARGS)
+
+same-bits: package $(if $(findstring chromium,$(SETUPS)),$(BROWSER))
+	node bench/bits/compare.js $(ARGS)
