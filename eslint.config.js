@@ -28,7 +28,7 @@ export default defineConfig(
     },
   },
 
-  // Nothing reaches its surroundings by a global that only the other host has. scripts/check/imports.ts sees to imports.
+  // Nothing reaches its surroundings by a global that only the other host has.
   { files: ['web/**'], rules: { 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
   {
     files: ['js/**'],

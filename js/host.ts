@@ -2,7 +2,6 @@
 
 import type { ByteSource } from './base/bytes.js';
 import type { CheckpointStore } from './checkpoint/store.js';
-import type { FromWorker, ToWorker } from './protocol.js';
 
 export type Build = 'simd' | 'simd-threads' | 'relaxed-threads';
 
@@ -14,13 +13,13 @@ export interface EngineFiles {
   wasmUrl?: string | URL;
 }
 
-export interface WorkerEvents<From = FromWorker> {
+export interface WorkerEvents<From> {
   message(message: From): void;
   /** The worker threw, trapped or was killed. */
   death(reason: string): void;
 }
 
-export interface WorkerHandle<To = ToWorker> {
+export interface WorkerHandle<To> {
   post(message: To, transfer?: Transferable[]): void;
   /** Whether the worker keeps a Node process from exiting. */
   keepAlive(alive: boolean): void;
@@ -59,7 +58,7 @@ export interface Host extends Surroundings {
   cores(): number;
   canShareMemory(): boolean;
   readWasm(build: Build, files: EngineFiles): Promise<Uint8Array<ArrayBuffer>>;
-  startWorker(events: WorkerEvents, files: EngineFiles): WorkerHandle;
+  startWorker<From, To>(events: WorkerEvents<From>, files: EngineFiles): WorkerHandle<To>;
   /** Makes a store's folder absolute, or gives the default one. Undefined where stores are not folders. */
   resolveFolder(folder: string | undefined): string | undefined;
   /** Locks a run against other tabs or processes. Gives undefined if one of them holds it. */
@@ -76,13 +75,6 @@ export interface Host extends Surroundings {
   capture(video: unknown): Pixels;
   /** Copies what an image, canvas, bitmap or video shows now. Gives undefined for anything else. */
   snapshot(source: unknown): Promise<ImageBitmap> | undefined;
-}
-
-export interface WorkerHost extends Surroundings {
-  post(message: FromWorker, transfer?: Transferable[]): void;
-  onMessage(listener: (message: ToWorker) => void): void;
-  /** Only browsers can. */
-  decodeImage?(image: Blob | ImageBitmap): Promise<Pixels>;
 }
 
 let current: Host;

@@ -1,7 +1,7 @@
 import { ignore } from '../js/base/async.js';
 import { sourceOf } from '../js/base/bytes.js';
-import { gather } from '../js/formats/sources.js';
 import type { DownloadCache } from '../js/host.js';
+import { gather } from '../js/hub/sources.js';
 
 const NAME = 'wasmtrain';
 

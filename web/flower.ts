@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../js/flower/index.js';
+export * from '../js/flower.js';

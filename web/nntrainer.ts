@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../js/nntrainer/index.js';
+export * from '../js/nntrainer.js';

@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../js/onnx/index.js';
+export * from '../js/onnx.js';

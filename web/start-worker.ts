@@ -1,5 +1,5 @@
-import { randomId } from '../js/base/bytes.js';
 import { ignore } from '../js/base/async.js';
+import { randomId } from '../js/base/bytes.js';
 import { reasonOf, WasmTrainError } from '../js/base/errors.js';
 import type { WorkerEvents, WorkerHandle } from '../js/host.js';
 import { ALIVE, watchLifeline } from './lifeline.js';

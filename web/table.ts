@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../js/table/index.js';
+export * from '../js/table.js';

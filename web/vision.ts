@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../js/vision/index.js';
+export * from '../js/vision.js';

@@ -57,3 +57,8 @@ export function quoteAll(names: Iterable<string>, most = 30): string {
   const all = [...names];
   return all.slice(0, most).map(describe).join(', ') + (all.length > most ? ', …' : '');
 }
+
+export interface Problem {
+  code: ErrorCode;
+  message: string;
+}

@@ -1,5 +1,6 @@
 // Checks what callers pass in. A rule returns the value with its type, or throws an error that names it.
 
+import { isAddress } from './bytes.js';
 import { describe, invalid } from './errors.js';
 
 export type Rule<T> = (value: unknown, name: string) => T;
@@ -83,3 +84,5 @@ export function required<T>(value: T | undefined, option: string, owner: string)
 }
 
 export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+
+export const urlOption = rule<string | URL>('a URL', isAddress);

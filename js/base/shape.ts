@@ -22,3 +22,17 @@ export function sameShape(a: readonly number[], b: readonly number[]): boolean {
 export function showShape(shape: readonly number[]): string {
   return `[${shape.map((size) => (size === OPEN ? 'any' : size)).join(', ')}]`;
 }
+
+export type TypedArray =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | Uint8Array
+  | Uint8ClampedArray
+  | Uint16Array
+  | Uint32Array;
+export type NestedArray = readonly (number | TypedArray | NestedArray)[];
+
+export type Weights = Record<string, { data: TypedArray | readonly number[]; shape: readonly number[] }>;

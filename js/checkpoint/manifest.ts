@@ -2,7 +2,6 @@
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, integerFrom, isRecord, record, text } from '../base/options.js';
-import type { Fingerprint } from './fingerprint.js';
 import { EXTENSION, matching, runName } from './names.js';
 
 const FORMAT = 'wasmtrain-checkpoint';
@@ -115,3 +114,6 @@ export async function decodeManifest(json: string, hash?: Hasher): Promise<Manif
   }
   return manifest;
 }
+
+/** A text for each aspect of a run. */
+export type Fingerprint = Record<string, string | undefined>;

@@ -1,8 +1,7 @@
 // When a call of `fit` carries on a stored run.
 
 import { WasmTrainError } from '../base/errors.js';
-import type { Fingerprint } from './fingerprint.js';
-import type { Manifest } from './manifest.js';
+import type { Fingerprint, Manifest } from './manifest.js';
 
 export interface RunIdentity {
   fingerprint: Fingerprint;

@@ -1,9 +1,9 @@
 // The kinds of setting that layers and ops share.
 
+import { MAX_RANK } from '../base/core-enums.js';
 import { invalid } from '../base/errors.js';
 import { arrayOf, count, finite, integerFrom, isRecord, nonNegative, oneOf, readOptions } from '../base/options.js';
 import { required, rule, type Rule } from '../base/options.js';
-import { MAX_RANK } from '../core/exports.js';
 import type { Initializer } from './spec.js';
 import { node, type Owner, type Tensor } from './tensor.js';
 

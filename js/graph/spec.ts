@@ -1,5 +1,6 @@
 // A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
 
+import { MAX_RANK, type FILLS } from '../base/core-enums.js';
 import { invalid } from '../base/errors.js';
 import {
   arrayOf,
@@ -14,7 +15,6 @@ import {
   type Rule,
 } from '../base/options.js';
 import { OPEN, volume } from '../base/shape.js';
-import { MAX_RANK, type FILLS } from '../core/exports.js';
 
 /** Planning takes time in the square of this. */
 const MOST_VALUES = 1 << 13;

@@ -83,3 +83,5 @@ export function input(options: InputOptions): Tensor {
 export function ownInput(name: string, shape: number[], dtype: InputSpec['dtype'] = 'float32'): Tensor {
   return new Tensor({ kind: 'input', owner: { kind: 'input', name }, shape, dtype });
 }
+
+export type Tensors = Tensor | readonly Tensor[] | Record<string, Tensor>;

@@ -3,10 +3,10 @@
 import { throwIfAborted } from '../base/async.js';
 import { decodeText, type ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { anything, record, text, type Rule } from '../base/options.js';
-import { urlOption } from '../client/builds.js';
-import { overNetwork, piecesOf, type Transfer } from '../formats/sources.js';
+import { anything, record, text, urlOption, type Rule } from '../base/options.js';
+import type { Transfer } from '../base/progress.js';
 import { host, type FileCheck } from '../host.js';
+import { overNetwork, piecesOf } from './sources.js';
 
 const HUB_URL = 'https://huggingface.co';
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;

@@ -2,10 +2,10 @@ import { invalid } from '../base/errors.js';
 import { anything, arrayOf, callback, identifier, isRecord, readOptions, required } from '../base/options.js';
 import type { TensorData } from '../base/shape.js';
 import { Graph, type Output } from '../graph/graph.js';
+import type { Layer } from '../graph/layers/layer.js';
 import { inputName } from '../graph/spec.js';
-import { input, Tensor, tensor, type InputOptions, type Owner } from '../graph/tensor.js';
+import { input, Tensor, tensor, type InputOptions, type Owner, type Tensors } from '../graph/tensor.js';
 import type { EngineFiles } from '../host.js';
-import type { Layer } from '../layers/layer.js';
 import { Model } from './model.js';
 import { MODEL_RULES, Session } from './session.js';
 
@@ -18,8 +18,6 @@ export interface ModelOptions extends EngineFiles {
   fuse?: boolean;
   signal?: AbortSignal;
 }
-
-export type Tensors = Tensor | readonly Tensor[] | Record<string, Tensor>;
 
 /** `predict` gives an object only if there are several keys. */
 type Prediction<Key extends string, All extends string = Key> = string extends Key

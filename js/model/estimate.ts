@@ -1,11 +1,11 @@
 // The page's side of `estimateMemory`, which models and tasks share.
 
 import { count, type Options } from '../base/options.js';
-import type { EstimateRequest } from '../engine/estimate.js';
+import type { MemoryInfo } from '../protocol/reports.js';
+import type { EstimateRequest } from '../protocol/training.js';
 import { DEFAULT_BATCH_SIZE, overDefaults, planRun, type Training } from './fit-options.js';
 import type { Prepared } from './fit.js';
 import type { Job } from './job.js';
-import type { MemoryInfo } from './model.js';
 import type { Session } from './session.js';
 
 export const ESTIMATE_RULES = { samples: count };

@@ -1,15 +1,17 @@
 // Checks the options of training, and works out a run from them.
 
+import { OPTIMIZERS, SCHEDULES } from '../base/core-enums.js';
 import { invalid, type WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
 import { nonNegative, numberThatIs, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
+import { onProgress } from '../base/progress.js';
 import { runName } from '../checkpoint/names.js';
-import { storeOption } from '../checkpoint/place.js';
-import { OPTIMIZERS, SCHEDULES } from '../core/exports.js';
-import { replicas } from '../distributed/option.js';
-import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings, TrainSettings } from '../engine/trainer.js';
-import type { EpochReport, Progress, StepReport } from './fit-types.js';
+import type { EpochReport, StepReport } from '../protocol/reports.js';
+import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings } from '../protocol/training.js';
+import type { TrainSettings } from '../protocol/training.js';
+import { storeOption } from './checkpoints/place.js';
+import { replicas } from './replicas/option.js';
 
 export const DEFAULT_BATCH_SIZE = 32;
 
@@ -92,8 +94,6 @@ function checkpoint(value: unknown): Options<typeof CHECKPOINT_RULES> & { name: 
   const options = readOptions(value, CHECKPOINT_RULES, 'checkpoint');
   return { ...options, name: required(options.name, 'name', 'checkpoint') };
 }
-
-export const onProgress = callback<(progress: Progress) => unknown>();
 
 /** The rules of `TrainingOptions`. Models and tasks add their own. */
 export const TRAINING_RULES = {

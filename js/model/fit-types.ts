@@ -1,44 +1,10 @@
 // The options and reports of training, which models and tasks share.
 
 import type { WasmTrainError } from '../base/errors.js';
-import type { StoreOption } from '../checkpoint/place.js';
-
-export type OptimizerType = 'sgd' | 'adam' | 'adamw';
-
-/** Formulas and defaults are PyTorch's. */
-export interface OptimizerOptions {
-  /** `'adam'` by default. */
-  type?: OptimizerType;
-  learningRate?: number;
-  weightDecay?: number;
-  /** For `sgd`. */
-  momentum?: number;
-  nesterov?: boolean;
-  /** For `adam` and `adamw`. */
-  beta1?: number;
-  beta2?: number;
-  epsilon?: number;
-  /** Adds `epsilon` before the bias correction, as TensorFlow does, and not after. */
-  epsilonHat?: boolean;
-}
-
-export type ScheduleType =
-  'constant' | 'warmup' | 'cosine' | 'linear' | 'step' | 'exponential' | 'cosineRestarts' | 'piecewise';
-
-export interface ScheduleOptions {
-  type: ScheduleType;
-  /** Any schedule may first rise in a line, for this many steps or for this share of the run. */
-  warmupSteps?: number;
-  warmupRatio?: number;
-  /** For `linear` and the cosines: the share of the learning rate that is left at the end. 0 by default. */
-  finalRatio?: number;
-  /** For `step` and `exponential`: the rate falls by `gamma` in `stepSize` updates, by default an epoch's. */
-  gamma?: number;
-  /** Also the period of `cosineRestarts`. */
-  stepSize?: number;
-  /** For `piecewise`: pairs of a count of updates and the share of the learning rate there, joined by lines. */
-  points?: readonly (readonly [number, number])[];
-}
+import type { OptimizerOptions, OptimizerType, ScheduleOptions, ScheduleType } from '../base/optimizer-options.js';
+import type { Progress } from '../base/progress.js';
+import type { EpochReport, StepReport } from '../protocol/reports.js';
+import type { StoreOption } from './checkpoints/place.js';
 
 export interface EarlyStoppingOptions {
   /** `valLoss` by default, or `loss` without validation. */
@@ -79,39 +45,6 @@ export interface RemoteReplicas extends LocalReplicas {
   rank: number;
   /** Whatever the transport takes, such as `channel` or `ports`. */
   [setting: string]: unknown;
-}
-
-export interface StepReport {
-  /** Updates since the start of the run, from 1. */
-  step: number;
-  totalSteps: number;
-  /** From 1. */
-  epoch: number;
-  loss: number;
-  learningRate: number;
-  samplesPerSecond: number;
-  secondsLeft: number;
-}
-
-export interface EpochReport {
-  epoch: number;
-  loss: number;
-  accuracy?: number;
-  valLoss?: number;
-  valAccuracy?: number;
-}
-
-export interface Progress {
-  /** Such as `'download'`, which counts bytes, or `'features'`, which counts samples. */
-  phase: string;
-  done: number;
-  total: number;
-}
-
-export interface Metrics {
-  loss: number;
-  /** Only where the loss is a cross-entropy. */
-  accuracy?: number;
 }
 
 export interface TrainingOptions {
@@ -165,20 +98,3 @@ export type EstimateOptions<FitOptions> = FitOptions & {
   /** How many samples there will be. By default one batch. */
   samples?: number;
 };
-
-export interface StreamStatus {
-  /** The samples that were taken, those before a reload included. */
-  pushed: number;
-  /** How many of them have been trained or validated on. */
-  used: number;
-}
-
-export interface FitResult {
-  /** Updates since the start of the run, those before a reload included. */
-  steps: number;
-  /** The step of the restored checkpoint, or 0. */
-  resumedFrom: number;
-  history: EpochReport[];
-  /** Present if the last save failed. The weights are then in memory alone. */
-  checkpointError?: WasmTrainError;
-}

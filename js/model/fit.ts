@@ -1,17 +1,17 @@
 import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import { onDemand } from '../base/on-demand.js';
-import type { Place } from '../checkpoint/place.js';
-import type { Connection } from '../client/connection.js';
-import type { SampleSet } from '../client/sample-set.js';
-import type { OwnRun } from '../distributed/group.js';
-import type { CheckpointSettings } from '../engine/checkpointer.js';
 import { host } from '../host.js';
-import type { Listeners } from '../protocol.js';
+import type { Listeners } from '../protocol/messages.js';
+import type { FitResult, StreamStatus } from '../protocol/reports.js';
+import type { CheckpointSettings } from '../protocol/training.js';
+import type { Place } from './checkpoints/place.js';
+import type { Connection } from './connection.js';
+import type { SampleSet } from './data/sample-set.js';
 import { overDefaults, planRun, type DataFacts, type Training } from './fit-options.js';
-import type { FitResult, StreamStatus } from './fit-types.js';
 import type { Job } from './job.js';
-import { planStream, type StreamFacts } from './stream-options.js';
+import type { OwnRun } from './replicas/own-run.js';
+import { planStream, type StreamFacts } from './streams/options.js';
 
 /** What a model or task has made ready for a run. */
 export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
@@ -33,7 +33,7 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
 const DEFAULT_KEEP = 2;
 
 function loadGroup(signal: AbortSignal) {
-  return abortable(onDemand('replicas', import('../distributed/group.js')), signal);
+  return abortable(onDemand('replicas', import('./replicas/group.js')), signal);
 }
 
 /** The page's side of one call of `fit`. */

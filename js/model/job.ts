@@ -1,6 +1,6 @@
 import { onAbort } from '../base/async.js';
-import type { Connection } from '../client/connection.js';
-import { SampleSet, type ColumnSource } from '../client/sample-set.js';
+import type { Connection } from './connection.js';
+import { SampleSet, type ColumnSource } from './data/sample-set.js';
 
 /** One call of a model or task: what aborts it, and the samples that it has in the engine. */
 export class Job {

@@ -3,28 +3,21 @@
 import { invalid, quoteAll } from '../base/errors.js';
 import { isRecord, oneOf, type Rule } from '../base/options.js';
 import { OPEN, sameShape, showShape, volume, withLength } from '../base/shape.js';
-import type { ColumnSource } from '../client/sample-set.js';
-import type { Batch } from '../engine/samples.js';
 import type { Graph } from '../graph/graph.js';
+import { LOSS_NAMES, type Loss, type Losses } from '../graph/losses.js';
 import { ops } from '../graph/ops.js';
 import { weightsOf } from '../graph/spec.js';
 import { node, ownInput, Tensor, tensor } from '../graph/tensor.js';
-import { suits, type SampleArray, type SampleForm } from './arrays.js';
-import { columnOf, sequencesOf, type Examples, type Sequences } from './dataset.js';
+import type { Batch } from '../protocol/samples.js';
+import { suits, type SampleArray, type SampleForm } from './data/arrays.js';
+import { columnOf, sequencesOf, type Examples, type Sequences } from './data/dataset.js';
+import type { ColumnSource } from './data/sample-set.js';
+import { TokenMask, withLabelsInRange } from './data/token-targets.js';
 import type { Prepared } from './fit.js';
 import type { Session } from './session.js';
-import { TokenMask, withLabelsInRange } from './token-targets.js';
-
-const NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
-
-/** A function is traced once, and gives one value for each sample; more are averaged. */
-export type Loss = (typeof NAMES)[number] | ((output: Tensor, target: Tensor) => Tensor);
-
-/** With several outputs, one loss for them all, or one by name for each that has a target. */
-export type Losses = Loss | Record<string, Loss>;
 
 const oneLoss: Rule<Loss> = (value, name) =>
-  typeof value === 'function' ? (value as Loss) : oneOf(...NAMES)(value, name);
+  typeof value === 'function' ? (value as Loss) : oneOf(...LOSS_NAMES)(value, name);
 
 export const losses: Rule<Losses> = (value, name) =>
   isRecord(value)

@@ -1,25 +1,28 @@
 import { describe, hasCode, invalid, quoteAll } from '../base/errors.js';
 import { anything, arrayOf, boolean, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
 import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
-import { OPEN, sameShape, showShape, volume, type TensorData } from '../base/shape.js';
+import { OPEN, sameShape, showShape, volume, type TensorData, type Weights } from '../base/shape.js';
+import type { ImportedModel } from '../formats/model-format.js';
+import type { Losses } from '../graph/losses.js';
 import { inputsOf, type GraphSpec } from '../graph/spec.js';
-import { floatsOf, type TypedArray } from './arrays.js';
-import type { CheckpointCallbacks } from './checkpoint-callbacks.js';
-import { checkDataset, measure, readExamples, readInputs, type Dataset, type NamedData } from './dataset.js';
+import type { FitResult, MemoryInfo, Metrics } from '../protocol/reports.js';
+import type { CheckpointCallbacks } from './checkpoints/callbacks.js';
+import { floatsOf } from './data/arrays.js';
+import { checkDataset, measure, readExamples, readInputs, type Dataset, type NamedData } from './data/dataset.js';
+import { madeUpBatch } from './data/made-up.js';
+import type { Sample } from './data/sample.js';
 import { estimate, ESTIMATE_RULES, type Estimating } from './estimate.js';
 import { withDefaults } from './file-defaults.js';
+import { predictAsFile } from './files/file-shapes.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
-import type { EstimateOptions, FitResult, Metrics, StreamOptions, TrainingOptions } from './fit-types.js';
-import type { ImportedModel } from './formats.js';
+import type { EstimateOptions, StreamOptions, TrainingOptions } from './fit-types.js';
 import type { Job } from './job.js';
-import { losses, Objective, termsOf, usualForms, type Losses, type Term } from './losses.js';
-import { madeUpBatch } from './made-up.js';
-import { ModelStream } from './model-stream.js';
+import { losses, Objective, termsOf, usualForms, type Term } from './losses.js';
 import { Profile } from './profile.js';
-import type { Sample } from './sample.js';
 import type { Session } from './session.js';
-import { streamRules } from './stream-options.js';
-import { StreamTrainer } from './stream-trainer.js';
+import { ModelStream } from './streams/model-stream.js';
+import { streamRules } from './streams/options.js';
+import { StreamTrainer } from './streams/stream-trainer.js';
 import { Summary } from './summary.js';
 
 export interface CallOptions {
@@ -56,16 +59,6 @@ export interface ProfileOptions extends TrainStepOptions {
   batchSize?: number;
   sequenceLength?: number;
 }
-
-export interface MemoryInfo {
-  /** The whole WebAssembly memory. It never shrinks, so it is also the peak. */
-  heapBytes: number;
-  weightBytes: number;
-  /** The most that activations and gradients have needed at once. */
-  activationBytes: number;
-}
-
-export type Weights = Record<string, { data: TypedArray | readonly number[]; shape: readonly number[] }>;
 
 const factors: Rule<Record<string, number>> = (value, name) => {
   const entries = Object.entries(Array.isArray(value) ? value : record(value, name));
@@ -192,7 +185,8 @@ export class Model<Prediction = TensorData> {
         return session.engine.call('predict', [request], { signal: job.signal });
       });
     };
-    const results = await (this.imported?.aroundPredict?.(x, run) ?? run(x));
+    const { fileShapes } = this.imported ?? {};
+    const results = await (fileShapes ? predictAsFile(fileShapes, x, run) : run(x));
     const { outputs } = session.graph;
     const byName = outputs.map(({ name }, index) => [name, results[index]]);
     return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;

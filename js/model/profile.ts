@@ -1,17 +1,7 @@
 // What `model.profile` gives.
 
-import { showTable } from '../base/table.js';
-import type { PASSES } from '../core/exports.js';
-
-export interface Timing {
-  layer: string;
-  op: string;
-  /** `gradientSum` adds up the gradients of a tensor that several ops read. */
-  pass: (typeof PASSES)[number] | 'update';
-  milliseconds: number;
-  /** Two for each multiply-add of the direct algorithm. Ops without matrix products count none. */
-  flops: number;
-}
+import { showTable } from '../base/text-table.js';
+import type { Timing } from '../protocol/reports.js';
 
 /** The figures are for one step. */
 export interface ProfileRow extends Timing {

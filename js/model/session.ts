@@ -1,16 +1,15 @@
 import { abortable, ignore, throwIfAborted, Turns } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import { boolean, count, signal, seedOption, type Options } from '../base/options.js';
-import { Place, type LockOwner } from '../checkpoint/place.js';
-import { ENGINE_FILE_RULES } from '../client/builds.js';
-import { Connection } from '../client/connection.js';
-import type { NetworkInfo } from '../engine/network.js';
 import type { Files, ModelHeader } from '../formats/model-file.js';
 import type { Graph } from '../graph/graph.js';
 import { mapWeights, weightsOf, type GraphSpec, type WeightSpec } from '../graph/spec.js';
-import { CheckpointCallbacks } from './checkpoint-callbacks.js';
+import type { FitResult, NetworkInfo } from '../protocol/reports.js';
+import { ENGINE_FILE_RULES } from './builds.js';
+import { CheckpointCallbacks } from './checkpoints/callbacks.js';
+import { Place, type LockOwner } from './checkpoints/place.js';
+import { Connection } from './connection.js';
 import type { Training } from './fit-options.js';
-import type { FitResult } from './fit-types.js';
 import { Fit, type Prepared } from './fit.js';
 import { Job } from './job.js';
 

@@ -1,9 +1,9 @@
 // What `model.summary` gives.
 
 import { showShape, volume, withLength } from '../base/shape.js';
-import { showTable } from '../base/table.js';
-import type { ValueFacts } from '../engine/summary.js';
+import { showTable } from '../base/text-table.js';
 import type { GraphSpec, NodeSpec } from '../graph/spec.js';
+import type { ValueFacts } from '../protocol/reports.js';
 
 export interface SummaryRow {
   name: string;

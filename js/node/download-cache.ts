@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { randomId, sourceOf } from '../base/bytes.js';
 import { reasonOf, WasmTrainError } from '../base/errors.js';
-import { gather } from '../formats/sources.js';
 import type { DownloadCache } from '../host.js';
+import { gather } from '../hub/sources.js';
 import { openPath } from './open-path.js';
 
 function folder(): string {

@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../flower/index.js';
+export * from '../flower.js';

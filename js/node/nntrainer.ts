@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../nntrainer/index.js';
+export * from '../nntrainer.js';

@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../onnx/index.js';
+export * from '../onnx.js';

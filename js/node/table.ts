@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../table/index.js';
+export * from '../table.js';

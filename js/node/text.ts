@@ -1,7 +1,7 @@
 import './index.js';
-import { useTokenizerWorker } from '../text/tokenizer.js';
+import { useTokenizerWorker } from '../tasks/text/tokenizer.js';
 import { startWorker } from './start-worker.js';
 
 useTokenizerWorker((events) => startWorker('tokenizer', events));
 
-export * from '../text/index.js';
+export * from '../text.js';

@@ -1,3 +1,3 @@
 import './index.js';
 
-export * from '../vision/index.js';
+export * from '../vision.js';

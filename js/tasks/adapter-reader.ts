@@ -3,20 +3,20 @@
 import { encodeText, isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
 import { invalid, WasmTrainError } from '../base/errors.js';
 import { arrayOf, isRecord, signal, type Options } from '../base/options.js';
+import { onProgress, type Progress } from '../base/progress.js';
 import { OPEN } from '../base/shape.js';
+import type { AdaptableFamily } from '../families/family.js';
 import { PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS, readPeftConfig } from '../formats/peft.js';
+import { withoutPrefix } from '../formats/pretrained-weights.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
-import type { FileContent } from '../formats/sources.js';
+import { checkWeights, findWeight, type StoredWeight } from '../formats/stored-weights.js';
+import { adapterShapes, adapterWeights, modulesOf, type Adapter } from '../graph/lora.js';
 import type { GraphSpec } from '../graph/spec.js';
-import { withoutPrefix } from '../hub/pretrained-weights.js';
 import { HUB_RULES, readJson, Repository, type HubOptions } from '../hub/repository.js';
-import { onProgress } from '../model/fit-options.js';
-import type { Progress } from '../model/fit-types.js';
-import { checkWeights, findWeight, type StoredWeight } from '../model/stored-weights.js';
+import type { FileContent } from '../hub/sources.js';
 import { blamingFile } from './base.js';
 import { label, pretrainedLabels } from './examples.js';
 import type { Head } from './head.js';
-import { adapterShapes, adapterWeights, modulesOf, type AdaptableFamily, type Adapter } from './lora.js';
 
 /** An adapter's two files by name, or its hub id, the URL of its folder, or in Node a path. */
 export type AdapterSource = Record<string, FileContent> | string | URL;

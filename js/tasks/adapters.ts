@@ -2,17 +2,17 @@
 
 import { describe, invalid } from '../base/errors.js';
 import { readOptions, signal, type Options } from '../base/options.js';
-import type { Merge } from '../engine/merging.js';
+import type { AdaptableFamily } from '../families/family.js';
 import type { Files } from '../formats/model-file.js';
 import { encodeJson, encodePeftConfig, PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS } from '../formats/peft.js';
 import type { Graph } from '../graph/graph.js';
+import { adapterOf, adapterWeights, chooseModules, mergesOf, modulesOf, withAdapter } from '../graph/lora.js';
+import { withoutAdapter, type Adapter, type LORA_RULES, type Merge } from '../graph/lora.js';
+import { writeWeights } from '../model/files/write-weights.js';
 import type { Session } from '../model/session.js';
-import { writeWeights } from '../model/stored-weights.js';
 import { ADAPTER_LOAD_RULES, LABELS_KEY, readAdapter } from './adapter-reader.js';
 import type { Base } from './base.js';
 import type { Head } from './head.js';
-import { adapterOf, adapterWeights, chooseModules, mergesOf, modulesOf, withAdapter, withoutAdapter } from './lora.js';
-import type { AdaptableFamily, Adapter, LORA_RULES } from './lora.js';
 import type { Undo } from './tuning.js';
 
 /** The files of a folder, by name. */

@@ -1,16 +1,17 @@
 // The pretrained model under a task: loading it, and saving a task with or without it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { oneOf, readOptions, record, signal, text, type Options, type Rules } from '../base/options.js';
-import { urlOption } from '../client/builds.js';
+import { oneOf, readOptions, record, signal, text, urlOption, type Options, type Rules } from '../base/options.js';
 import { fileName, readFiles, type Files } from '../formats/model-file.js';
+import type { PretrainedWeights } from '../formats/pretrained-weights.js';
+import { findWeight } from '../formats/stored-weights.js';
 import type { Graph } from '../graph/graph.js';
 import { bfloat16Weights, weightsOf } from '../graph/spec.js';
-import { PretrainedWeights } from '../hub/pretrained-weights.js';
 import { HUB_RULES, Repository, type HubOptions } from '../hub/repository.js';
-import { LOAD_RULES, openModelFile, restoreModel, type LoadOptions } from '../model/load.js';
+import { openWeights } from '../hub/weights.js';
+import { LOAD_RULES, openModelFile, restoreModel, type LoadOptions } from '../model/files/load.js';
+import { writeWeights } from '../model/files/write-weights.js';
 import { Session } from '../model/session.js';
-import { findWeight, writeWeights } from '../model/stored-weights.js';
 
 export interface PretrainedOptions extends LoadOptions, HubOptions {}
 
@@ -145,7 +146,7 @@ export async function loadTask<T, R extends Rules>(
     base &&
     leftOut.length > 0 &&
     (await Repository.open(options.base ?? base.source, { revision: base.revision, ...options }));
-  const pretrained = repository ? await PretrainedWeights.open(repository, options.onProgress) : undefined;
+  const pretrained = repository ? await openWeights(repository, options.onProgress) : undefined;
 
   async function setUp(session: Session): Promise<T> {
     await restoreModel(session, file, options.signal, ({ name, shape }) =>

@@ -2,36 +2,26 @@
 
 import { ignore } from '../base/async.js';
 import { invalid, quoteAll } from '../base/errors.js';
-import {
-  anything,
-  arrayOf,
-  boolean,
-  count,
-  fraction,
-  identifier,
-  oneOf,
-  readOptions,
-  record,
-  signal,
-} from '../base/options.js';
-import type { Options, Rule } from '../base/options.js';
-import { orderedJson } from '../checkpoint/fingerprint.js';
-import type { SampleSet } from '../client/sample-set.js';
-import { DEFAULT_BATCH_SIZE, onProgress, TRAINING_RULES, type Training } from '../model/fit-options.js';
+import { orderedJson } from '../base/json.js';
+import { anything, arrayOf, boolean, count, fraction, identifier, oneOf, readOptions } from '../base/options.js';
+import { record, signal, type Options, type Rule } from '../base/options.js';
+import { onProgress, type Progress } from '../base/progress.js';
+import { loraOptions, type LoraOptions } from '../graph/lora.js';
+import type { SampleSet } from '../model/data/sample-set.js';
 import { ESTIMATE_RULES } from '../model/estimate.js';
-import type { Stage } from '../model/feed.js';
-import type { FitResult, Progress, StreamOptions, TrainingOptions } from '../model/fit-types.js';
+import { DEFAULT_BATCH_SIZE, TRAINING_RULES, type Training } from '../model/fit-options.js';
+import type { StreamOptions, TrainingOptions } from '../model/fit-types.js';
 import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
-import type { MemoryInfo } from '../model/model.js';
 import type { Session } from '../model/session.js';
-import { streamRules } from '../model/stream-options.js';
-import type { StreamTrainer } from '../model/stream-trainer.js';
+import type { Stage } from '../model/streams/feed.js';
+import { streamRules } from '../model/streams/options.js';
+import type { StreamTrainer } from '../model/streams/stream-trainer.js';
+import type { FitResult, MemoryInfo } from '../protocol/reports.js';
 import { Adapters, type AdapterTraits } from './adapters.js';
 import { classWeights, label, LABEL_COLUMN, labelColumns, rank, readExample, readExamples } from './examples.js';
 import type { Example, Prediction, ReadExample, Titled } from './examples.js';
 import { Head, type HeadSettings } from './head.js';
-import { loraOptions, type LoraOptions } from './lora.js';
 import { featuresColumn, Passes, type Reader, type Tally } from './passes.js';
 import { streamTask } from './streaming.js';
 import { epochsFor, estimateAndUndo, fitOrUndo, type Undo } from './tuning.js';

@@ -2,8 +2,8 @@
 
 import { describe, invalid, quoteAll } from '../base/errors.js';
 import { isRecord, nonNegative, record, rule } from '../base/options.js';
-import type { ColumnSource } from '../client/sample-set.js';
-import { WEIGHT_COLUMN } from '../model/dataset.js';
+import { WEIGHT_COLUMN } from '../model/data/dataset.js';
+import type { ColumnSource } from '../model/data/sample-set.js';
 
 /** `features` come from `embed`. `weight` is a factor on the example's loss. */
 export type Example<Input> = ({ input: Input } | { features: Float32Array | readonly number[] }) & {

@@ -2,9 +2,9 @@
 
 import { invalid } from '../base/errors.js';
 import type { Graph } from '../graph/graph.js';
+import { dense } from '../graph/layers/weighted.js';
 import { ZEROS } from '../graph/settings.js';
 import { node, ownInput, type Tensor } from '../graph/tensor.js';
-import { dense } from '../layers/weighted.js';
 import type { Session } from '../model/session.js';
 import { LABEL_COLUMN } from './examples.js';
 import type { Undo } from './tuning.js';

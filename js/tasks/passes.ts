@@ -1,8 +1,8 @@
 // Passes over a classifier's inputs, a few at a time.
 
 import { ignore } from '../base/async.js';
-import type { ColumnSource, SampleSet } from '../client/sample-set.js';
 import type { Graph } from '../graph/graph.js';
+import type { ColumnSource, SampleSet } from '../model/data/sample-set.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
 import type { ReadExample, Titled } from './examples.js';

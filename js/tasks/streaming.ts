@@ -3,8 +3,8 @@
 import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
-import type { Streaming } from '../model/stream-options.js';
-import { StreamTrainer, type StreamSource } from '../model/stream-trainer.js';
+import type { Streaming } from '../model/streams/options.js';
+import { StreamTrainer, type StreamSource } from '../model/streams/stream-trainer.js';
 import { fitOrUndo, type Undo } from './tuning.js';
 
 interface TaskSource extends Omit<StreamSource, 'fit'> {

@@ -4,11 +4,10 @@ import { ignore } from '../base/async.js';
 import { hasCode, invalid, type ErrorCode } from '../base/errors.js';
 import { estimate, type Estimating, type Outline } from '../model/estimate.js';
 import type { Training } from '../model/fit-options.js';
-import type { FitResult } from '../model/fit-types.js';
 import type { Prepared } from '../model/fit.js';
 import type { Job } from '../model/job.js';
-import type { MemoryInfo } from '../model/model.js';
 import type { Session } from '../model/session.js';
+import type { FitResult, MemoryInfo } from '../protocol/reports.js';
 
 export type Undo = () => Promise<void>;
 

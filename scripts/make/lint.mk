@@ -25,8 +25,14 @@ API_REPORT := docs/api-report.txt
 
 lint: lint-c lint-js lint-python lint-imports lint-api
 
-lint-imports: build/check/imports.js
-	node $<
+# From the top. clang-tidy finds circles of includes, and this finds those that point up.
+C_LEVELS := train checkpoint|distributed backend graph ops runtime base
+
+lint-imports: $(NODE_MODULES)
+	$(NPM_BIN)/depcruise js web demo examples
+	@above=binding; for level in $(foreach level,$(C_LEVELS),'$(level)'); do \
+	  ! grep -rE "^#include \"($$above)/" src | grep -E "^src/($$level)/" || exit 1; above="$$above|$$level"; \
+	done; ! grep -rE "^#include \"(($$above)/|wasmtrain.h)" kernels_simd
 
 lint-api: build/check/api-report.js $(DECLARATIONS)
 	@node $< | diff -u $(API_REPORT) - || { echo 'The public API changed. If that is meant, run `make api-report`.'; exit 1; }

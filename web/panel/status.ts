@@ -1,4 +1,5 @@
-import type { EpochReport, Progress, StepReport } from '../../js/model/fit-types.js';
+import type { Progress } from '../../js/base/progress.js';
+import type { EpochReport, StepReport } from '../../js/protocol/reports.js';
 import { LossCurve } from './loss-curve.js';
 
 /** In `'paused'`, which follows Cancel and `offerResume`, the panel offers Resume. */

@@ -1,6 +1,6 @@
 // What the panel says about a run.
 
-import type { Progress } from '../../js/model/fit-types.js';
+import type { Progress } from '../../js/base/progress.js';
 import type { Status } from './status.js';
 
 const UNKNOWN = '–';

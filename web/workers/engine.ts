@@ -1,5 +1,5 @@
-import { serve } from '../../js/engine/serve.js';
-import type { ToWorker } from '../../js/protocol.js';
+import type { ToWorker } from '../../js/protocol/messages.js';
+import { serve } from '../../js/worker/serve.js';
 import { decodeImage } from '../images.js';
 import { holdLifeline } from '../lifeline.js';
 import { surroundings } from '../surroundings.js';

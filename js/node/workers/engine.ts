@@ -1,5 +1,5 @@
 import { parentPort, type MessagePort, type TransferListItem } from 'node:worker_threads';
-import { serve } from '../../engine/serve.js';
+import { serve } from '../../worker/serve.js';
 import { surroundings } from '../surroundings.js';
 
 const port = parentPort as MessagePort;

@@ -1,7 +1,8 @@
 import { parentPort, type MessagePort } from 'node:worker_threads';
-import { answerTo, TokenizerCommands, type TokenizerRequest } from '../../text/tokenizer-commands.js';
+import type { TokenizerRequest } from '../../protocol/tokenizer.js';
+import { answerTo, TokenizerWorker } from '../../worker/tokenizer/commands.js';
 
 const port = parentPort as MessagePort;
-const commands = new TokenizerCommands();
+const commands = new TokenizerWorker();
 
 port.on('message', (request: TokenizerRequest) => port.postMessage(answerTo(commands, request)));

@@ -1,0 +1,141 @@
+// The local side of a round: a model or task, and this device's data.
+
+import { describe, invalid, WasmTrainError } from '../base/errors.js';
+import { count, isRecord, nonNegative, type Rule } from '../base/options.js';
+import { inputsOf } from '../graph/spec.js';
+import { readInputs, type Dataset } from '../model/data/dataset.js';
+import type { TrainingOptions } from '../model/fit-types.js';
+import { Model } from '../model/model.js';
+import type { Session } from '../model/session.js';
+import type { StepReport } from '../protocol/reports.js';
+import { Agreement, type Terms } from './agreement.js';
+import type { Instruction, Outcome, RoundConfig } from './records.js';
+import { readWeights, trainedArrays } from './weights.js';
+
+/** What a model and every task have in common. */
+interface Trainee {
+  fit(data: unknown, options: TrainingOptions): Promise<unknown>;
+  evaluate(data: unknown, options: object): Promise<Scores>;
+}
+
+export interface Scores {
+  loss: number;
+  /** These three are what the model's `evaluate` gives. */
+  accuracy?: number;
+  rmse?: number;
+  perplexity?: number;
+}
+
+export interface Lesson extends Terms {
+  data: unknown;
+  validation: unknown;
+  fitOptions: TrainingOptions;
+  signal: AbortSignal;
+}
+
+export type Result = Outcome & { scores: Scores };
+
+export function modelOf(given: unknown): Model<unknown> {
+  const model = given instanceof Model || !isRecord(given) ? given : given.model;
+  if (model instanceof Model) return model as Model<unknown>;
+  throw invalid(`joinFederation takes a model or a task, but was given ${describe(given)}.`);
+}
+
+/** The keys are those of Flower's own templates. */
+function withConfig(options: TrainingOptions, config: RoundConfig): TrainingOptions {
+  const read = (key: string, rule: Rule<number>): number | undefined =>
+    key in config ? rule(config[key], `"${key}" in the server's config`) : undefined;
+  const learningRate = read('lr', nonNegative);
+  const optimizer = typeof options.optimizer === 'string' ? { type: options.optimizer } : options.optimizer;
+  return {
+    ...options,
+    epochs: read('local-epochs', count) ?? options.epochs,
+    batchSize: read('batch-size', count) ?? options.batchSize,
+    optimizer: learningRate === undefined ? optimizer : { ...optimizer, learningRate },
+  };
+}
+
+/** The length of all the text in a document or conversation. */
+function charactersIn(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  if (Array.isArray(value)) return value.reduce((sum: number, each) => sum + charactersIn(each), 0);
+  return isRecord(value) ? charactersIn(value.messages ?? value.content) : 0;
+}
+
+export class Learner {
+  readonly #trainee: Trainee;
+  readonly #model: Model<unknown>;
+  readonly #session: Session;
+  readonly #lesson: Lesson;
+  #agreement!: Agreement;
+
+  private constructor(trainee: unknown, lesson: Lesson) {
+    this.#trainee = trainee as Trainee;
+    this.#model = modelOf(trainee);
+    this.#session = this.#model.session;
+    this.#lesson = lesson;
+  }
+
+  /** Gives the model the form that it will train in, and finds bad data or options before any server waits for it. */
+  static async prepare(trainee: unknown, lesson: Lesson): Promise<Learner> {
+    const learner = new Learner(trainee, lesson);
+    const rehearse = (data: unknown): Promise<void> => learner.#rehearse(data);
+    learner.#agreement = await Agreement.settle(learner.#trainee, learner.#session, lesson.data, rehearse, lesson);
+    await rehearse(lesson.data);
+    learner.#agreement.checkUnchanged();
+    return learner;
+  }
+
+  /** Takes the server's weights, and gives the options of `fit` for the round. If it refuses, nothing is changed. */
+  async accept({ arrays, config }: Instruction): Promise<TrainingOptions> {
+    this.#agreement.checkLabels(config.labels);
+    const options = withConfig(this.#lesson.fitOptions, config);
+    await this.#model.setWeights(readWeights(this.#session, arrays));
+    return options;
+  }
+
+  async train({ arrays }: Instruction, options: TrainingOptions): Promise<Result> {
+    const { data, signal } = this.#lesson;
+    let [sum, steps] = [0, 0];
+    const onStep = (report: StepReport): unknown => {
+      sum += report.loss;
+      steps++;
+      return options.onStep?.(report);
+    };
+    await this.#trainee.fit(data, { ...options, onStep, signal });
+    this.#agreement.checkUnchanged();
+    return {
+      examples: this.#count(data),
+      scores: { loss: sum / steps },
+      metrics: { train_loss: sum / steps },
+      arrays: await trainedArrays(this.#session, arrays, signal),
+    };
+  }
+
+  async evaluate(): Promise<Result> {
+    const { validation, signal } = this.#lesson;
+    const scores = await this.#trainee.evaluate(validation, { signal });
+    const named = (Object.entries(scores) as [string, number | undefined][]).flatMap(([name, value]) =>
+      value === undefined ? [] : [[`eval_${name === 'accuracy' ? 'acc' : name}`, value] as const],
+    );
+    return { examples: this.#count(validation), scores, metrics: Object.fromEntries(named) };
+  }
+
+  /** A `fit` that is stopped at once checks its data, adds any adapter and thaws what it tunes, but takes no step. */
+  async #rehearse(data: unknown): Promise<void> {
+    const { fitOptions, signal } = this.#lesson;
+    if (!this.#session.isEnding()) {
+      throw new WasmTrainError('BUSY', 'The model is training. Wait for that fit before joinFederation.');
+    }
+    const fitting = this.#trainee.fit(data, { ...fitOptions, signal });
+    this.#session.stop();
+    await fitting;
+  }
+
+  /** How much a device counts in the mean. A language model's texts differ too much in length to count each as one. */
+  #count(data: unknown): number {
+    if (this.#trainee instanceof Model)
+      return readInputs((data as Dataset).x, inputsOf(this.#session.graph.spec)).count;
+    return 'generate' in this.#trainee ? charactersIn(data) : (data as unknown[]).length;
+  }
+}

@@ -1,0 +1,2 @@
+export { joinFederation, type FederationOptions, type FederationResult } from './federated/join.js';
+export type { RoundReport } from './federated/rounds.js';

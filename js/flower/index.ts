@@ -1,2 +1,0 @@
-export { joinFederation, type FederationOptions, type FederationResult } from './join.js';
-export type { RoundReport } from './rounds.js';

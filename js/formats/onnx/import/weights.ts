@@ -1,0 +1,58 @@
+import { identifier } from '../../../base/options.js';
+import type { Weights as WeightValues } from '../../../base/shape.js';
+import { weight, type Tensor } from '../../../graph/tensor.js';
+import { damaged } from './refusals.js';
+import type { Known } from './values/known.js';
+import { Live } from './values/live.js';
+import type { Value } from './values/value.js';
+
+/** The weights of one import, with the values that they start from. */
+export class Weights {
+  readonly #initial = new Map<Tensor, { name: string; values: Known }>();
+  readonly #untouched = new Map<Value, Known>();
+  readonly #names = new Set<string>();
+
+  /** An initializer stays a constant if it is a scalar, holds no real numbers, or is a mask of infinities. */
+  add(name: string, values: Known): Value {
+    if (values.type !== 'float' || values.shape.length === 0 || values.values.length === 0) return values;
+    for (let at = 0; at < values.values.length; at++) {
+      if (Number.isFinite(values.values[at])) continue;
+      if (values.numbers.some(Number.isNaN)) throw damaged('holds NaN');
+      return values;
+    }
+    const live = Live.plain(this.#create(name, values), values.shape, false);
+    this.#untouched.set(live, values);
+    return live;
+  }
+
+  /** A running statistic of the layer whose scale is `leader`. Layers may not share one, so a second is renamed. */
+  addState(name: string, values: Known, leader: Tensor, otherName: string): Tensor {
+    const isTaken = this.#names.has(name);
+    this.#names.add(name);
+    return this.#create(isTaken ? otherName : name, values, this.#initial.get(leader)?.name);
+  }
+
+  isWeight(tensor: Tensor): boolean {
+    return this.#initial.has(tensor);
+  }
+
+  /** Undefined unless the value is an initializer itself. */
+  initialValueOf(value: Value): Known | undefined {
+    return this.#untouched.get(value);
+  }
+
+  /** For those of `tensors` that are weights. */
+  valuesOf(tensors: Tensor[]): WeightValues {
+    const used = tensors.flatMap((tensor) => this.#initial.get(tensor) ?? []);
+    return Object.fromEntries(
+      used.map(({ name, values: { values, shape } }) => [name, { data: values as readonly number[], shape }]),
+    );
+  }
+
+  #create(name: string, values: Known, follows?: string): Tensor {
+    const suffix = identifier(name, 'its name');
+    const tensor = weight({ kind: 'weight', name: '' }, { suffix, shape: [...values.shape], follows });
+    this.#initial.set(tensor, { name, values });
+    return tensor;
+  }
+}

@@ -1,0 +1,8 @@
+// The public API of `wasmtrain/onnx`. Importing it lets `loadModel` read ONNX files.
+
+import { ONNX_FORMAT } from './formats/onnx/import/format.js';
+import { registerModelFormat } from './model/files/registry.js';
+
+export { exportOnnx } from './model/files/export-onnx.js';
+
+registerModelFormat(ONNX_FORMAT);

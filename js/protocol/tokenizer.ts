@@ -1,0 +1,46 @@
+// The messages between a page and its tokenizer's worker.
+
+import type { Problem } from '../base/errors.js';
+import type { Files } from '../formats/model-file.js';
+
+export type SpecialToken = 'bos' | 'eos' | 'pad' | 'unk';
+
+export interface TokenizerInfo {
+  /** Those that the tokenizer's own files name. A model's config.json may name more. */
+  specialIds: Partial<Record<SpecialToken, number>>;
+  /** How many tokens `specialTokens` adds to a text. */
+  addedLength: number;
+}
+
+export interface EncodeOptions {
+  /** Whether to add what the model expects around a text, such as [CLS] and [SEP]. */
+  specialTokens: boolean;
+  /** Longer texts lose their end. Special tokens count, and are kept. */
+  maxLength?: number;
+}
+
+export interface Encoded {
+  ids: Int32Array<ArrayBuffer>;
+  wasTruncated: boolean;
+}
+
+export interface Chat {
+  messages: readonly object[];
+  /** Whether to end with the opening of the assistant's turn. */
+  addGenerationPrompt: boolean;
+}
+
+export interface TokenizerCommands {
+  /** `title` is what errors call the model. */
+  load(files: Files, title: string): TokenizerInfo;
+  encode(texts: readonly string[], options: EncodeOptions): Encoded[];
+  decode(ids: ArrayLike<number>, skipSpecialTokens: boolean): string;
+  render(chats: readonly Chat[]): string[];
+}
+
+export interface TokenizerRequest {
+  command: keyof TokenizerCommands;
+  args: unknown[];
+}
+
+export type TokenizerAnswer = { value: unknown } | { problem: Problem };

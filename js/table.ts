@@ -1,0 +1,7 @@
+// The public API of `wasmtrain/table`.
+
+export type { Prediction } from './tasks/examples.js';
+export { readCsv, type Csv, type CsvOptions } from './formats/csv/read-csv.js';
+export type { TableColumn } from './tasks/table/schema.js';
+export { TableModel, type TableFitOptions, type TableOptions } from './tasks/table/table-model.js';
+export type { TableRow } from './tasks/table/table.js';

@@ -1,0 +1,152 @@
+// The page's end of a tokenizer, which runs in a worker of its own.
+
+import { abortable, ignore, throwIfAborted, Turns } from '../../base/async.js';
+import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import { urlOption } from '../../base/options.js';
+import type { Files } from '../../formats/model-file.js';
+import type { WorkerEvents, WorkerHandle } from '../../host.js';
+import { readJson, type Repository } from '../../hub/repository.js';
+import { disposed, type Session } from '../../model/session.js';
+import type { Chat, Encoded, EncodeOptions, TokenizerAnswer, TokenizerCommands } from '../../protocol/tokenizer.js';
+import type { TokenizerInfo, TokenizerRequest } from '../../protocol/tokenizer.js';
+
+export interface TokenizerOptions {
+  /** A copy of `wasmtrain/workers/tokenizer.js` on the page's origin, for a strict Content Security Policy. */
+  tokenizerWorkerUrl?: string | URL;
+}
+
+/** @internal */
+export const TOKENIZER_RULES = { tokenizerWorkerUrl: urlOption };
+
+type Starter = (events: WorkerEvents<TokenizerAnswer>, url: string | URL | undefined) => WorkerHandle<TokenizerRequest>;
+
+let startWorker: Starter;
+
+/** This is no part of the `Host`, so that only `wasmtrain/text` carries the worker's code. @internal */
+export function useTokenizerWorker(starter: Starter): void {
+  startWorker = starter;
+}
+
+/** The tokenizer's files, by the names that they have in a model's folder. @internal */
+export async function readTokenizerFiles(repository: Repository): Promise<Files> {
+  const files: Files = new Map();
+  const add = (name: string) =>
+    repository.optional(name, async () => {
+      const file = await repository.file(name, name.endsWith('.json') ? readJson : () => Promise.resolve());
+      return files.set(name, await file.read(0, file.size));
+    });
+  if (!((await add('tokenizer.json')) ?? (await add('vocab.txt')))) {
+    const message = `"${repository.source}" has no tokenizer.json. Save its tokenizer with Transformers, which writes one.`;
+    throw new WasmTrainError('NOT_FOUND', message);
+  }
+  for (const name of ['tokenizer_config.json', 'special_tokens_map.json', 'chat_template.jinja']) await add(name);
+  return files;
+}
+
+/**
+ * Calls run one at a time, and each settles. Tokenizing cannot pause, so an abort ends the worker, and the next call
+ * starts another.
+ *
+ * @internal
+ */
+export class Tokenizer {
+  info!: TokenizerInfo;
+
+  readonly #title: string;
+  readonly #url?: string | URL;
+  readonly #turns = new Turns();
+  #worker?: WorkerHandle<TokenizerRequest>;
+  #pending?: { resolve(answer: TokenizerAnswer): void; reject(reason: unknown): void };
+  #isDisposed = false;
+
+  private constructor(
+    readonly files: Files,
+    title: string,
+    url: string | URL | undefined,
+  ) {
+    this.#title = title;
+    this.#url = url;
+  }
+
+  /** It ends with `session`. `title` is what errors call the model. */
+  static async open(
+    session: Session,
+    files: Files,
+    title: string,
+    options: TokenizerOptions & { signal?: AbortSignal },
+  ): Promise<Tokenizer> {
+    const tokenizer = new Tokenizer(files, title, options.tokenizerWorkerUrl);
+    session.onDispose(() => tokenizer.#dispose());
+    await tokenizer.#start(options.signal);
+    return tokenizer;
+  }
+
+  encode(texts: readonly string[], options: EncodeOptions, signal?: AbortSignal): Promise<Encoded[]> {
+    return this.#call('encode', [texts, options], signal);
+  }
+
+  decode(ids: ArrayLike<number>, skipSpecialTokens: boolean, signal?: AbortSignal): Promise<string> {
+    return this.#call('decode', [ids, skipSpecialTokens], signal);
+  }
+
+  /** Each chat as the text that the model's template makes of it, special tokens included. */
+  render(chats: readonly Chat[], signal?: AbortSignal): Promise<string[]> {
+    return this.#call('render', [chats], signal);
+  }
+
+  #call<Name extends keyof TokenizerCommands>(
+    command: Name,
+    args: Parameters<TokenizerCommands[Name]>,
+    signal: AbortSignal | undefined,
+  ): Promise<ReturnType<TokenizerCommands[Name]>> {
+    return this.#turns.take(async () => {
+      if (!this.#worker) await this.#start(signal);
+      return (await this.#ask({ command, args }, signal)) as ReturnType<TokenizerCommands[Name]>;
+    }, signal);
+  }
+
+  async #start(signal: AbortSignal | undefined): Promise<void> {
+    throwIfAborted(signal);
+    if (this.#isDisposed) throw disposed();
+    const events: WorkerEvents<TokenizerAnswer> = {
+      message: (answer) => this.#worker === worker && this.#pending?.resolve(answer),
+      death: (why) => {
+        const error = new WasmTrainError('WORKER_FAILED', `The tokenizer's worker failed: ${why}.`);
+        if (this.#worker === worker) void this.#end(error);
+      },
+    };
+    const worker = (this.#worker = startWorker(events, this.#url));
+    this.info = (await this.#ask({ command: 'load', args: [this.files, this.#title] }, signal)) as TokenizerInfo;
+  }
+
+  async #ask(request: TokenizerRequest, signal: AbortSignal | undefined): Promise<unknown> {
+    const worker = this.#worker;
+    if (!worker) throw disposed();
+    try {
+      worker.post(request);
+    } catch (error) {
+      throw invalid(`The tokenizer takes only plain data: ${reasonOf(error)}.`);
+    }
+    worker.keepAlive(true);
+    const answered = new Promise<TokenizerAnswer>((resolve, reject) => (this.#pending = { resolve, reject }));
+    const answer = await abortable(answered, signal).catch((reason: unknown) => {
+      void this.#end(reason);
+      throw reason;
+    });
+    worker.keepAlive(false);
+    if ('problem' in answer) throw new WasmTrainError(answer.problem.code, answer.problem.message);
+    return answer.value;
+  }
+
+  async #end(reason: unknown): Promise<void> {
+    const worker = this.#worker;
+    this.#worker = undefined;
+    this.#pending?.reject(reason);
+    await worker?.terminate().catch(ignore);
+  }
+
+  #dispose(): Promise<void> {
+    this.#isDisposed = true;
+    return this.#end(disposed());
+  }
+}

@@ -1,0 +1,9 @@
+// The public API of `wasmtrain/text`.
+
+export { clearCache } from './hub/cache.js';
+export type { Example, Prediction } from './tasks/examples.js';
+export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from './tasks/text/text-classifier.js';
+export type { LoraOptions } from './graph/lora.js';
+export type { GenerateOptions } from './tasks/text/completion.js';
+export type { Message } from './tasks/text/corpus.js';
+export { TextGenerator, type GeneratorFitOptions } from './tasks/text/text-generator.js';

@@ -1,0 +1,14 @@
+// The public API of `wasmtrain/vision`.
+
+import { host, type Pixels } from './host.js';
+import type { ImageInput } from './tasks/vision/image-classifier.js';
+
+export { clearCache } from './hub/cache.js';
+export type { Example, Prediction } from './tasks/examples.js';
+export type { LoraOptions } from './graph/lora.js';
+export { ImageClassifier, type ImageFitOptions, type ImageInput } from './tasks/vision/image-classifier.js';
+
+/** Takes a still of what a video element shows now. */
+export function capture(video: Extract<ImageInput, { videoWidth: number }>): Pixels {
+  return host().capture(video);
+}

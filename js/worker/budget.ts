@@ -1,0 +1,215 @@
+// What a call will add to the heap, and how its programs are made to fit under a limit.
+
+import { showBytes } from '../base/bytes.js';
+import { WasmTrainError } from '../base/errors.js';
+import { volume, withLength } from '../base/shape.js';
+import { inputsOf, type GraphSpec } from '../graph/spec.js';
+import type { TrainSettings } from '../protocol/training.js';
+import type { Engine } from './engine.js';
+import type { Parameter } from './parameter.js';
+import type { Program } from './programs.js';
+import type { Core } from './wasm/core.js';
+import { heapEnd, largestThat } from './wasm/heap.js';
+import { scoped } from './wasm/scope.js';
+
+/** For the many small things of a call, such as the optimizer's list of tiles. */
+const SUNDRIES = 128 * 1024;
+/** For a sample's places in the orders of training and validation. */
+const ORDER_BYTES = 12;
+/** `WT_PART_BYTES`, and the windows that samples and frozen weights are hashed through. */
+const PART_BYTES = 4 << 20;
+const HASHING_BYTES = 5 << 18;
+/** For a sample's record in one column, with the lists that it has outgrown, and for an allocation of its own. */
+const RECORD_BYTES = 48;
+const ALLOCATION_BYTES = 96;
+
+/** What a call allocates, in order, if its programs share an arena of this size. */
+type Blocks = (arena: number, isSplit: boolean) => number[];
+
+interface Fitting {
+  /** Where the heap will end. If that is over the limit, nothing lower is possible. */
+  need: number;
+  fits: boolean;
+  arena: number;
+  /** How many samples run at once, if fewer than a batch. */
+  piece?: number;
+}
+
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
+/** A heap that is past the limit already is not made to grow. */
+const ceilingOf = (core: Core, limit: number): number => Math.max(limit, heapEnd(core, []));
+
+function roomFor(core: Core, ceiling: number, most: number, blocks: (arena: number) => number[]): number {
+  return largestThat((arena) => heapEnd(core, blocks(arena)) <= ceiling, most);
+}
+
+/** Recomputing comes before splitting, since it changes no bit. It also leaves `headroom` free, if it can. */
+function shrink(
+  core: Core,
+  program: Program,
+  limit: number,
+  blocks: Blocks,
+  { headroom = 0, maySplit = true } = {},
+): Fitting {
+  const { wasm, status } = core;
+  const plain = wasm.wt_program_bytes(program.pointer);
+  if (limit === Infinity) return { need: heapEnd(core, blocks(plain, false)), fits: true, arena: plain };
+
+  const ceiling = ceilingOf(core, limit);
+  let least: Fitting = { need: Infinity, fits: false, arena: plain };
+  for (let piece = program.batch; ; piece = Math.ceil(piece / 2)) {
+    const isSplit = piece < program.batch;
+    const room = roomFor(core, ceiling, plain, (arena) => [...blocks(arena, isSplit), headroom]);
+    core.check(wasm.wt_program_limit(program.pointer, piece, room, status));
+    const arena = wasm.wt_program_bytes(program.pointer);
+    const need = heapEnd(core, blocks(arena, isSplit));
+    if (need < least.need) least = { need, fits: need <= ceiling, arena, piece: isSplit ? piece : undefined };
+    if (least.fits || piece === 1 || !maySplit || wasm.wt_program_unsplittable_layer(program.pointer)) return least;
+  }
+}
+
+function refusal(what: string, need: number, limit: number, details: string): WasmTrainError {
+  // Rounded up, so that the figure serves as the next limit.
+  const figure = showBytes(Math.ceil(need / 1e6 + 0.25) * 1e6);
+  const message = `${what} needs a memoryLimit of ${figure}, but it is ${showBytes(limit)}. ${details}.`;
+  return new WasmTrainError('OUT_OF_MEMORY', message);
+}
+
+/** Fits a prediction or an evaluation under the limit of the run that it is a part of, or runs beside. */
+export function fitInference({ core, promisedBytes }: Engine, program: Program): void {
+  if (core.limit === Infinity) return;
+  const { need, fits } = shrink(core, program, core.limit, (arena) => [arena, promisedBytes, SUNDRIES]);
+  if (!fits) throw refusal('Running the model on these inputs', need, core.limit, 'Raise it, or wait for fit to end');
+}
+
+/** What samples for a graph take in the heap. Sequences and pushed samples are allocated one by one. */
+export function samplesBytes(graph: string, count: number, length: number, isPushed: boolean, bytes?: number): number {
+  const inputs = inputsOf(JSON.parse(graph) as GraphSpec);
+  const values = sum(inputs.map(({ shape }) => volume(withLength(shape, length))));
+  const overhead = RECORD_BYTES + (isPushed || length > 1 ? ALLOCATION_BYTES : 0);
+  return (bytes ?? 4 * values * count) + count * inputs.length * overhead;
+}
+
+/** All that decides how much memory a run or a step takes. */
+export interface Demand {
+  limit: number;
+  settings: TrainSettings;
+  program: Program;
+  validator?: Program;
+  /** The weights that train, and their state. */
+  trained: Parameter[];
+  sampleCount: number;
+  hasCheckpoint?: boolean;
+  /** Whether the optimizer has its memory already. */
+  hasMoments?: boolean;
+  /** Blocks that are allocated before the run, and bytes of samples that are pushed during it. */
+  before?: number[];
+  pushed?: number;
+  /** Bytes to leave free if that takes no splitting, for predictions. */
+  headroom?: number;
+}
+
+/** The plan of a run's memory. Making it takes none. */
+export class Budget {
+  readonly fitting: Fitting;
+  /** What the run allocates now and then, such as for a save. */
+  readonly passingBytes: number;
+  readonly #core: Core;
+  readonly #demand: Demand;
+  readonly #moments: number[];
+  readonly #blocks: Blocks;
+
+  constructor(core: Core, demand: Demand) {
+    const { limit, settings, program, validator, trained, before = [], pushed = 0 } = demand;
+    const { optimizer, accumulate, earlyStopping, replicas = 1 } = settings;
+    // Replicas must agree on their batches, so none splits them. A whole gradient may be on its way in each direction.
+    const maySplit = replicas === 1;
+    const weights = 4 * sum(trained.map(({ shape }) => volume(shape)));
+    const moments = optimizer.type !== 'sgd' ? [weights, weights] : optimizer.momentum ? [weights] : [];
+    const best = earlyStopping?.restoreBest ? weights : 0;
+    const saved = weights + sum(moments) + best + pushed;
+    this.#core = core;
+    this.#demand = demand;
+    this.#moments = moments;
+    this.passingBytes =
+      (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : 2 * weights);
+    this.#blocks = (arena, isSplit) => [
+      ...before,
+      ...(demand.hasMoments ? [] : moments),
+      ORDER_BYTES * demand.sampleCount,
+      accumulate > 1 || isSplit || !maySplit ? weights : 0,
+      best,
+      arena,
+      pushed,
+      this.passingBytes + SUNDRIES,
+    ];
+
+    const training = shrink(core, program, limit, this.#blocks, { headroom: demand.headroom, maySplit });
+    const shared: Blocks = (arena) => this.#blocks(Math.max(arena, training.arena), training.piece !== undefined);
+    const { need, fits, arena } = validator ? shrink(core, validator, limit, shared, { maySplit }) : training;
+    this.fitting = { need, fits, arena: Math.max(arena, training.arena), piece: training.piece };
+  }
+
+  check({ network }: Engine): void {
+    const { need, fits, arena } = this.fitting;
+    if (fits) return;
+    const parts = {
+      weights: network.bytes,
+      "the optimizer's state": sum(this.#moments),
+      'activations and gradients': arena,
+    };
+    const shares = Object.entries({ ...parts, 'samples and the rest': need - sum(Object.values(parts)) });
+    const obstacle = this.#obstacleToSplitting();
+    const details =
+      `It would hold ${shares.map(([name, bytes]) => `${showBytes(Math.max(bytes, 0))} of ${name}`).join(', ')}. ${obstacle}` +
+      `Raise memoryLimit, or use ${obstacle && 'a smaller batchSize, '}smaller or fewer samples, fewer trainable weights or sgd`;
+    throw refusal('Training', need, this.#demand.limit, details);
+  }
+
+  /** Takes the rest of the memory once the trainer is made, so that the heap does not grow during the run. */
+  take(hasOpenLengths: boolean): void {
+    const core = this.#core;
+    const { limit, program, validator, pushed = 0 } = this.#demand;
+    const later = this.passingBytes + SUNDRIES;
+    let { arena } = this.fitting;
+    if (hasOpenLengths && limit < Infinity) {
+      // Nothing says how long the sequences will be, so a quarter of the room is left for them.
+      arena = Math.max(arena, 0.75 * roomFor(core, limit, Math.min(limit, 2e9), (bytes) => [bytes, pushed, later]));
+    }
+    if (validator) core.wasm.wt_program_share_arena(validator.pointer, program.pointer);
+    core.check(core.wasm.wt_program_reserve(program.pointer, arena, core.status));
+    core.growTo(heapEnd(core, [later]));
+  }
+
+  /** A sentence, or nothing. */
+  #obstacleToSplitting(): string {
+    const { program, settings } = this.#demand;
+    const layer = this.#core.wasm.wt_program_unsplittable_layer(program.pointer);
+    if (layer) return `Batches cannot be split, as layer "${this.#core.text(layer)}" needs them whole. `;
+    return (settings.replicas ?? 1) > 1 ? 'Replicas do not split their batches. ' : '';
+  }
+}
+
+/** What a prediction of one sample takes, which a limit leaves room for if it can. */
+export function headroomFor(engine: Engine, graph: string, length: number): number {
+  return scoped(engine.core, (scope) => {
+    const { pointer } = engine.programs.plan(scope, { graph, training: false, batchSize: 1, length });
+    return 2 * engine.core.wasm.wt_program_bytes(pointer) + 2 * SUNDRIES;
+  });
+}
+
+/** Fits a single step under the limit, if there is one. */
+export function fitStep(engine: Engine, settings: TrainSettings, program: Program, hasMoments: boolean): void {
+  const { core, network } = engine;
+  const { limit } = core;
+  if (limit === Infinity) return;
+  new Budget(core, {
+    limit,
+    settings,
+    program,
+    trained: network.trained,
+    sampleCount: program.batch,
+    hasMoments,
+  }).check(engine);
+}

@@ -1,0 +1,74 @@
+import { Turns } from '../base/async.js';
+import type { EngineStart, ThreadStart } from '../protocol/messages.js';
+import { CallbackManager } from './callback-manager.js';
+import type { WorkerHost } from './host.js';
+import { Network } from './network.js';
+import type { Page } from './page.js';
+import { Programs } from './programs.js';
+import type { Run } from './run.js';
+import { Samples } from './samples.js';
+import { Stepper } from './stepper.js';
+import { Core } from './wasm/core.js';
+import type { Pointer } from './wasm/exports.js';
+
+const STACK_BYTES = 256 * 1024;
+
+/** All that a worker holds for its model. */
+export class Engine {
+  readonly core: Core;
+  readonly pool: Pointer;
+  readonly network: Network;
+  readonly programs: Programs;
+  readonly stepper: Stepper;
+  readonly callbacks: CallbackManager;
+  readonly sampleSets = new Map<number, Samples>();
+  /** Whatever reads or changes the weights takes a turn. A run takes one only for each update. */
+  readonly turns = new Turns();
+  /** Without shared memory, a cancel gets in only between slices. */
+  readonly sliceMilliseconds: number;
+  run?: Run;
+  /** What the run allocates now and then, which calls beside it must leave free under a limit. */
+  promisedBytes = 0;
+
+  constructor(
+    readonly host: WorkerHost,
+    readonly page: Page,
+    start: EngineStart,
+  ) {
+    this.core = new Core(start.module, start.flags);
+    this.pool = this.core.check(this.core.wasm.wt_pool_create(start.ports.length + 1, this.core.status));
+    this.network = new Network(this.core, start.seed, start.fuse);
+    this.programs = new Programs(this.core, this.network);
+    this.stepper = new Stepper(this.core);
+    this.callbacks = new CallbackManager(this.core, page);
+    this.sliceMilliseconds = start.flags ? 16 : 8;
+    this.#startThreads(start);
+  }
+
+  /** A set begins empty, at its first use. */
+  samples(id: number): Samples {
+    const samples = this.sampleSets.get(id) ?? new Samples(this.core);
+    this.sampleSets.set(id, samples);
+    return samples;
+  }
+
+  releaseSamples(id: number): void {
+    this.sampleSets.get(id)?.destroy();
+    this.sampleSets.delete(id);
+  }
+
+  /** Drops whatever depends on which weights exist and which of them train. */
+  forgetCompiled(): void {
+    this.programs.clear();
+    this.stepper.reset();
+  }
+
+  // Nothing waits for the threads: the pool hands work only to those that have joined.
+  #startThreads({ module, flags, ports }: EngineStart): void {
+    const { memory } = this.core;
+    ports.forEach((port, index) => {
+      const stackTop = this.core.allocate(STACK_BYTES) + STACK_BYTES;
+      port.postMessage({ module, memory, flags, pool: this.pool, thread: index + 1, stackTop } satisfies ThreadStart);
+    });
+  }
+}

@@ -1,0 +1,113 @@
+// What a checkpoint knows its run by. docs/formats.md describes it, and every later release must give the same texts.
+//
+// So nothing here depends on the order or the names of our own fields, and whatever has no effect is left out. A new
+// option or attribute is added in the same way: absent while it has the value that earlier releases behaved as.
+
+import type { Fingerprint } from '../checkpoint/manifest.js';
+import type { Attributes, GraphSpec, ValueSpec } from '../graph/spec.js';
+import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../protocol/training.js';
+
+/** What the core takes an attribute to be when it is absent. */
+const ATTRIBUTE_DEFAULTS = new Map(
+  Object.entries({
+    alpha: '1',
+    axis: '-1',
+    beta: '0',
+    causal: '0',
+    dilation: '1,1',
+    dropout: '0',
+    epsilon: '0.00001',
+    global: '0',
+    groups: '1',
+    keep: '0',
+    momentum: '0.1',
+    offset: '0',
+    padding: '0,0,0,0',
+    rotary: '0',
+    same: '0',
+    start: '0',
+    strides: '1,1',
+    transposed: '0',
+  }),
+);
+
+function attributesOf(attributes: Attributes): string[] {
+  return Object.entries(attributes)
+    .filter(([name, value]) => String(value) !== ATTRIBUTE_DEFAULTS.get(name))
+    .map(([name, value]) => `${name}=${String(value)}`)
+    .sort();
+}
+
+function meaningOf(value: ValueSpec, earlier: string[]): unknown[] {
+  switch (value.kind) {
+    case 'input':
+      return ['input', value.name, value.shape];
+    case 'weight':
+      return ['weight', value.name, value.shape, ...(value.decay ? [value.decay] : [])];
+    case 'constant':
+      return ['constant', value.shape, value.values];
+    case 'node':
+      return ['node', value.op, attributesOf(value.attributes), value.inputs.map((place) => earlier[place])];
+  }
+}
+
+/** A hash of what the first output computes, whatever the nodes are called and in whichever order they are listed. */
+export function hashGraph({ values, outputs }: GraphSpec, hash: (value: unknown) => string): string {
+  const hashes: string[] = [];
+  for (const value of values) hashes.push(hash(meaningOf(value, hashes)));
+  return hashes[outputs[0].value];
+}
+
+/** Such as `adam learningRate=0.001`. Settings that are 0 or false are left out. */
+function phrase(head: string, settings: Record<string, number | boolean | undefined>): string {
+  const words = Object.entries(settings).flatMap(([name, value]) => (value ? [`${name}=${value}`] : []));
+  return [head, ...words.sort()].join(' ');
+}
+
+function describeOptimizer(optimizer: OptimizerSettings): string {
+  const { type, learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, epsilonHat } = optimizer;
+  const own: Parameters<typeof phrase>[1] =
+    type === 'sgd' ? { momentum, nesterov } : { beta1, beta2, epsilon, epsilonHat };
+  return phrase(type, { learningRate, weightDecay, ...own });
+}
+
+function describeSchedule({ type, warmupSteps, finalRatio, gamma, stepSize, points }: ScheduleSettings): string {
+  const decays = type === 'step' || type === 'exponential';
+  const own = decays ? { gamma, stepSize } : type === 'cosineRestarts' && { stepSize };
+  return phrase([type, ...points].join(' '), { warmupSteps, finalRatio, ...own });
+}
+
+function describeStream({ trainSamples, validSamples, targets }: StreamSettings): Fingerprint {
+  return {
+    trainSamples: String(trainSamples || 'endless'),
+    validSamples: validSamples > 0 ? String(validSamples) : undefined,
+    targets,
+  };
+}
+
+/** Options are kept as they read, so that a mismatch can say what they were. */
+export function describeSettings(settings: TrainSettings, hash: (value: unknown) => string): Fingerprint {
+  // `perWeight` follows from the loss and `classWeight`.
+  const { optimizer, batchSize, accumulate, shuffle, clipNorm, heldOut, schedule, earlyStopping, classWeight } =
+    settings;
+  const { replicas = 1 } = settings;
+  return {
+    optimizer: describeOptimizer(optimizer),
+    batchSize: String(batchSize),
+    accumulate: accumulate > 1 ? String(accumulate) : undefined,
+    shuffle: String(shuffle),
+    clipNorm: clipNorm > 0 ? String(clipNorm) : undefined,
+    validation: heldOut > 0 ? `${heldOut} samples` : undefined,
+    schedule: schedule && describeSchedule(schedule),
+    earlyStopping:
+      earlyStopping &&
+      phrase(`${earlyStopping.onValidation ? 'validation' : 'training'} ${earlyStopping.watched}`, {
+        patience: earlyStopping.patience,
+        minDelta: earlyStopping.minDelta,
+        restoreBestWeights: earlyStopping.restoreBest,
+      }),
+    classWeight: classWeight && hash(classWeight.weights),
+    replicas: replicas > 1 ? String(replicas) : undefined,
+    ...(settings.stream && describeStream(settings.stream)),
+  };
+}

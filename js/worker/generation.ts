@@ -1,0 +1,23 @@
+import { abortable } from '../base/async.js';
+import type { GraphSpec } from '../graph/spec.js';
+import type { GenerateRequest } from '../protocol/commands.js';
+import type { Call } from './call.js';
+
+export function generate(call: Call, request: GenerateRequest): Promise<void> {
+  const { core, network, page, turns } = call.engine;
+  const { wasm, status } = core;
+  const { prompt, maxNewTokens, repetitionPenalty, temperature, topK, topP } = request;
+  return turns.take(async () => {
+    const graph = network.buildGraph(call.scope, JSON.parse(request.graph) as GraphSpec);
+    const ids = call.scope.copy(prompt);
+    const seed = request.seed ?? network.seed + request.turn;
+    const sampling = [repetitionPenalty, temperature, topK, topP, seed] as const;
+    const decoder = call.scope.own(
+      wasm.wt_js_decoder(graph, ids, prompt.length, maxNewTokens, ...sampling, call.executor, status),
+      wasm.wt_decoder_destroy,
+    );
+    while ((await call.pump((deadline) => wasm.wt_decoder_advance(decoder, deadline, status))) === 'step') {
+      if (!(await abortable(page.ask('token', [wasm.wt_decoder_token(decoder)], call.id), call.signal))) return;
+    }
+  }, call.signal);
+}

@@ -1,0 +1,130 @@
+import { DTYPE_BYTES, DTYPES, FILLS, type Dtype } from '../base/core-enums.js';
+import { volume } from '../base/shape.js';
+import type { Initializer, WeightSpec } from '../graph/spec.js';
+import type { Call } from './call.js';
+import { showHash, type Core } from './wasm/core.js';
+import type { Pointer } from './wasm/exports.js';
+import { scoped, type Scope } from './wasm/scope.js';
+
+/** How many values to fill or copy between breaths. */
+export const PIECE_VALUES = 1 << 18;
+/** Stored checkpoints depend on this. */
+const HASHED_VALUES = 1 << 18;
+
+/** One weight in the core's memory. */
+export class Parameter {
+  readonly pointer: Pointer;
+  readonly name: string;
+  /** Set for state, such as a running mean: the weight that it is frozen and thawed with. */
+  readonly follows?: string;
+  readonly #core: Core;
+  #rate = 0;
+  #frozenHash?: string;
+
+  constructor(core: Core, spec: WeightSpec) {
+    this.#core = core;
+    this.name = spec.name;
+    this.follows = spec.follows;
+    const dtype = DTYPES.indexOf(spec.dtype ?? 'float32');
+    const isState = spec.follows !== undefined;
+    this.pointer = scoped(core, (scope) =>
+      core.check(
+        core.wasm.wt_parameter_create(scope.text(spec.name), scope.shape(spec.shape), dtype, isState, core.status),
+      ),
+    );
+    core.wasm.wt_parameter_set_decay(this.pointer, spec.decay ?? 0);
+  }
+
+  get shape(): number[] {
+    return this.#core.shape(this.#core.wasm.wt_parameter_shape(this.pointer)).dims;
+  }
+
+  get dtype(): 'float32' | 'bfloat16' {
+    return DTYPES[this.#core.wasm.wt_parameter_dtype(this.pointer)] as 'float32' | 'bfloat16';
+  }
+
+  get byteLength(): number {
+    return volume(this.shape) * DTYPE_BYTES[this.dtype];
+  }
+
+  get rate(): number {
+    return this.#rate;
+  }
+
+  /** A view of the values as they are stored. It goes stale when memory grows. */
+  get bytes(): Uint8Array {
+    return this.#core.bytes(this.#data, this.byteLength);
+  }
+
+  get #data(): Pointer {
+    return this.#core.wasm.wt_parameter_data(this.pointer) >>> 0;
+  }
+
+  destroy(): void {
+    this.#core.wasm.wt_parameter_destroy(this.pointer);
+  }
+
+  allocate(): void {
+    this.#core.check(this.#core.wasm.wt_parameter_allocate(this.pointer, this.#core.status));
+  }
+
+  setRate(rate: number): void {
+    this.#core.check(this.#core.wasm.wt_parameter_set_rate(this.pointer, rate, this.#core.status));
+    this.#rate = rate;
+    this.#frozenHash = undefined;
+  }
+
+  fill(call: Call, store: Pointer, { fill, scale }: Initializer): Promise<void> {
+    return call.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
+      this.#core.wasm.wt_parameter_fill(this.pointer, store, FILLS.indexOf(fill), scale, first, count),
+    );
+  }
+
+  write(first: number, values: ArrayBufferView, dtype: Dtype): void {
+    const count = values.byteLength / DTYPE_BYTES[dtype];
+    scoped(this.#core, (scope) =>
+      this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), DTYPES.indexOf(dtype), count),
+    );
+    this.#frozenHash = undefined;
+  }
+
+  /** Adds `scale * b a`, all at once or not at all. The weight becomes float32, so its programs must be compiled again. */
+  async merge(call: Call, a: Parameter, b: Parameter, scale: number, isTransposed: boolean): Promise<void> {
+    const { wasm, status } = this.#core;
+    const merger = call.scope.own(
+      wasm.wt_merger_create(this.pointer, a.pointer, b.pointer, scale, isTransposed, call.executor, status),
+      wasm.wt_merger_destroy,
+    );
+    const advance = (deadline: number): number => wasm.wt_merger_advance(merger, deadline);
+    await call.pump(advance);
+    call.attempt(advance);
+    this.#frozenHash = undefined;
+  }
+
+  /** Copies the bytes as they are stored. */
+  copyTo(call: Call, into: Uint8Array): Promise<void> {
+    return call.inPieces(this.byteLength, 4 * PIECE_VALUES, (first, count) =>
+      into.set(this.#core.bytes(this.#data + first, count), first),
+    );
+  }
+
+  /** What checkpoints and saved tasks know a weight by when they leave it out: its values, in whichever type. */
+  async hash(call: Call): Promise<string> {
+    if (this.#frozenHash !== undefined) return this.#frozenHash;
+    let hash = 0n;
+    await call.inPieces(volume(this.shape), HASHED_VALUES, (first, count) => {
+      hash = scoped(this.#core, (scope) => this.#core.hash(this.#asFloats(scope, first, count), 4 * count, hash));
+    });
+    if (this.#rate === 0) this.#frozenHash = showHash(hash);
+    return showHash(hash);
+  }
+
+  #asFloats(scope: Scope, first: number, count: number): Pointer {
+    if (this.dtype === 'float32') return this.#data + 4 * first;
+    const floats = scope.allocate(4 * count);
+    const halves = new Uint16Array(this.#core.memory.buffer, this.#data + 2 * first, count);
+    const bits = this.#core.ints(floats, count);
+    for (let index = 0; index < count; index++) bits[index] = halves[index] << 16;
+    return floats;
+  }
+}

@@ -1,0 +1,63 @@
+// Times training steps or forward passes, instruction by instruction, and leaves the model as it was.
+
+import { PASSES } from '../base/core-enums.js';
+import type { Timing } from '../protocol/reports.js';
+import type { ProfileRequest, TrainRequest } from '../protocol/training.js';
+import { fitInference, fitStep } from './budget.js';
+import type { Call } from './call.js';
+import { runAll } from './inference.js';
+import type { Program } from './programs.js';
+import { createOptimizer, Trainer } from './trainer.js';
+import type { Core } from './wasm/core.js';
+
+/** Each run gives the milliseconds that its update took. */
+type Rehearsal = () => Promise<number>;
+
+function readTimings(core: Core, program: Program): Timing[] {
+  const timings: Timing[] = [];
+  for (let at; (at = core.wasm.wt_program_timing(program.pointer, timings.length));) {
+    const [milliseconds, products] = core.doubles(at, 2);
+    const [pass, layer, op] = core.ints(at + 16, 3);
+    timings.push({ layer: core.text(layer), op: core.text(op), pass: PASSES[pass], milliseconds, flops: 2 * products });
+  }
+  return timings;
+}
+
+/** A step changes nothing until its update, which is undone before anything else can run. */
+function rehearseSteps(call: Call, request: TrainRequest, program: Program): Rehearsal {
+  const { core, network } = call.engine;
+  const optimizer = createOptimizer(core, call.scope, network, request.settings.optimizer.type);
+  const { trained, updates } = network;
+  const originals = trained.map(({ bytes }) => bytes.slice());
+  return async () => {
+    const trainer = new Trainer(call, request, optimizer, program);
+    await trainer.pump();
+    const start = performance.now();
+    trainer.write();
+    const milliseconds = performance.now() - start;
+    trained.forEach(({ bytes }, index) => bytes.set(originals[index]));
+    core.wasm.wt_store_set_updates(network.store, updates);
+    return milliseconds;
+  };
+}
+
+export function profile(call: Call, request: ProfileRequest): Promise<Timing[]> {
+  const { core, programs, turns } = call.engine;
+  const { graph, training, steps, settings } = request;
+  const { batchSize } = settings;
+  return turns.take(async () => {
+    const samples = call.engine.samples(request.samples);
+    const program = await programs.forCall(call, { graph, training, batchSize, samples });
+    if (training) fitStep(call.engine, settings, program, false);
+    else fitInference(call.engine, program);
+    const rehearse: Rehearsal = training
+      ? rehearseSteps(call, request, program)
+      : () => runAll(call, program, { ...request, batchSize }).then(() => 0);
+    await rehearse();
+    core.wasm.wt_program_start_timing(program.pointer);
+    let milliseconds = 0;
+    for (let step = 0; step < steps; step++) milliseconds += await rehearse();
+    const update: Timing = { layer: '', op: settings.optimizer.type, pass: 'update', milliseconds, flops: 0 };
+    return [...readTimings(core, program), ...(training ? [update] : [])];
+  }, call.signal);
+}

@@ -1,0 +1,112 @@
+import type { GraphSpec } from '../graph/spec.js';
+import type { Call } from './call.js';
+import type { Network } from './network.js';
+import type { Parameter } from './parameter.js';
+import type { Samples } from './samples.js';
+import type { Core } from './wasm/core.js';
+import type { Pointer } from './wasm/exports.js';
+import { Scope } from './wasm/scope.js';
+
+export interface Program {
+  pointer: Pointer;
+  graph: Pointer;
+  outputs: number;
+  /** What it was planned for. */
+  batch: number;
+  length: number;
+}
+
+/** What to compile, and the samples that it must suit. Graphs travel as JSON, which doubles as their identity. */
+export interface ProgramRequest {
+  graph: string;
+  training: boolean;
+  batchSize: number;
+  samples: Samples;
+}
+
+/** What to plan, for samples that may not exist. */
+export interface PlanRequest extends Omit<ProgramRequest, 'samples'> {
+  samples?: Samples;
+  length?: number;
+  /** By default the model's own. */
+  parameters?: ReadonlyMap<string, Parameter>;
+}
+
+/** Compiles programs, and keeps those of calls that tend to be repeated. */
+export class Programs {
+  readonly #core: Core;
+  readonly #network: Network;
+  readonly #kept = new Map<'predict' | 'trainStep', { graph: string; program: Program; scope: Scope }>();
+  readonly #live = new Set<Pointer>();
+  #peakBytes = 0;
+
+  constructor(core: Core, network: Network) {
+    this.#core = core;
+    this.#network = network;
+  }
+
+  /** The most memory that programs have needed at once. */
+  get peakBytes(): number {
+    this.#notePeak();
+    return this.#peakBytes;
+  }
+
+  get liveBytes(): number {
+    return [...this.#live].reduce((sum, program) => sum + this.#core.wasm.wt_program_bytes(program), 0);
+  }
+
+  /** The program lasts as long as the call. */
+  async forCall(call: Call, request: ProgramRequest): Promise<Program> {
+    const program = this.plan(call.scope, request);
+    call.scope.defer(() => this.#notePeak());
+    await request.samples.check(call, program.graph);
+    return program;
+  }
+
+  /** The program lasts until another graph is asked for under the same purpose. Under a limit none is kept. */
+  async kept(call: Call, purpose: 'predict' | 'trainStep', request: ProgramRequest): Promise<Program> {
+    if (this.#core.limit < Infinity) return this.forCall(call, request);
+    let entry = this.#kept.get(purpose);
+    if (entry?.graph !== request.graph) {
+      entry?.scope.close();
+      this.#kept.delete(purpose);
+      const scope = new Scope(this.#core);
+      try {
+        entry = { graph: request.graph, program: this.plan(scope, request), scope };
+      } catch (error) {
+        scope.close();
+        throw error;
+      }
+      this.#kept.set(purpose, entry);
+    }
+    call.scope.defer(() => this.#notePeak());
+    await request.samples.check(call, entry.program.graph);
+    return entry.program;
+  }
+
+  clear(): void {
+    for (const { scope } of this.#kept.values()) scope.close();
+    this.#kept.clear();
+  }
+
+  /** The program belongs to `owner`, and takes no memory for activations until it runs. */
+  plan(owner: Scope, request: PlanRequest): Program {
+    const { wasm, status } = this.#core;
+    const spec = JSON.parse(request.graph) as GraphSpec;
+    const graph = this.#network.buildGraph(owner, spec, request.parameters);
+    const batch = Math.min(request.batchSize, request.samples?.count || Infinity);
+    const length = request.samples ? wasm.wt_samples_length(request.samples.pointer, graph) : (request.length ?? 1);
+    const pointer = owner.own(wasm.wt_program_compile(graph, request.training, batch, length, status), (program) => {
+      this.#live.delete(program);
+      wasm.wt_program_destroy(program);
+    });
+    this.#live.add(pointer);
+    return { pointer, graph, outputs: spec.outputs.length, batch, length };
+  }
+
+  #notePeak(): void {
+    const bytes = this.liveBytes;
+    // A program that was planned too large for the heap never got its memory.
+    if (bytes <= this.#core.memory.buffer.byteLength) this.#peakBytes = Math.max(this.#peakBytes, bytes);
+  }
+}

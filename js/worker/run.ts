@@ -1,0 +1,196 @@
+import { abortable } from '../base/async.js';
+import type { Outcome } from '../base/core-enums.js';
+import { WasmTrainError, type Problem } from '../base/errors.js';
+import { OPEN } from '../base/shape.js';
+import { inputsOf, type GraphSpec } from '../graph/spec.js';
+import type { RunResult } from '../protocol/reports.js';
+import type { FitRequest } from '../protocol/training.js';
+import { Budget, headroomFor, samplesBytes } from './budget.js';
+import { Cancelled, type Call } from './call.js';
+import { Checkpointer } from './checkpointer.js';
+import { identify } from './identity.js';
+import type { Program } from './programs.js';
+import { Queue } from './queue.js';
+import { Replica } from './replica.js';
+import { StepReporter } from './step-reporter.js';
+import { createOptimizer, Trainer } from './trainer.js';
+
+/** One call of `fit`: it answers whatever the core's trainer stops for. */
+export class Run {
+  /** Only a stream has one. */
+  queue?: Queue;
+  readonly replica?: Replica;
+
+  readonly #call: Call;
+  readonly #request: FitRequest;
+  #checkpointer?: Checkpointer;
+  #reporter?: StepReporter;
+  #isStopping: boolean;
+
+  constructor(call: Call, request: FitRequest) {
+    this.#call = call;
+    this.#request = request;
+    this.#isStopping = request.isStopped;
+    this.replica = request.replica && new Replica(call, request.replica);
+  }
+
+  stop(): void {
+    this.#isStopping = true;
+    this.queue?.wake();
+  }
+
+  saveNow(): void {
+    this.#reporter?.flush();
+    this.#checkpointer?.saveInBackground();
+  }
+
+  fit(): Promise<RunResult> {
+    return this.replica?.takePart(() => this.#fit()) ?? this.#fit();
+  }
+
+  async #fit(): Promise<RunResult> {
+    const { engine } = this.#call;
+    const trainer = await this.#createTrainer();
+    const wasFinished = await this.#resume(trainer);
+    await this.replica?.complete(() => trainer.catchUp());
+    const resumedFrom = trainer.report().step;
+    const reporter = (this.#reporter = new StepReporter(this.#call, () => this.queue?.report(trainer.report())));
+    reporter.flush();
+
+    let finished = false;
+    let failedSave: Problem | undefined;
+    try {
+      finished = await this.#train(trainer, reporter, wasFinished);
+    } catch (error) {
+      // After a trap the weights may be half updated, and must not replace a good checkpoint.
+      if (!(error instanceof Cancelled || error instanceof WasmTrainError)) this.#checkpointer = undefined;
+      throw error;
+    } finally {
+      this.queue?.end();
+      reporter.flush();
+      const checkpointer = this.#checkpointer;
+      this.#checkpointer = undefined;
+      failedSave = await checkpointer?.close(finished || wasFinished);
+    }
+    if (finished) await engine.turns.take(() => trainer.restoreBest());
+    return { steps: trainer.report().step, resumedFrom, history: trainer.history(), failedSave };
+  }
+
+  async #createTrainer(): Promise<Trainer> {
+    const call = this.#call;
+    const { core, network, programs } = call.engine;
+    const { graph, settings, validation } = this.#request;
+    const { stream, replicas = 1 } = settings;
+    const batchSize = Math.min(settings.batchSize, stream?.trainSamples || Infinity);
+    const compile = (training: boolean, samples: number) => {
+      // Replicas share each batch of training, and take turns with those of validation.
+      const share = training ? Math.ceil(batchSize / replicas) : batchSize;
+      return programs.forCall(call, { graph, training, batchSize: share, samples: call.engine.samples(samples) });
+    };
+
+    const optimizer = createOptimizer(core, call.scope, network, settings.optimizer.type);
+    const program = await compile(true, this.#request.samples);
+    const validates = validation !== undefined || settings.heldOut > 0 || Boolean(stream?.validSamples);
+    const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
+    this.queue = stream && new Queue(call, this.#request, stream, program);
+    const budget = this.#planMemory(program, validator);
+    const trainer = new Trainer(
+      call,
+      this.#request,
+      optimizer,
+      program,
+      validator,
+      this.queue?.pointer,
+      this.replica?.group,
+    );
+    budget.take(!!stream && inputsOf(JSON.parse(graph) as GraphSpec).some(({ shape }) => shape[0] === OPEN));
+    return trainer;
+  }
+
+  #planMemory(program: Program, validator: Program | undefined): Budget {
+    const { engine } = this.#call;
+    const { graph, settings, samples, checkpoint } = this.#request;
+    // The engines of other replicas last only as long as the run, and learn of the limit here.
+    const limit = (engine.core.limit = this.#request.memoryLimit ?? Infinity);
+    const { count } = engine.samples(samples);
+    const budget = new Budget(engine.core, {
+      limit,
+      settings,
+      program,
+      validator,
+      trained: engine.network.trained,
+      sampleCount: count,
+      hasCheckpoint: checkpoint !== undefined,
+      pushed: settings.stream && samplesBytes(graph, count, program.length, true),
+      headroom: limit < Infinity ? headroomFor(engine, graph, program.length) : 0,
+    });
+    budget.check(engine);
+    engine.promisedBytes = budget.passingBytes;
+    const { piece } = budget.fitting;
+    if (piece) {
+      const message = `To stay under memoryLimit, batches of ${program.batch} run ${piece} at a time. That changes only rounding.`;
+      engine.page.tell('warning', [{ code: 'OUT_OF_MEMORY', message }]);
+    }
+    return budget;
+  }
+
+  /** Returns whether the checkpoint is of this very run, already finished. */
+  async #resume(trainer: Trainer): Promise<boolean> {
+    const { checkpoint, totalSteps, settings, replica } = this.#request;
+    const hasStrangers = replica !== undefined && !replica.ports;
+    if (!checkpoint && !hasStrangers) return false;
+    const identity = await identify(this.#call, this.#request);
+    if (hasStrangers) await this.replica?.compare(identity);
+    if (!checkpoint) return false;
+    const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, identity);
+    const restored = await checkpointer.resume();
+    this.#checkpointer = checkpointer;
+    // An endless stream that was closed goes on.
+    if (settings.stream?.trainSamples === 0) return restored?.step === totalSteps;
+    return restored !== undefined && restored.finished && restored.totalSteps === totalSteps;
+  }
+
+  /** Returns whether the run reached its end. */
+  async #train(trainer: Trainer, reporter: StepReporter, wasFinished: boolean): Promise<boolean> {
+    const call = this.#call;
+    const { awaitsEpochs } = this.#request;
+    for (let report = trainer.report(); !this.#isStopping || report.step === report.totalSteps;) {
+      let outcome = await trainer.pump();
+      for (; outcome === 'needsPeer'; outcome = await trainer.pump()) await this.replica?.wait();
+      if (outcome === 'writeDue') outcome = await this.#write(trainer);
+      if (outcome === 'done') return true;
+      if (outcome === 'stopped') break;
+
+      report = trainer.report();
+      if (outcome === 'needsSamples') {
+        if (this.#isStopping) break;
+        await this.#awaitSamples(reporter);
+      } else if (outcome === 'step') {
+        reporter.add(report);
+        this.queue?.wake();
+        if (report.step < report.totalSteps && this.#checkpointer?.isDue(report.step)) this.saveNow();
+      } else if (awaitsEpochs && !wasFinished) {
+        reporter.flush();
+        await abortable(call.engine.page.ask('epoch', [trainer.epoch(report.epochsReported)], call.id), call.signal);
+      }
+    }
+    return false;
+  }
+
+  #awaitSamples(reporter: StepReporter): Promise<void> {
+    reporter.flush();
+    const arrival = abortable((this.queue as Queue).changed(), this.#call.signal);
+    return this.#checkpointer?.whileIdle(arrival) ?? arrival;
+  }
+
+  /** Waits for saves and predictions, which must see the weights of one step. */
+  async #write(trainer: Trainer): Promise<Outcome> {
+    const { engine, signal } = this.#call;
+    const { storage } = engine.callbacks;
+    for (;;) {
+      if (storage.isBusy) await abortable(storage.drain(), signal);
+      if (engine.turns.isBusy) await abortable(engine.turns.drain(), signal);
+      if (!storage.isBusy && !engine.turns.isBusy) return trainer.write();
+    }
+  }
+}

@@ -1,0 +1,137 @@
+// What the tokenizer's worker does.
+
+import { Template } from '@huggingface/jinja';
+import { Tokenizer } from '@huggingface/tokenizers';
+import { decodeText } from '../../base/bytes.js';
+import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import { isRecord, record } from '../../base/options.js';
+import type { Files } from '../../formats/model-file.js';
+import type { Chat, Encoded, EncodeOptions, SpecialToken, TokenizerAnswer } from '../../protocol/tokenizer.js';
+import type { TokenizerCommands, TokenizerInfo, TokenizerRequest } from '../../protocol/tokenizer.js';
+import { wordPieceTokenizer } from './word-piece.js';
+
+/** The library's own declarations have imports without extensions, which Node's rules cannot resolve. */
+interface LibraryTokenizer {
+  post_processor: { post_process(tokens: string[], pair: null, addSpecial: boolean): { tokens: string[] } } | null;
+  encode(text: string, options: { add_special_tokens: boolean }): { ids: number[] };
+  decode(ids: number[], options: { skip_special_tokens: boolean; clean_up_tokenization_spaces: boolean }): string;
+  token_to_id(token: string): number | undefined;
+  id_to_token(id: number): string | undefined;
+}
+
+const Library = Tokenizer as unknown as new (description: object, config: object) => LibraryTokenizer;
+
+const SPECIAL_TOKENS = ['bos', 'eos', 'pad', 'unk'] as const;
+
+/** Cutting a text changes the tokens of its last word, and no word is taken to have more than these. */
+const UNSETTLED_TOKENS = 128;
+
+function parse(files: Files, name: string): Record<string, unknown> {
+  const bytes = files.get(name);
+  return bytes ? record(JSON.parse(decodeText(bytes)), name) : {};
+}
+
+function chatTemplateOf(files: Files, { chat_template: given }: Record<string, unknown>): string | undefined {
+  const file = files.get('chat_template.jinja');
+  if (file) return decodeText(file);
+  const named = Array.isArray(given) ? given.filter(isRecord) : [];
+  const template = named.find(({ name }) => name === 'default')?.template ?? given;
+  return typeof template === 'string' ? template : undefined;
+}
+
+/** The texts of `bos_token` and its kin, which a config gives as strings or as `{ content }`. */
+function namedTokens(config: Record<string, unknown>): Record<string, string> {
+  const entries = Object.entries(config).map(([key, value]) => [key, isRecord(value) ? value.content : value] as const);
+  return Object.fromEntries(
+    entries.filter((entry): entry is [string, string] => entry[0].endsWith('_token') && typeof entry[1] === 'string'),
+  );
+}
+
+export class TokenizerWorker implements TokenizerCommands {
+  #tokenizer!: LibraryTokenizer;
+  #namedTokens: Record<string, string> = {};
+  #templateSource?: string;
+  #template?: Template;
+  /** The special tokens before and after a text. */
+  #frame: [number[], number[]] = [[], []];
+
+  load(files: Files, title: string): TokenizerInfo {
+    try {
+      const config = { ...parse(files, 'special_tokens_map.json'), ...parse(files, 'tokenizer_config.json') };
+      this.#namedTokens = namedTokens(config);
+      this.#templateSource = chatTemplateOf(files, config);
+      const words = files.get('vocab.txt');
+      const description = words
+        ? wordPieceTokenizer(decodeText(words), { ...config, ...this.#namedTokens })
+        : parse(files, 'tokenizer.json');
+      this.#tokenizer = new Library(description, config);
+      this.#frame = this.#findFrame();
+    } catch (error) {
+      throw new WasmTrainError('BAD_FILE', `The tokenizer of ${title} cannot be used: ${reasonOf(error)}.`);
+    }
+    const idOf = (name: SpecialToken) => this.#tokenizer.token_to_id(this.#namedTokens[`${name}_token`]);
+    return {
+      specialIds: Object.fromEntries(SPECIAL_TOKENS.map((name) => [name, idOf(name)])),
+      addedLength: this.#frame.flat().length,
+    };
+  }
+
+  encode(texts: readonly string[], { specialTokens, maxLength = Infinity }: EncodeOptions): Encoded[] {
+    const [before, after] = specialTokens ? this.#frame : [[], []];
+    const room = maxLength - before.length - after.length;
+    return texts.map((text) => {
+      const ids = this.#firstIds(text, room);
+      return { ids: Int32Array.from(before.concat(ids.slice(0, room), after)), wasTruncated: ids.length > room };
+    });
+  }
+
+  decode(ids: ArrayLike<number>, skipSpecialTokens: boolean): string {
+    // A model's table may have more rows than its tokenizer has tokens.
+    const known = Array.from(ids).filter((id) => this.#tokenizer.id_to_token(id) !== undefined);
+    if (known.length === 0) return '';
+    // Cleaning up spaces would let a later token change the text of an earlier one.
+    const options = { skip_special_tokens: skipSpecialTokens, clean_up_tokenization_spaces: false };
+    return this.#tokenizer.decode(known, options);
+  }
+
+  render(chats: readonly Chat[]): string[] {
+    if (this.#templateSource === undefined) {
+      throw invalid('The model has no chat template, so it takes plain text. For messages, use an instruct model.');
+    }
+    try {
+      const template = (this.#template ??= new Template(this.#templateSource));
+      return chats.map(({ messages, addGenerationPrompt }) =>
+        template.render({ ...this.#namedTokens, messages, add_generation_prompt: addGenerationPrompt }),
+      );
+    } catch (error) {
+      throw invalid(`The model's chat template refused the messages: ${reasonOf(error)}.`);
+    }
+  }
+
+  /** More than `wanted` ids if the text has them. A book is not read to its end for the sake of its first page. */
+  #firstIds(text: string, wanted: number): number[] {
+    const enough = wanted + UNSETTLED_TOKENS;
+    for (let length = 8 * enough; ; length *= 2) {
+      const { ids } = this.#tokenizer.encode(text.slice(0, length), { add_special_tokens: false });
+      if (length >= text.length || ids.length > enough) return ids;
+    }
+  }
+
+  #findFrame(): [number[], number[]] {
+    const marker = '\0text';
+    const tokens = this.#tokenizer.post_processor?.post_process([marker], null, true).tokens ?? [marker];
+    const ids = tokens.map((token) => this.#tokenizer.token_to_id(token) as number);
+    const place = tokens.indexOf(marker);
+    return [ids.slice(0, place), ids.slice(place + 1)];
+  }
+}
+
+/** The main function of the worker. It answers requests in their order. */
+export function answerTo(commands: TokenizerCommands, { command, args }: TokenizerRequest): TokenizerAnswer {
+  try {
+    return { value: (commands[command] as (...args: unknown[]) => unknown).apply(commands, args) };
+  } catch (error) {
+    if (error instanceof WasmTrainError) return { problem: { code: error.code, message: error.message } };
+    return { problem: { code: 'WORKER_FAILED', message: `The tokenizer failed: ${reasonOf(error)}.` } };
+  }
+}

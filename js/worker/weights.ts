@@ -1,0 +1,95 @@
+// Moves weights in and out of the core.
+
+import { bytesOf } from '../base/bytes.js';
+import type { Dtype } from '../base/core-enums.js';
+import { WasmTrainError } from '../base/errors.js';
+import { volume, type TensorData } from '../base/shape.js';
+import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../formats/model-file.js';
+import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
+import type { Merge } from '../graph/lora.js';
+import type { Call } from './call.js';
+import { copyMerged } from './merging.js';
+import { PIECE_VALUES, type Parameter } from './parameter.js';
+
+async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
+  const floats = new Float32Array(volume(parameter.shape));
+  if (parameter.dtype === 'float32') {
+    await parameter.copyTo(call, bytesOf(floats));
+    return floats;
+  }
+  const halves = new Uint16Array(floats.length);
+  await parameter.copyTo(call, bytesOf(halves));
+  const bits = new Uint32Array(floats.buffer);
+  await call.inPieces(bits.length, PIECE_VALUES, (first, count) => {
+    for (let index = first; index < first + count; index++) bits[index] = halves[index] << 16;
+  });
+  return floats;
+}
+
+export function getWeights(call: Call, names: string[], merges: Merge[] = []): Promise<Record<string, TensorData>> {
+  return call.engine.turns.take(async () => {
+    const weights: Record<string, TensorData> = {};
+    for (const name of names) {
+      const parameter = call.engine.network.parameter(name);
+      const data = await readAsFloats(call, parameter);
+      const merge = merges.find(({ weight }) => weight === name);
+      if (merge) await copyMerged(call, parameter, merge, bytesOf(data));
+      weights[name] = { data, shape: parameter.shape };
+      call.transfer.push(data.buffer);
+    }
+    return weights;
+  }, call.signal);
+}
+
+export function hashWeights(call: Call, names: string[]): Promise<Map<string, string>> {
+  return call.engine.turns.take(async () => {
+    const hashes = new Map<string, string>();
+    for (const name of names) hashes.set(name, await call.engine.network.parameter(name).hash(call));
+    return hashes;
+  }, call.signal);
+}
+
+export function setWeights({ engine }: Call, weights: Map<string, Float32Array>): Promise<void> {
+  for (const [name, values] of weights) {
+    const index = values.findIndex((value) => !Number.isFinite(value));
+    if (index >= 0) {
+      const message = `The weight "${name}" has ${values[index]} at position ${index}, so no weight was changed.`;
+      throw new WasmTrainError('NON_FINITE', message);
+    }
+  }
+  return engine.turns.take(() => {
+    for (const [name, values] of weights) {
+      for (let first = 0; first < values.length; first += PIECE_VALUES) {
+        engine.network.parameter(name).write(first, values.subarray(first, first + PIECE_VALUES), 'float32');
+      }
+    }
+  });
+}
+
+export function writeWeight({ engine }: Call, name: string, first: number, bytes: Uint8Array, dtype: Dtype): void {
+  engine.network.parameter(name).write(first, bytes, dtype);
+}
+
+/** Gives a model file that holds the weights `names`, and `files`. */
+export function encodeWeights(
+  call: Call,
+  names: string[],
+  header: Omit<ModelHeader, 'seed' | 'updates'>,
+  files: Files,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const { network, turns } = call.engine;
+  return turns.take(async () => {
+    const parameters = names.map((name) => network.parameter(name));
+    const { bytes, regions } = layOutSafetensors(
+      [
+        ...parameters.map(({ name, shape, dtype }) => ({ name, shape, dtype: SAFETENSORS_DTYPES[dtype] })),
+        ...fileTensors(files),
+      ],
+      encodeModelHeader({ ...header, seed: network.seed, updates: network.updates }),
+    );
+    for (const [index, parameter] of parameters.entries()) await parameter.copyTo(call, regions[index]);
+    [...files.values()].forEach((content, index) => regions[names.length + index].set(content));
+    call.transfer.push(bytes.buffer);
+    return bytes;
+  }, call.signal);
+}
