@@ -27,9 +27,9 @@ const OPTIONAL_FILE =
 export const modelFolder = (root, id) => join(root, 'hub', id, 'resolve/main');
 
 /** Fills `root` with `site/` and `hub/`. */
-export async function buildDemo(root) {
+export async function buildDemo(root, source = DEMO) {
   const env = { ...process.env, NODE_ENV: 'production', VITE_HUB_URL: '/hub' };
-  await promisify(execFile)(VITE, ['build', DEMO, '--outDir', join(root, 'site')], { env });
+  await promisify(execFile)(VITE, ['build', source, '--outDir', join(root, 'site')], { env });
   for (const [id, files] of Object.entries(MODELS)) writeFiles(modelFolder(root, id), files);
   return root;
 }

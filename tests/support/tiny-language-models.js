@@ -6,7 +6,7 @@ import { encodeTensors } from './safetensors.js';
 export const END_ID = 256;
 export const TURN_ID = 257;
 export const CONTEXT = 64;
-const [WORDS, WIDTH, INNER] = [258, 32, 48];
+const WORDS = 258;
 
 /** GPT-2 spells each byte as a printable character. */
 function byteVocabulary() {
@@ -38,21 +38,21 @@ const CHAT_TEMPLATE =
   "{% for m in messages %}{{ '<turn>' + m.role[0] + ':' + m.content + '<end>\\n' }}{% endfor %}" +
   "{% if add_generation_prompt %}{{ '<turn>a:' }}{% endif %}";
 
-function gpt2(random) {
+function gpt2(random, width, inner) {
   const tensors = {};
   const add = (name, shape, size = 0.2) => (tensors[name] = randomTensor(random, shape, -size, size));
   const addNorm = (name) => {
-    tensors[`${name}.weight`] = randomTensor(random, [WIDTH], 0.8, 1.2);
-    add(`${name}.bias`, [WIDTH]);
+    tensors[`${name}.weight`] = randomTensor(random, [width], 0.8, 1.2);
+    add(`${name}.bias`, [width]);
   };
   // As on the hub, these lack the prefix `transformer.`.
-  add('wte.weight', [WORDS, WIDTH], 0.3);
-  add('wpe.weight', [CONTEXT, WIDTH], 1);
+  add('wte.weight', [WORDS, width], 0.3);
+  add('wpe.weight', [CONTEXT, width], 1);
   const shapes = {
-    'attn.c_attn': [WIDTH, 3 * WIDTH],
-    'attn.c_proj': [WIDTH, WIDTH],
-    'mlp.c_fc': [WIDTH, INNER],
-    'mlp.c_proj': [INNER, WIDTH],
+    'attn.c_attn': [width, 3 * width],
+    'attn.c_proj': [width, width],
+    'mlp.c_fc': [width, inner],
+    'mlp.c_proj': [inner, width],
   };
   for (const layer of ['h.0', 'h.1']) {
     for (const norm of ['ln_1', 'ln_2']) addNorm(`${layer}.${norm}`);
@@ -62,7 +62,7 @@ function gpt2(random) {
     }
   }
   addNorm('ln_f');
-  const config = { model_type: 'gpt2', n_embd: WIDTH, n_inner: INNER, n_head: 4, n_layer: 2, n_positions: CONTEXT };
+  const config = { model_type: 'gpt2', n_embd: width, n_inner: inner, n_head: 4, n_layer: 2, n_positions: CONTEXT };
   return { config, tensors };
 }
 
@@ -70,25 +70,25 @@ function toBfloat16({ data, shape }) {
   return { data: Uint16Array.from(new Uint32Array(data.buffer), (bits) => bits >>> 16), shape };
 }
 
-function llama(random) {
+function llama(random, width, inner) {
   const tensors = {};
   const add = (name, shape, low = -0.3, high = 0.3) => {
     tensors[`${name}.weight`] = toBfloat16(randomTensor(random, shape, low, high));
   };
-  add('model.embed_tokens', [WORDS, WIDTH]);
+  add('model.embed_tokens', [WORDS, width]);
   for (const layer of ['model.layers.0', 'model.layers.1']) {
-    for (const name of ['input', 'post_attention']) add(`${layer}.${name}_layernorm`, [WIDTH], 0.8, 1.2);
-    for (const name of 'qkvo') add(`${layer}.self_attn.${name}_proj`, ['kv'.includes(name) ? WIDTH / 2 : WIDTH, WIDTH]);
-    for (const name of ['gate', 'up']) add(`${layer}.mlp.${name}_proj`, [INNER, WIDTH]);
-    add(`${layer}.mlp.down_proj`, [WIDTH, INNER]);
+    for (const name of ['input', 'post_attention']) add(`${layer}.${name}_layernorm`, [width], 0.8, 1.2);
+    for (const name of 'qkvo') add(`${layer}.self_attn.${name}_proj`, ['kv'.includes(name) ? width / 2 : width, width]);
+    for (const name of ['gate', 'up']) add(`${layer}.mlp.${name}_proj`, [inner, width]);
+    add(`${layer}.mlp.down_proj`, [width, inner]);
   }
-  add('model.norm', [WIDTH], 0.8, 1.2);
-  add('lm_head', [WORDS, WIDTH], -0.6, 0.6);
+  add('model.norm', [width], 0.8, 1.2);
+  add('lm_head', [WORDS, width], -0.6, 0.6);
   const config = {
     model_type: 'llama',
     torch_dtype: 'bfloat16',
-    hidden_size: WIDTH,
-    intermediate_size: INNER,
+    hidden_size: width,
+    intermediate_size: inner,
     num_attention_heads: 4,
     num_key_value_heads: 2,
     num_hidden_layers: 2,
@@ -98,8 +98,8 @@ function llama(random) {
 }
 
 /** Only the Llama has a chat template. `changes` go into config.json. */
-export function tinyModelFiles(family, changes = {}) {
-  const { config, tensors } = { gpt2, llama }[family](seeded(1));
+export function tinyModelFiles(family, changes = {}, width = 32) {
+  const { config, tensors } = { gpt2, llama }[family](seeded(1), width, 1.5 * width);
   return {
     'config.json': JSON.stringify({
       ...config,

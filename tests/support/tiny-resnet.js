@@ -15,7 +15,7 @@ export const TINY_CONFIG = {
   },
 };
 
-export function tinyResNetTensors(seed = 1) {
+export function tinyResNetTensors(seed = 1, widths = [8, 12, 16, 24]) {
   const random = seeded(seed);
   const tensors = {};
   function addConv(conv, norm, filters, channels, size) {
@@ -26,7 +26,6 @@ export function tinyResNetTensors(seed = 1) {
     for (const name of ['bias', 'running_mean'])
       tensors[`${norm}.${name}`] = randomTensor(random, [filters], -0.1, 0.1);
   }
-  const widths = [8, 12, 16, 24];
   addConv('conv1', 'bn1', widths[0], 3, 7);
   widths.forEach((width, stage) => {
     const [name, before] = [`layer${stage + 1}`, widths[stage - 1] ?? width];
@@ -36,11 +35,14 @@ export function tinyResNetTensors(seed = 1) {
     }
     if (stage > 0) addConv(`${name}.0.downsample.0`, `${name}.0.downsample.1`, width, before, 1);
   });
-  return { ...tensors, 'fc.weight': randomTensor(random, [3, 24]), 'fc.bias': randomTensor(random, [3]) };
+  return { ...tensors, 'fc.weight': randomTensor(random, [3, widths[3]]), 'fc.bias': randomTensor(random, [3]) };
 }
 
-export function tinyResNetFiles(seed) {
-  return { 'config.json': JSON.stringify(TINY_CONFIG), 'model.safetensors': encodeTensors(tinyResNetTensors(seed)) };
+export function tinyResNetFiles(seed, widths) {
+  return {
+    'config.json': JSON.stringify(TINY_CONFIG),
+    'model.safetensors': encodeTensors(tinyResNetTensors(seed, widths)),
+  };
 }
 
 const COLOURS = { red: [220, 30, 30], green: [30, 220, 30], blue: [30, 30, 220], grey: [128, 128, 128] };
