@@ -12,7 +12,6 @@ import { counted } from '../shell/wording.js';
 import { Workbench } from '../shell/workbench.js';
 import { pictureOf } from './library.js';
 import { MOBILENET, RESNET, TINY_CNN } from './models.js';
-import { adoptOlderRuns } from './older-runs.js';
 import { thumbnail, type Picture } from './picture.js';
 import { PicturesCard, type Photos } from './pictures-card.js';
 import { shapes } from './shapes.js';
@@ -66,6 +65,6 @@ const task: Task<Photos, ImageClassifier> = {
 };
 
 export async function mount(root: HTMLElement): Promise<void> {
-  await Promise.all([adoptOlderRuns(task.id, task.subjectOf), dataCard.load()]);
+  await dataCard.load();
   await new Workbench(task).mount(root);
 }

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unzipSync } from 'fflate';
 import { loadModel } from 'wasmtrain';
@@ -9,6 +10,7 @@ import { ImageClassifier } from 'wasmtrain/vision';
 import { launchBrowser } from '../support/browser.js';
 import { buildDemo, DEMO, modelFolder, Visitor, VITE } from '../support/demo.js';
 import { useFolders, writeFiles } from '../support/folders.js';
+import { restoreDatabases } from '../support/indexed-db.js';
 import { startServer } from '../support/server.js';
 import { fruitCsv } from '../support/tables.js';
 import { topicExamples } from '../support/tiny-encoder.js';
@@ -40,8 +42,12 @@ afterEach(async () => {
 });
 
 /** The static build, in a subfolder of its host. */
-async function visit(tab, { isolated = false } = {}) {
+async function visit(tab, { isolated = false, databases } = {}) {
   server = await startServer({ isolated, mounts: { '/site': join(root, 'site'), '/hub': join(root, 'hub') } });
+  if (databases) {
+    await page.goto(server.url);
+    await restoreDatabases(page, databases);
+  }
   await page.goto(`${server.url}/site/#${tab}`);
   expect(await page.evaluate(() => crossOriginIsolated)).toBe(isolated);
 }
@@ -161,34 +167,30 @@ describe('Photos', () => {
     await visitor.button('Stop webcam').waitFor();
     await expectToStop(page.getByRole('link', { name: 'Table' }));
   });
+});
 
-  test("a run that is saved under a model's name, with no copy of its photos, resumes", async () => {
-    await visit('photos');
-    await visitor.pick(
-      'Pick a folder',
-      folderWith({ ...(await pngFiles('a', 0, 4)), ...(await pngFiles('b', 99, 4)) }),
-    );
-    await visitor.see('You have 8 photos');
+describe('what version 0.1.0 stored', () => {
+  const read = (file) => readFileSync(new URL(`../fixtures/demo-1/${file}`, import.meta.url));
+  const databases = read('indexed-db.gz');
 
-    const requests = visitor.requests.length;
-    await page.goto(server.url);
-    await page.evaluate(async () => {
-      const { ImageClassifier } = await import('wasmtrain/vision');
-      const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
-      const database = await settled(indexedDB.open('wasmtrain-demo-photos'));
-      const photos = await settled(database.transaction('photos').objectStore('photos').getAll());
-      const examples = photos.map(({ label, jpeg }) => ({ label, input: new Blob([jpeg], { type: 'image/jpeg' }) }));
-      const classifier = await ImageClassifier.fromPretrained('timm/resnet18.a1_in1k', { hubUrl: '/hub' });
-      const cancel = new AbortController();
-      const onEpoch = ({ epoch }) => epoch === 3 && new Promise(() => cancel.abort());
-      const checkpoint = { name: 'photos-resnet', everySeconds: 2 };
-      await classifier.fit(examples, { checkpoint, onEpoch, signal: cancel.signal }).catch(() => {});
-    });
-    visitor.requests.length = requests;
+  // A page without isolation has the build that gives the same bits on every machine.
+  test.each(Object.entries(JSON.parse(read('expected.json'))))(
+    'on the %s tab is listed, and resumes to the same results',
+    async (tab, { step, runs, verdict }) => {
+      await visit(tab, { databases });
+      await visitor.reloadAndResume(step);
+      expect(await visitor.savedRuns()).toEqual(runs);
+      expect(await visitor.find('.verdict').textContent()).toBe(verdict);
+    },
+  );
 
-    await page.goto(`${server.url}/site/`);
-    await visitor.reloadAndResume(3);
-    expect(await visitor.savedRuns()).toEqual(['ResNet-18 on 8 photos']);
+  test("includes the photos, and a run that has a model's name", async () => {
+    await visit('photos', { databases });
+    await visitor.see('You have 13 photos of 3 labels.');
+    await visitor.see('Stopped at step 3 of');
+    await visitor.button('Resume ResNet-18 on 8 photos').click();
+    await visitor.expectToFinish();
+    expect((await visitor.predictedLabels()).sort()).toEqual(['green', 'red']);
   });
 });
 
