@@ -16,7 +16,8 @@ export default async function () {
   }
 
   const start = performance.now();
-  const [early, late] = [await memoryAfter(WARM_UP), await memoryAfter(SAMPLES - WARM_UP)];
+  const early = await memoryAfter(WARM_UP);
+  const late = await memoryAfter(SAMPLES - WARM_UP);
   const seconds = (performance.now() - start) / 1000;
   const busy = process.cpuUsage();
   await sleep(2000);

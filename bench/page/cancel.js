@@ -2,7 +2,7 @@ import { engineInfo } from 'wasmtrain';
 import { median, percentile, sleep } from './statistics.js';
 import { prepare, timeSteps } from './workloads.js';
 
-/** Aborts at moments that are spread evenly over the start of a run, its first step and that step's update. */
+/** Aborts at times that are spread evenly over the start of a run, its first step and that step's update. */
 export default async function (trials) {
   const { fit } = await prepare('resnet18');
   const stepMilliseconds = median(await timeSteps(fit, 2));

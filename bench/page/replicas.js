@@ -11,7 +11,8 @@ const firstOf = ({ x, y }, count) => ({ x: x.subarray(0, count * 28 * 28), y: y.
 /** Trains a new model. `fit` is in seconds, with the start of the workers and the copy of the data. */
 async function train(data, options, dropout) {
   const model = await cnn({ ...WORKLOADS.cnn.sizes, dropout }, { seed: 1 });
-  const [losses, times] = [[], []];
+  const losses = [];
+  const times = [];
   const onStep = (report) => (losses.push(report.loss), times.push(performance.now()), options.onStep?.(report));
   try {
     const began = performance.now();
@@ -27,8 +28,10 @@ async function train(data, options, dropout) {
 /** Five steps to an epoch, the last of them with 77 samples. */
 async function compareResults(all) {
   const run = (options) => train(firstOf(all, 4 * BATCH_SIZE + 77), { epochs: 2, ...options }, 0.25);
-  const [alone, group] = [await run({}), await run({ replicas: 2 })];
-  const [controller, checkpoint] = [new AbortController(), { name: 'replicas' }];
+  const alone = await run({});
+  const group = await run({ replicas: 2 });
+  const controller = new AbortController();
+  const checkpoint = { name: 'replicas' };
   const onStep = ({ step }) => step === 3 && controller.abort();
   await run({ replicas: 2, checkpoint, signal: controller.signal, onStep }).catch(() => {});
   const resumed = await run({ replicas: 2, checkpoint });
@@ -47,9 +50,11 @@ export default async function ({ steps }) {
   for (let round = 0; round < ROUNDS; round++) {
     rounds.push([await train(all, { maxSteps: steps }), await train(all, { maxSteps: steps, replicas: 2 })]);
   }
-  const [alone, group] = [0, 1].map((side) => ({
+  const mediansOf = (side) => ({
     step: median(rounds.map((round) => round[side].step)),
     fit: median(rounds.map((round) => round[side].fit)),
-  }));
+  });
+  const alone = mediansOf(0);
+  const group = mediansOf(1);
   return { alone, group, ...results };
 }

@@ -73,7 +73,8 @@ export default async function ({ name, threads }) {
   const { weights, logits } = buildNetwork(ops, workload);
   const trainable = weights.filter(({ isTrainable }) => isTrainable);
   const batch = batchOf(workload, true);
-  const [x, y] = [batch.x, batch.y].map(({ data, shape }) => array(data, shape));
+  const x = array(batch.x.data, batch.x.shape);
+  const y = array(batch.y.data, batch.y.shape);
 
   function lossOf(values, inputs, labels) {
     trainable.forEach((weight, index) => (weight.value = values[index]));
@@ -90,7 +91,8 @@ export default async function ({ name, threads }) {
   let steps = 0;
   async function step() {
     steps++;
-    const [rate, correction] = [workload.optimizer.learningRate / (1 - 0.9 ** steps), 1 / (1 - 0.999 ** steps)];
+    const rate = workload.optimizer.learningRate / (1 - 0.9 ** steps);
+    const correction = 1 / (1 - 0.999 ** steps);
     const [loss, next] = update(states, x.ref, y.ref, np.array(rate), np.array(correction));
     states = await jax.blockUntilReady(next);
     return loss.jsAsync();

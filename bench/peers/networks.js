@@ -57,7 +57,8 @@ class Layers {
 
   #norm(shape, axes, isCentred) {
     const { add, sub, mul, mean, rsqrt } = this.ops;
-    const [scale, shift] = [this.weight(shape, () => 1), isCentred && this.weight(shape, () => 0)];
+    const scale = this.weight(shape, () => 1);
+    const shift = isCentred && this.weight(shape, () => 0);
     return (x) => {
       const centred = isCentred ? sub(x, mean(x, axes)) : x;
       const scaled = mul(mul(centred, rsqrt(add(mean(mul(centred, centred), axes), 1e-5))), scale.value);
@@ -79,7 +80,8 @@ class Layers {
   /** Gives a row for each token of the batch, which is the form that all later layers take. */
   tokensAndPositions(words, { length, width }) {
     const { add, embed, reshape } = this.ops;
-    const [table, positions] = [words, length].map((rows) => this.weight([rows, width], uniform(0.035)));
+    const table = this.weight([words, width], uniform(0.035));
+    const positions = this.weight([length, width], uniform(0.035));
     return (ids) => reshape(add(embed(table.value, ids), positions.value), [-1, width]);
   }
 
@@ -179,14 +181,16 @@ function llamaLora(layers, sizes) {
   layers.isFrozen = true;
   const project = (inputs, units, more) => layers.dense(inputs, units, { useBias: false, ...more });
   function adapted(units) {
-    const [base, down] = [project(width, units), project(width, rank, { isTrainable: true })];
+    const base = project(width, units);
+    const down = project(width, rank, { isTrainable: true });
     const up = project(rank, units, { isTrainable: true, initial: () => 0 });
     return (x) => add(base(x), up(mul(down(x), 2)));
   }
   const rotate = layers.rotary(length, width / heads);
   function block() {
     const projections = [adapted(width), project(width, keyWidth), adapted(keyWidth), project(width, width)];
-    const [gate, up] = [project(width, innerWidth), project(width, innerWidth)];
+    const gate = project(width, innerWidth);
+    const up = project(width, innerWidth);
     return chain([
       layers.residual(layers.rmsNorm(width), layers.attention(sizes, true, projections, rotate)),
       layers.residual(layers.rmsNorm(width), (x) => mul(silu(gate(x)), up(x)), project(innerWidth, width)),

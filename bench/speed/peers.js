@@ -79,7 +79,9 @@ class PeerRunner extends Runner {
 /** Runs one workload in our `setups`, which have the same engine and threads, and in the peers. */
 async function compare(places, name, setups, peers) {
   const [{ isTraining }] = peers;
-  const [remotes, ours, theirs] = [[], [], []];
+  const remotes = [];
+  const ours = [];
+  const theirs = [];
   for (const setup of setups) {
     const module = isTraining ? 'page/training.js' : 'page/predicting.js';
     const remote = await places.start(setup, module, { name, threads: setup.threads });
@@ -104,7 +106,8 @@ async function compare(places, name, setups, peers) {
 const forSetups = ([first, ...others]) => [first, ...others.map((other) => `(${other})`)].join(' ');
 
 async function* report(places, names, setups, peers) {
-  const [rows, notes] = [[], []];
+  const rows = [];
+  const notes = [];
   for (const name of names) {
     const { title } = MAIN_WORKLOADS[name];
     const { ours, theirs } = await compare(places, name, setups, peers);

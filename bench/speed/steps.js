@@ -29,7 +29,9 @@ function bestShareOf(workload, rounds) {
 
 /** Gives the medians for each setup. */
 async function measure(places, name, setups, limiters) {
-  const [workload, trainings, runners] = [WORKLOADS[name], [], []];
+  const workload = WORKLOADS[name];
+  const trainings = [];
+  const runners = [];
   for (const [index, setup] of setups.entries()) {
     trainings.push(await places.start(setup, 'page/training.js', { name, threads: setup.threads }));
     runners.push(runnerOf(workload, trainings[index], limiters[index]));
@@ -57,14 +59,16 @@ function rowOf(name, setups, results) {
     row[setup.title] = `${duration(milliseconds)}, ${percent(share)} (${percent(bestShare)})`;
     if (index === single && results.has(neighbour)) row.Neighbour = percent(results.get(neighbour)[single].share);
     if (setup.threads === 1 || single < 0) continue;
-    const [ours, bare] = [cells[single].milliseconds / milliseconds, limit / cells[single].limit];
+    const ours = cells[single].milliseconds / milliseconds;
+    const bare = limit / cells[single].limit;
     row[`${setup.threads} over 1 (bare loop)`] = `${times(ours)} (${times(bare)})`;
   }
   return row;
 }
 
 async function* inEngine(places, names, setups) {
-  const [limiters, builds] = [[], []];
+  const limiters = [];
+  const builds = [];
   for (const setup of setups) {
     limiters.push(await places.start(setup, 'page/limit.js', setup.threads));
     builds.push(await limiters.at(-1).call('build'));

@@ -17,7 +17,8 @@ async function bestSeconds(rows) {
 }
 
 export default async function () {
-  const [short, long] = [await bestSeconds(ROWS), await bestSeconds(10 * ROWS)];
+  const short = await bestSeconds(ROWS);
+  const long = await bestSeconds(10 * ROWS);
   return [
     { name: 'readCsv, rows of six cells a second', value: (10 * ROWS) / long },
     { name: 'readCsv, time for ten times the rows', value: long / short, target: 'about 10' },

@@ -21,7 +21,8 @@ const versionOf = (name) => dependencies[name].split('@').at(-1);
 async function graphsOf(name) {
   const { family, sizes, batchSize, optimizer } = WORKLOADS[name];
   const workload = JSON.stringify({ family, sizes, batchSize, optimizer });
-  const [script, networks] = ['make_graphs.py', 'networks.py'].map((file) => join(FOLDER, file));
+  const script = join(FOLDER, 'make_graphs.py');
+  const networks = join(FOLDER, 'networks.py');
   const hash = createHash('sha256').update(workload).update(readFileSync(script)).update(readFileSync(networks));
   const key = `${name}-${hash.digest('hex').slice(0, 8)}`;
   const folder = join(GRAPHS, key);

@@ -10,7 +10,8 @@ export interface Picture {
 export async function paint(canvas: HTMLCanvasElement, image: Blob | ImageData): Promise<void> {
   const bitmap = await createImageBitmap(image);
   const side = Math.min(bitmap.width, bitmap.height);
-  const [left, top] = [(bitmap.width - side) / 2, (bitmap.height - side) / 2];
+  const left = (bitmap.width - side) / 2;
+  const top = (bitmap.height - side) / 2;
   const context = canvas.getContext('2d');
   context?.clearRect(0, 0, canvas.width, canvas.height);
   context?.drawImage(bitmap, left, top, side, side, 0, 0, canvas.width, canvas.height);

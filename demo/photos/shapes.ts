@@ -30,10 +30,12 @@ const SHAPES: Record<string, Distance> = {
 
 function draw(distance: Distance, random: Random): ImageData {
   const size = SIDE * random(0.3, 0.42);
-  const [centreX, centreY] = [random(size, SIDE - size), random(size, SIDE - size)];
+  const centreX = random(size, SIDE - size);
+  const centreY = random(size, SIDE - size);
   const turn = random(Math.PI, 3 * Math.PI);
   const colour = (least: number, most: number) => [0, 1, 2].map(() => random(least, most));
-  const [paper, ink] = [colour(205, 255), colour(10, 190)];
+  const paper = colour(205, 255);
+  const ink = colour(10, 190);
 
   const image = new ImageData(SIDE, SIDE);
   for (let pixel = 0; pixel < SIDE * SIDE; pixel++) {

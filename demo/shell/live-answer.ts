@@ -48,7 +48,8 @@ export class LiveAnswer {
     this.#isAsking = true;
     while (this.#ask && this.#isStale) {
       this.#isStale = false;
-      const [ask, startedAt] = [this.#ask, performance.now()];
+      const ask = this.#ask;
+      const startedAt = performance.now();
       const answer = await ask().catch((error: unknown) => element('p', { className: 'notice' }, messageOf(error)));
       if (ask === this.#ask) this.root.replaceChildren(answer);
       await delay(Math.min(REST.most, Math.max(REST.least, REST.factor * (performance.now() - startedAt))));

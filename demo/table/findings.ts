@@ -16,7 +16,8 @@ function rowGrid(name: string, problem: Problem, misses: { row: Row; answer: Cel
 
 function regressionFindings(problem: Problem, rows: Row[], answers: number[]): Findings {
   const outcomes = rows.map((row, index) => {
-    const [truth, answer] = [Number(row[problem.target]), answers[index]];
+    const truth = Number(row[problem.target]);
+    const answer = answers[index];
     return { row, truth, answer, miss: Math.abs(answer - truth) };
   });
   const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -52,7 +53,8 @@ export async function findingsOf(
   const labels = table.labels.map(String);
   const spellings = new Map(labels.map((label) => [label.toLowerCase(), label]));
   const outcomes = rows.map((row, index) => {
-    const [cell, [best]] = [String(row[problem.target]), answers[index] as Prediction[]];
+    const cell = String(row[problem.target]);
+    const [best] = answers[index] as Prediction[];
     return { row, label: spellings.get(cell.toLowerCase()) ?? cell, answer: String(best.label) };
   });
   return classifierFindings('row', labels, outcomes, (misses) => rowGrid('Rows that it got wrong', problem, misses));

@@ -16,7 +16,8 @@ export function scatter(outcomes: { truth: number; answer: number }[]): Element 
   const stride = Math.ceil(outcomes.length / MOST_DOTS);
   const shown = outcomes.filter((_, index) => index % stride === 0);
   const values = shown.flatMap(({ truth, answer }) => [truth, answer]);
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const least = Math.min(...values);
+  const most = Math.max(...values);
   const place = (value: number) => SIDE * (0.03 + (0.94 * (value - least)) / (most - least || 1));
   const below = SIDE + MARGIN - 5;
   return shape(

@@ -16,14 +16,15 @@ function hasFew({ data }: uPlot, series: number): boolean {
   return Array.from(data[series]).filter((value) => value != null).length <= MOST_DOTS;
 }
 
-/** Draws a loss curve. A canvas knows no CSS, so panel.css lends it colours through properties of `box`. */
+/** Draws a loss curve. A canvas knows no CSS, so panel.css gives it colours through properties of `box`. */
 export class Chart {
   readonly #plot: uPlot;
   #lastStep = 1;
 
   constructor(box: HTMLElement) {
     const style = getComputedStyle(box);
-    const [first, second] = [() => style.borderTopColor, () => style.borderBottomColor];
+    const first = () => style.borderTopColor;
+    const second = () => style.borderBottomColor;
     const axis: uPlot.Axis = {
       stroke: () => style.color,
       font: `11px ${style.fontFamily || 'sans-serif'}`,

@@ -13,6 +13,7 @@ async function readIdx(name: string, headerBytes: number): Promise<Uint8Array> {
 /** One third of Fashion-MNIST's training or test images. */
 export async function readShare(split: 'train' | 't10k', share: number): Promise<{ x: Uint8Array; y: Uint8Array }> {
   const [x, y] = await Promise.all([readIdx(`${split}-images-idx3`, 16), readIdx(`${split}-labels-idx1`, 8)]);
-  const [first, end] = [share, share + 1].map((each) => Math.floor((y.length * each) / SHARES));
+  const first = Math.floor((y.length * share) / SHARES);
+  const end = Math.floor((y.length * (share + 1)) / SHARES);
   return { x: x.slice(first * PIXELS, end * PIXELS), y: y.slice(first, end) };
 }
