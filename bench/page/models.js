@@ -5,7 +5,7 @@ import { TextClassifier, TextGenerator } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
 
 /** A page finds the hub's cache on its own server, and Node on disk. */
-async function fromHub(Task, id, options) {
+export async function fromHub(Task, id, options) {
   if (globalThis.document) return Task.fromPretrained(id, { hubUrl: '/hub', ...options });
   const { HUB } = await import('../../tests/support/hub.js');
   return Task.fromPretrained(`${HUB}/${id}/resolve/main`, options);

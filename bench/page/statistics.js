@@ -4,6 +4,22 @@ export function percentile(values, share) {
 
 export const median = (values) => percentile(values, 0.5);
 
+/** A 95% confidence interval for the median, by the sign test. It is unbounded for fewer than six values. */
+export function medianInterval(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const count = sorted.length;
+  let interval = [-Infinity, Infinity];
+  // The chance that exactly, and at most, `outside` of the values are below the true median.
+  let logExactly = -count * Math.LN2;
+  let atMost = Math.exp(logExactly);
+  for (let outside = 0; atMost <= 0.025; outside++) {
+    interval = [sorted[outside], sorted[count - 1 - outside]];
+    logExactly += Math.log((count - outside) / (outside + 1));
+    atMost += Math.exp(logExactly);
+  }
+  return interval;
+}
+
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -39,6 +39,12 @@ async function startInPage(page, module, argument) {
 
 export class Places {
   #opened = new Map();
+  #mounts;
+
+  /** Pages get the package that is built in `checkout`. */
+  constructor(checkout = ROOT) {
+    this.#mounts = { ...MOUNTS, '/dist': join(checkout, 'dist') };
+  }
 
   async #once(key, open) {
     if (!this.#opened.has(key)) this.#opened.set(key, await open());
@@ -60,7 +66,7 @@ export class Places {
 
   async start({ engine, isolated }, module, argument) {
     if (engine === 'node') return startInNode(module, argument);
-    const server = await this.#once(isolated, () => startServer({ isolated, mounts: MOUNTS }));
+    const server = await this.#once(isolated, () => startServer({ isolated, mounts: this.#mounts }));
     const browser = await this.browser(engine);
     return startInPage(await browser.open(server.url), module, argument);
   }

@@ -21,10 +21,10 @@ export class Runner {
   }
 
   /** The first round loads and compiles. If its steps are short, engines need more of them to optimize. */
-  async warmUp() {
+  async warmUp(leastSeconds = BUDGET / 4) {
     await this.#record(this.warmUps);
     if (this.warmUps[0].milliseconds > 1000) return;
-    for (let seconds = 0; seconds < BUDGET / 4;) seconds += await this.#record(this.warmUps);
+    for (let seconds = 0; seconds < leastSeconds;) seconds += await this.#record(this.warmUps);
   }
 
   async round() {
