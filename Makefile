@@ -1,6 +1,7 @@
 # Every target installs the tools it lacks into .cache/, or into $WASMTRAIN_CACHE.
 #
 #   make              build the package into dist/; PROFILE=1 keeps function names for profilers
+#   make core         generate build/core.ts from the C sources, which an editor needs for `#core`
 #   make demo         build the package and serve the demo; ARGS='--mode plain' sends no isolation headers
 #   make demo-site    build the demo as a static site, into demo/dist/
 #   make upscaler     build the package and serve examples/super-resolution
@@ -28,6 +29,7 @@ folders = $(sort $(dir $1))
 
 include scripts/make/tools.mk
 include scripts/make/wasm.mk
+include scripts/make/core.mk
 include scripts/make/package.mk
 include scripts/make/test.mk
 include scripts/make/bench.mk

@@ -2,7 +2,8 @@
 
 export { WasmTrainError, type ErrorCode } from './base/errors.js';
 export type { TensorData } from './base/shape.js';
-export { checkpoints, type CheckpointInfo } from './model/checkpoints/checkpoints.js';
+export { checkpoints } from './model/checkpoints/checkpoints.js';
+export type { CheckpointInfo } from './model/checkpoints/types.js';
 export type { CheckpointStore } from './checkpoint/store.js';
 export { engineInfo, type EngineInfo } from './model/builds.js';
 export { registerServerFactory } from './model/replicas/factories.js';

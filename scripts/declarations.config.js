@@ -1,6 +1,7 @@
 // Bundles the declarations that tsc wrote to build/types/, so that only what the entry points export is shipped.
 
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { dts } from 'rollup-plugin-dts';
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -18,8 +19,14 @@ const keepTypeOnlyExports = {
   },
 };
 
+/** `#core` is not shipped, so the few types that public ones take from it are bundled too. */
+const bundleCore = {
+  name: 'bundle-core',
+  resolveId: (id) => (id === '#core' ? resolve('build/types/build/core.d.ts') : null),
+};
+
 export default {
   input: Object.fromEntries(entries.map((file) => [file.replace('.d.ts', ''), `build/types/${file}`])),
   output: { dir: 'dist/types', chunkFileNames: 'shared/[name].ts', minifyInternalExports: false },
-  plugins: [dts(), keepTypeOnlyExports],
+  plugins: [bundleCore, dts(), keepTypeOnlyExports],
 };

@@ -1,5 +1,5 @@
 // The one file that knows about JavaScript. Most of wasmtrain.h is called from there as it is; this adds the host's
-// callbacks, and flat argument lists for the functions that take structs. js/core/exports.ts declares the other side.
+// callbacks. scripts/core/ generates the TypeScript declarations of both from this file.
 #include "base/status.h"
 
 #include <malloc.h>
@@ -12,17 +12,31 @@
 size_t malloc_set_footprint_limit(size_t bytes);
 void *sbrk(intptr_t increment);
 
+// The host has one transport at a time, and reports its failures itself, since they come later.
+typedef enum {
+  WT_TRANSPORT_ACCEPT,
+  WT_TRANSPORT_INIT,
+  WT_TRANSPORT_INIT_LINK,
+  WT_TRANSPORT_START,
+  WT_TRANSPORT_RECEIVE,
+  WT_TRANSPORT_STOP,
+  WT_TRANSPORT_JOIN,
+  WT_TRANSPORT_DELETE_LINK,
+  WT_TRANSPORT_DELETE,
+} wt_transport_call;
+
+// An import is called as its function is, in camel case and without "host_".
 #define HOST(name) __attribute__((import_module("host"), import_name(name)))
 
 HOST("now") double host_now(void);
 HOST("isFlagged") bool host_is_flagged(int call);
 HOST("cancelled") void host_cancelled(int call);
 HOST("save") void host_save(void *callback, const char *id, wt_content *content);
-HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file, size_t size);
+HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file);
 HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
 HOST("pow") double host_pow(double base, double exponent);
-HOST("print") int host_print(char *out, size_t size, const char *format, va_list arguments);
-HOST("transport") bool host_transport(int call, const void *argument);
+HOST("print") int host_print(char *out, size_t size, const char *format, va_list list);
+HOST("transport") bool host_transport(wt_transport_call call, const void *argument);
 HOST("received")
 void host_received(void *ticket, const wt_key *key, const void *data, size_t size, const wt_status *failure);
 
@@ -47,10 +61,6 @@ int __rem_pio2_large(double *angle, double *remainder, int exponent, int pieces,
 }
 // NOLINTEND(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
 
-static void restore_in_host(void *callback, const char *id, const wt_file *file) {
-  host_restore(callback, id, file, file->size);
-}
-
 static void read_from_host(const wt_file *file, size_t offset, void *into, size_t size) {
   host_read(file->context, offset, into, size);
 }
@@ -67,53 +77,40 @@ static void tell_host_of_cancel(void *call) {
   host_cancelled(((const wt_js_call *)call)->id);
 }
 
-// The host has one transport at a time, and reports its failures itself, since they come later.
-typedef enum {
-  ACCEPT,
-  INIT,
-  INIT_LINK,
-  START,
-  RECEIVE,
-  STOP,
-  JOIN,
-  DELETE_LINK,
-  DELETE_SERVER
-} transport_call;
-
 static bool accept_in_host(void *factory, const char *protocol) {
-  return host_transport(ACCEPT, factory);
+  return host_transport(WT_TRANSPORT_ACCEPT, factory);
 }
 
 static bool init_in_host(void *factory, const wt_server_definition *definition, void **server, wt_status *status) {
-  return host_transport(INIT, NULL);
+  return host_transport(WT_TRANSPORT_INIT, NULL);
 }
 
 static bool init_link_in_host(void *server, wt_rendezvous *rendezvous, void **link, wt_status *status) {
-  return host_transport(INIT_LINK, NULL);
+  return host_transport(WT_TRANSPORT_INIT_LINK, NULL);
 }
 
 static bool start_in_host(void *server, wt_status *status) {
-  return host_transport(START, NULL);
+  return host_transport(WT_TRANSPORT_START, NULL);
 }
 
 static bool receive_in_host(void *link, const wt_key *key, wt_status *status) {
-  return host_transport(RECEIVE, key);
+  return host_transport(WT_TRANSPORT_RECEIVE, key);
 }
 
 static bool stop_in_host(void *server, wt_status *status) {
-  return host_transport(STOP, NULL);
+  return host_transport(WT_TRANSPORT_STOP, NULL);
 }
 
 static bool join_in_host(void *server, wt_status *status) {
-  return host_transport(JOIN, NULL);
+  return host_transport(WT_TRANSPORT_JOIN, NULL);
 }
 
 static void delete_link_in_host(void *link) {
-  host_transport(DELETE_LINK, NULL);
+  host_transport(WT_TRANSPORT_DELETE_LINK, NULL);
 }
 
 static void delete_server_in_host(void *server) {
-  host_transport(DELETE_SERVER, NULL);
+  host_transport(WT_TRANSPORT_DELETE, NULL);
 }
 
 static bool register_host_factory(wt_server_registry *registry, const char *type, intptr_t place, wt_status *status) {
@@ -192,65 +189,6 @@ wt_executor *wt_js_executor(const wt_js_call *call) {
   return call->executor;
 }
 
-wt_column *wt_js_add_images(wt_samples *samples, const char *name, int size, int resize_to, bool keep_edges,
-                            bool stretch, bool bicubic, bool augment, const float *mean, const float *std,
-                            wt_status *status) {
-  const wt_image_options options = {
-      size, resize_to, keep_edges, stretch, bicubic, augment, {mean[0], mean[1], mean[2]}, {std[0], std[1], std[2]},
-  };
-  return wt_samples_add_images(samples, name, &options, status);
-}
-
-wt_decoder *wt_js_decoder(const wt_graph *graph, const int32_t *prompt, int prompt_length, int max_new_tokens,
-                          double repetition_penalty, double temperature, int top_k, double top_p, double seed,
-                          wt_executor *executor, wt_status *status) {
-  const wt_sampling sampling = {repetition_penalty, temperature, top_k, top_p, seed};
-  return wt_decoder_create(graph, prompt, prompt_length, max_new_tokens, &sampling, executor, status);
-}
-
-bool wt_js_configure_optimizer(wt_optimizer *optimizer, double learning_rate, double weight_decay, double momentum,
-                               bool nesterov, double beta1, double beta2, double epsilon, bool epsilon_hat,
-                               wt_status *status) {
-  const wt_optimizer_options options = {learning_rate, weight_decay, momentum, nesterov,
-                                        beta1,         beta2,        epsilon,  epsilon_hat};
-  return wt_optimizer_configure(optimizer, &options, status);
-}
-
-// Training options are made by this call, filled in by the setters after it, and freed with `wt_js_free`.
-wt_train_options *wt_js_train_options(int total_steps, int batch_size, int accumulate, bool shuffle, bool per_weight,
-                                      double clip_norm, int held_out, const wt_samples *validation, wt_status *status) {
-  wt_train_options *options = wt_allocate(sizeof *options, "a trainer", status);
-  if (options) {
-    *options =
-        (wt_train_options){total_steps, batch_size, accumulate, shuffle, per_weight, clip_norm, held_out, validation};
-  }
-  return options;
-}
-
-void wt_js_set_class_weights(wt_train_options *options, const char *label_column, const float *weights, int count) {
-  options->label_column = label_column;
-  options->class_weights = weights;
-  options->class_count = count;
-}
-
-void wt_js_set_schedule(wt_train_options *options, wt_schedule_type type, int warmup_steps, double final_ratio,
-                        double gamma, int step_size, const wt_schedule_point *points, int point_count) {
-  options->schedule = (wt_schedule){type, warmup_steps, final_ratio, gamma, step_size, points, point_count};
-}
-
-void wt_js_set_early_stopping(wt_train_options *options, wt_watched watched, bool on_validation, int patience,
-                              double min_delta, bool restore_best) {
-  options->early_stopping = (wt_early_stopping){watched, on_validation, patience, min_delta, restore_best};
-}
-
-void wt_js_set_queue(wt_train_options *options, wt_queue *queue) {
-  options->queue = queue;
-}
-
-void wt_js_set_group(wt_train_options *options, wt_group *group) {
-  options->group = group;
-}
-
 // The host knows each factory by its place among the types.
 wt_server *wt_js_server(const char *const *types, int count, const char *protocol, int rank, int size,
                         wt_status *status) {
@@ -275,36 +213,25 @@ void wt_js_abort(wt_rendezvous *rendezvous, const char *message) {
   wt_rendezvous_abort(rendezvous, &why);
 }
 
-wt_queue *wt_js_queue(wt_samples *samples, wt_graph *graph, int train_samples, int valid_samples, int epochs,
-                      double step_samples, wt_status *status) {
-  const wt_queue_options options = {train_samples, valid_samples, epochs, step_samples};
-  return wt_queue_create(samples, graph, &options, status);
-}
-
 bool wt_js_register_save(wt_checkpoint_manager *manager, const char *extension, void *callback, wt_save **late,
                          wt_status *status) {
   return wt_checkpoint_register_save(manager, extension, (wt_saver){host_save, callback, false}, late, status);
 }
 
 bool wt_js_register_restore(wt_checkpoint_manager *manager, const char *extension, void *callback, wt_status *status) {
-  return wt_checkpoint_register_restore(manager, extension, (wt_restorer){restore_in_host, NULL, callback}, status);
+  return wt_checkpoint_register_restore(manager, extension, (wt_restorer){host_restore, NULL, callback}, status);
 }
 
 void wt_js_read_file(const wt_file *file, void *into) {
   file->read(file, 0, into, file->size);
 }
 
-// The host knows each file by its place in the lists.
-bool wt_js_restore(wt_checkpoint_manager *manager, const char *prefix, const char *const *extensions,
-                   const size_t *sizes, int count, wt_status *status) {
-  wt_file *files = wt_allocate((double)count * sizeof *files, "a restore", status);
-  for (int i = 0; files && i < count; i++) {
-    files[i] =
-        (wt_file){extensions[i], sizes[i], read_from_host, (void *)(intptr_t)i}; // NOLINT(performance-no-int-to-ptr)
+// The host fills in all of each file but `read`.
+bool wt_js_restore(wt_checkpoint_manager *manager, const char *id, wt_file *files, int count, wt_status *status) {
+  for (int i = 0; i < count; i++) {
+    files[i].read = read_from_host;
   }
-  const bool restored = files && wt_checkpoint_restore(manager, prefix, files, count, status);
-  free(files);
-  return restored;
+  return wt_checkpoint_restore(manager, id, files, count, status);
 }
 
 #pragma GCC visibility pop

@@ -216,6 +216,10 @@ const wt_timing *wt_program_timing(wt_program *program, int index);
 // The column, if there is one, that weights each sample's loss.
 #define WT_WEIGHT_COLUMN "@weight"
 
+enum {
+  WT_MAX_IMAGE_SIDE = 4096 // of a photo once it is resized
+};
+
 typedef struct wt_samples wt_samples;
 typedef struct wt_column wt_column;
 
@@ -572,18 +576,10 @@ void wt_trainer_restore_best(wt_trainer *trainer);
 // Checkpoints
 
 enum {
-  WT_MAX_KEY = 256,
+  WT_MAX_ID = 64,
   WT_MAX_EXTENSION = 64,
   WT_PART_BYTES = 4 << 20
 };
-
-typedef struct {
-  char folder[WT_MAX_KEY];
-  char id[WT_MAX_KEY];
-} wt_checkpoint_name;
-
-// "dir/ckpt-7", "dir/ckpt-7/part-00000-of-00001" and "dir/ckpt-7_temp/part-00000-of-00001" are all "ckpt-7" in "dir".
-bool wt_checkpoint_parse_prefix(const char *prefix, wt_checkpoint_name *name, wt_status *status);
 
 // One callback's share of one save, and its token: the callback finishes it exactly once, at once or later.
 typedef struct wt_content wt_content;
@@ -634,27 +630,28 @@ bool wt_checkpoint_has_restore(wt_checkpoint_manager *manager, const char *exten
 // Removes both callbacks of an extension.
 void wt_checkpoint_unregister(wt_checkpoint_manager *manager, const char *extension);
 
-// Calls every saver.
-wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *prefix, wt_status *status);
+// Calls every saver. The id, such as "ckpt-7", is the host's: the core only passes it on to callbacks.
+wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *id, wt_status *status);
 // Tells the manager that the save's manifest is stored, which makes it the one that late savers add to.
 void wt_checkpoint_commit(wt_checkpoint_manager *manager, const wt_save *save);
 // Calls every restorer whose file is among `files`.
-bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *prefix, const wt_file *files, int count,
+bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *id, const wt_file *files, int count,
                            wt_status *status);
 
 typedef struct {
   const char *extension;
   size_t size;
-  int is_core;
+  bool is_core;
   const char *failure; // NULL if there is content
 } wt_saved_file;
 
-// What to put in the store. The core's files are laid end to end and cut into `<folder>/<id>_temp/part-i-of-n`; each of
-// the application's is one chunk, `<folder>/<id>.<extension>`.
+// What to put in the store. The core's files are laid end to end and cut into parts; each of the application's is one
+// chunk.
 typedef struct {
   uint64_t checksum;
-  const char *key;
   const char *extension; // NULL for a part
+  int part;              // from 0
+  int parts;
   const void *data;
   size_t size;
 } wt_chunk;

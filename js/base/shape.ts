@@ -1,5 +1,7 @@
+import { wt_dtype, WT_DTYPE_SIZES, WT_UNKNOWN, type Dtype } from '#core';
+
 /** A dimension that is left open: the length of a sequence, or a size of a weight that follows from its input. */
-export const OPEN = -1;
+export const OPEN = WT_UNKNOWN;
 
 /** Numbers with their shape, in row-major order. */
 export interface TensorData {
@@ -9,6 +11,10 @@ export interface TensorData {
 
 export function volume(shape: readonly number[]): number {
   return shape.reduce((product, size) => product * size, 1);
+}
+
+export function bytesPerValue(dtype: Dtype): number {
+  return WT_DTYPE_SIZES[wt_dtype.indexOf(dtype)];
 }
 
 export function withLength(shape: number[], length: number): number[] {

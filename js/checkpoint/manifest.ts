@@ -2,7 +2,7 @@
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, integerFrom, isRecord, record, text } from '../base/options.js';
-import { EXTENSION, matching, runName } from './names.js';
+import { checkpointId, chunkSuffix, coreExtension, extensionOf, runName } from './keys.js';
 
 const FORMAT = 'wasmtrain-checkpoint';
 const VERSION = 1;
@@ -11,13 +11,16 @@ const LARGEST_MANIFEST = 1 << 20;
 /** Gives the XXH64 of some bytes or of a text, in hexadecimal. */
 export type Hasher = (content: Uint8Array | string) => Promise<string>;
 
+/** A text for each aspect of a run. */
+export type Fingerprint = Record<string, string | undefined>;
+
 export interface SavedFile {
   extension: string;
   size: number;
 }
 
 export interface ChunkEntry {
-  /** What follows the checkpoint's id in the key: `_temp/part-i-of-n`, or `.extension` for an application's file. */
+  /** What follows the checkpoint's id in the key. */
   suffix: string;
   size: number;
   checksum: string;
@@ -41,17 +44,16 @@ export interface Manifest {
 }
 
 export function isPart({ suffix }: { suffix: string }): boolean {
-  return suffix.startsWith('_temp/');
+  return extensionOf(suffix) === undefined;
 }
 
-const suffix = matching('part of a key', new RegExp(`^(_temp/part-\\d{5}-of-\\d{5}|\\.${EXTENSION})$`));
 const whole = integerFrom(0, Number.MAX_SAFE_INTEGER);
 
 function readFields(fields: Record<string, unknown>): Manifest {
   const fingerprint = Object.entries(record(fields.fingerprint, 'fingerprint'));
   return {
     name: runName(fields.name, 'name'),
-    id: matching('an id', /^ckpt-\d{1,15}$/)(fields.id, 'id'),
+    id: checkpointId(fields.id, 'id'),
     sequence: whole(fields.sequence, 'sequence'),
     run: text(fields.run, 'run'),
     step: whole(fields.step, 'step'),
@@ -61,11 +63,11 @@ function readFields(fields: Record<string, unknown>): Manifest {
     seed: integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(fields.seed, 'seed'),
     fingerprint: Object.fromEntries(fingerprint.map(([aspect, hash]) => [aspect, text(hash, aspect)])),
     files: arrayOf(record)(fields.files, 'files').map((file) => ({
-      extension: matching("one of the core's", /^wt-[a-z]{1,32}$/)(file.extension, 'extension'),
+      extension: coreExtension(file.extension, 'extension'),
       size: whole(file.size, 'size'),
     })),
     chunks: arrayOf(record)(fields.chunks, 'chunks').map((chunk) => ({
-      suffix: suffix(chunk.suffix, 'suffix'),
+      suffix: chunkSuffix(chunk.suffix, 'suffix'),
       size: whole(chunk.size, 'size'),
       checksum: text(chunk.checksum, 'checksum'),
     })),
@@ -114,6 +116,3 @@ export async function decodeManifest(json: string, hash?: Hasher): Promise<Manif
   }
   return manifest;
 }
-
-/** A text for each aspect of a run. */
-export type Fingerprint = Record<string, string | undefined>;

@@ -1,8 +1,7 @@
 // Weights in a safetensors file, which are read a piece at a time.
 
-import { DTYPE_BYTES } from '../base/core-enums.js';
 import { WasmTrainError } from '../base/errors.js';
-import { OPEN, showShape } from '../base/shape.js';
+import { bytesPerValue, OPEN, showShape } from '../base/shape.js';
 import { SAFETENSORS_DTYPES, type Safetensors, type StoredTensor } from './safetensors.js';
 
 const PIECE_BYTES = 1 << 22;
@@ -36,7 +35,7 @@ const EXPONENTS = { float32: 0x7f80, bfloat16: 0x7f80, float16: 0x7c00 };
 
 function isAllFinite({ buffer, byteOffset, length }: Uint8Array, dtype: StoredWeight['dtype']): boolean {
   const halves = new Uint16Array(buffer, byteOffset, length / 2);
-  const [stride, exponent] = [DTYPE_BYTES[dtype] / 2, EXPONENTS[dtype]];
+  const [stride, exponent] = [bytesPerValue(dtype) / 2, EXPONENTS[dtype]];
   for (let at = stride - 1; at < halves.length; at += stride) if ((halves[at] & exponent) === exponent) return false;
   return true;
 }
@@ -51,7 +50,7 @@ export async function* weightPieces(weights: Map<string, StoredWeight>) {
           `${source.name} is damaged: "${name}" holds NaN or infinity. Get a new copy.`,
         );
       }
-      yield { name, first: done / DTYPE_BYTES[dtype], bytes, dtype };
+      yield { name, first: done / bytesPerValue(dtype), bytes, dtype };
     }
   }
 }

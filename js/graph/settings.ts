@@ -1,6 +1,6 @@
 // The kinds of setting that layers and ops share.
 
-import { MAX_RANK } from '../base/core-enums.js';
+import { WT_MAX_RANK } from '#core';
 import { invalid } from '../base/errors.js';
 import { arrayOf, count, finite, integerFrom, isRecord, nonNegative, oneOf, readOptions } from '../base/options.js';
 import { required, rule, type Rule } from '../base/options.js';
@@ -36,7 +36,7 @@ export function activate(x: Tensor, name: Activation = 'linear', owner?: Owner, 
 
 /** Axes are numbered as in TensorFlow.js, with the batch as 0. The core numbers those of one sample. */
 export const axis: Rule<number> = (value, name) => {
-  const given = integerFrom(-MAX_RANK, MAX_RANK)(value, name);
+  const given = integerFrom(-WT_MAX_RANK, WT_MAX_RANK)(value, name);
   if (given === 0)
     throw invalid(`${name} is 0, which is the batch. A sample's axes count from 1, or from the end: -1.`);
   return given > 0 ? given - 1 : given;

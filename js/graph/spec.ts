@@ -1,6 +1,6 @@
 // A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
 
-import { MAX_RANK, type FILLS } from '../base/core-enums.js';
+import { WT_BFLOAT16_INPUTS, WT_MAX_RANK, type Fill } from '#core';
 import { invalid } from '../base/errors.js';
 import {
   arrayOf,
@@ -22,7 +22,7 @@ const MOST_VALUES = 1 << 13;
 const FIRST_STATISTIC = 3;
 
 export interface Initializer {
-  fill: (typeof FILLS)[number];
+  fill: Fill;
   scale: number;
 }
 
@@ -80,13 +80,12 @@ export function weightsOf(spec: GraphSpec): WeightSpec[] {
   return spec.values.filter((value) => value.kind === 'weight');
 }
 
-/** These ops can read their second input as bfloat16. */
-const BFLOAT16_READERS = ['dense', 'embedding', 'positionEmbedding', 'vocabularyCrossEntropy'];
-
 /** The weights that may stay bfloat16 while they are frozen. */
 export function bfloat16Weights({ values }: GraphSpec): Set<string> {
   const nodes = values.filter((value) => value.kind === 'node');
-  const matrices = nodes.filter(({ op }) => BFLOAT16_READERS.includes(op)).map(({ inputs }) => values[inputs[1]]);
+  const matrices = WT_BFLOAT16_INPUTS.flatMap(({ op, input }) =>
+    nodes.filter((node) => node.op === op).map(({ inputs }) => values[inputs[input]]),
+  );
   return new Set(matrices.flatMap((value) => (value?.kind === 'weight' ? [value.name] : [])));
 }
 
@@ -95,8 +94,8 @@ export function mapWeights(spec: GraphSpec, change: (weight: WeightSpec) => Weig
 }
 
 const axes = rule<unknown[]>(
-  `an array of up to ${MAX_RANK} sizes`,
-  (value) => Array.isArray(value) && value.length <= MAX_RANK,
+  `an array of up to ${WT_MAX_RANK} sizes`,
+  (value) => Array.isArray(value) && value.length <= WT_MAX_RANK,
 );
 
 export const fixedShape: Rule<number[]> = (value, name) => arrayOf(integerFrom(1))(axes(value, name), name);

@@ -1,5 +1,6 @@
 // Symbolic tensors: the values of a graph before they have names and places.
 
+import { WT_MAX_INPUTS } from '#core';
 import { describe, invalid } from '../base/errors.js';
 import { oneOf, readOptions, required } from '../base/options.js';
 import { inputName, inputShape, type Attributes, type ConstantSpec, type InputSpec, type WeightSpec } from './spec.js';
@@ -55,12 +56,10 @@ export function weight(owner: Owner, definition: WeightDefinition): Tensor {
   return new Tensor({ kind: 'weight', owner, ...definition });
 }
 
-const MOST_NODE_INPUTS = 8;
-
 /** @internal */
 export function concatenation(parts: Tensor[], axis: number | undefined, owner: Owner = { kind: 'concat' }): Tensor {
   const rest = [...parts];
-  while (rest.length > 1) rest.unshift(node('concat', rest.splice(0, MOST_NODE_INPUTS), { axis }, owner));
+  while (rest.length > 1) rest.unshift(node('concat', rest.splice(0, WT_MAX_INPUTS), { axis }, owner));
   return rest[0];
 }
 

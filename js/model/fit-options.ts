@@ -1,16 +1,16 @@
 // Checks the options of training, and works out a run from them.
 
-import { OPTIMIZERS, SCHEDULES } from '../base/core-enums.js';
+import { wt_optimizer_type, wt_schedule_type } from '#core';
 import { invalid, type WasmTrainError } from '../base/errors.js';
 import { arrayOf, boolean, callback, count, fraction, integerFrom, isRecord, LARGEST_INT32 } from '../base/options.js';
 import { nonNegative, numberThatIs, oneOf, positive, ratio, readOptions, required, signal } from '../base/options.js';
 import type { Options, Rule } from '../base/options.js';
 import { onProgress } from '../base/progress.js';
-import { runName } from '../checkpoint/names.js';
+import { runName } from '../checkpoint/keys.js';
 import type { EpochReport, StepReport } from '../protocol/reports.js';
 import type { EarlyStoppingSettings, OptimizerSettings, ScheduleSettings } from '../protocol/training.js';
 import type { TrainSettings } from '../protocol/training.js';
-import { storeOption } from './checkpoints/place.js';
+import { storeOption } from './checkpoints/store-location.js';
 import { replicas } from './replicas/option.js';
 
 export const DEFAULT_BATCH_SIZE = 32;
@@ -37,7 +37,7 @@ const ADAM_RULES = {
 
 /** Leaves out what was not given, so that a task can put its own defaults under it. */
 const optimizer: Rule<Partial<OptimizerSettings>> = (value, name) => {
-  const [type, rest] = typed(value, name, oneOf(...OPTIMIZERS));
+  const [type, rest] = typed(value, name, oneOf(...wt_optimizer_type));
   const options = readOptions(rest, type === 'sgd' ? SGD_RULES : ADAM_RULES, `the ${type ?? 'adam'} optimizer`);
   return type ? { type, ...options } : options;
 };
@@ -65,7 +65,7 @@ type Schedule = { type: keyof typeof SCHEDULE_RULES } & Options<
 >;
 
 const schedule: Rule<Schedule> = (value, name) => {
-  const [given, rest] = typed(value, name, oneOf('warmup', ...SCHEDULES));
+  const [given, rest] = typed(value, name, oneOf('warmup', ...wt_schedule_type));
   const type = required(given, 'type', name);
   return { type, ...readOptions(rest, SCHEDULE_RULES[type], `the ${type} schedule`) };
 };

@@ -4,7 +4,7 @@ import type { WasmTrainError } from '../base/errors.js';
 import type { OptimizerOptions, OptimizerType, ScheduleOptions, ScheduleType } from '../base/optimizer-options.js';
 import type { Progress } from '../base/progress.js';
 import type { EpochReport, StepReport } from '../protocol/reports.js';
-import type { StoreOption } from './checkpoints/place.js';
+import type { StoreOption } from './checkpoints/store-location.js';
 
 export interface EarlyStoppingOptions {
   /** `valLoss` by default, or `loss` without validation. */

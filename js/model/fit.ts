@@ -5,7 +5,7 @@ import { host } from '../host.js';
 import type { Listeners } from '../protocol/messages.js';
 import type { FitResult, StreamStatus } from '../protocol/reports.js';
 import type { CheckpointSettings } from '../protocol/training.js';
-import type { Place } from './checkpoints/place.js';
+import type { StoreLocation } from './checkpoints/store-location.js';
 import type { Connection } from './connection.js';
 import type { SampleSet } from './data/sample-set.js';
 import { overDefaults, planRun, type DataFacts, type Training } from './fit-options.js';
@@ -66,7 +66,7 @@ export class Fit {
     if (this.#isTraining) this.#engine.send('stop', []);
   }
 
-  async train(prepared: Prepared, place: Place | undefined, seed: number | undefined): Promise<FitResult> {
+  async train(prepared: Prepared, location: StoreLocation | undefined, seed: number | undefined): Promise<FitResult> {
     const { graph, definition, samples, validation, dataId, defaults, stream } = prepared;
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
@@ -78,7 +78,7 @@ export class Fit {
       definition,
       samples: samples.id,
       validation: isSet ? validation.id : undefined,
-      checkpoint: place && this.#checkpointSettings(place),
+      checkpoint: location && this.#checkpointSettings(location),
       memoryLimit: options.memoryLimit,
       seed,
       dataId,
@@ -113,10 +113,10 @@ export class Fit {
     }
   }
 
-  #checkpointSettings(place: Place): CheckpointSettings {
+  #checkpointSettings(location: StoreLocation): CheckpointSettings {
     const options = this.#options.checkpoint as NonNullable<Training['checkpoint']>;
     const { name, everySteps, everySeconds, keep = DEFAULT_KEEP } = options;
-    return { name, everySteps, everySeconds, keep, resume: options.resume !== false, store: place.address };
+    return { name, everySteps, everySeconds, keep, resume: options.resume !== false, store: location.address };
   }
 
   #listeners({ stream }: Prepared): Partial<Listeners> {

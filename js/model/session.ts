@@ -7,7 +7,7 @@ import { mapWeights, weightsOf, type GraphSpec, type WeightSpec } from '../graph
 import type { FitResult, NetworkInfo } from '../protocol/reports.js';
 import { ENGINE_FILE_RULES } from './builds.js';
 import { CheckpointCallbacks } from './checkpoints/callbacks.js';
-import { Place, type LockOwner } from './checkpoints/place.js';
+import { StoreLocation, type LockOwner } from './checkpoints/store-location.js';
 import { Connection } from './connection.js';
 import type { Training } from './fit-options.js';
 import { Fit, type Prepared } from './fit.js';
@@ -35,7 +35,7 @@ export class Session implements LockOwner {
   readonly #jobs = new Set<Job>();
   readonly #cleanups: (() => Promise<void>)[] = [];
   #run?: { fit: Fit; ended: Promise<void> };
-  #lastCheckpoint?: { place: Place; name: string };
+  #lastCheckpoint?: { location: StoreLocation; name: string };
   #onWarning: Training['onWarning'];
   #disposal?: Promise<void>;
 
@@ -182,7 +182,7 @@ export class Session implements LockOwner {
   /** Runs `work` as the writer of the checkpoint that this model last used, if it has used one. */
   withLastLock<T>(work: () => Promise<T>): Promise<T> {
     const last = this.#lastCheckpoint;
-    return last ? last.place.withLock(last.name, this, work) : work();
+    return last ? last.location.withLock(last.name, this, work) : work();
   }
 
   /** By default it goes to the listener of the last `fit`. */
@@ -213,7 +213,7 @@ export class Session implements LockOwner {
   async #train(fit: Fit, job: Job, before: Promise<void>, options: Training, prepare: Prepare) {
     // Replica 0 keeps the checkpoint of a whole group.
     const checkpoint = options.replicas?.rank ? undefined : options.checkpoint;
-    const place = checkpoint && new Place(checkpoint.store);
+    const location = checkpoint && new StoreLocation(checkpoint.store);
     await abortable(before, job.signal);
     await this.inTurn(job, () => Promise.resolve());
     await abortable(this.callbacks.settle(), job.signal);
@@ -222,15 +222,15 @@ export class Session implements LockOwner {
 
     const train = (): Promise<FitResult> =>
       this.withinLimit(options.memoryLimit, async () =>
-        fit.train(await prepare(job, fit.stopped), place, this.#chosenSeed),
+        fit.train(await prepare(job, fit.stopped), location, this.#chosenSeed),
       );
-    if (!checkpoint || !place) return train();
+    if (!checkpoint || !location) return train();
     const trainWithStore = (): Promise<FitResult> => {
-      this.#lastCheckpoint = { place, name: checkpoint.name };
-      this.engine.listeners.store = (operation, key, bytes) => place.open()[operation](key, bytes as Uint8Array);
+      this.#lastCheckpoint = { location, name: checkpoint.name };
+      this.engine.listeners.store = (operation, key, bytes) => location.open()[operation](key, bytes as Uint8Array);
       return train();
     };
-    return place.withLock(checkpoint.name, this, trainWithStore, job.signal);
+    return location.withLock(checkpoint.name, this, trainWithStore, job.signal);
   }
 
   #refuseIfTraining(what: string): void {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../base/async.js';
 import { randomId } from '../base/bytes.js';
-import { folderOf } from '../checkpoint/names.js';
+import { folderOf } from '../checkpoint/keys.js';
 import type { Unlock } from '../host.js';
 
 /** Two that come at the same moment see each other, and both step back. */

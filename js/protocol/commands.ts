@@ -1,6 +1,6 @@
 // Everything that a page can ask of its engine.
 
-import type { Dtype } from '../base/core-enums.js';
+import type { Dtype } from '#core';
 import type { TensorData } from '../base/shape.js';
 import type { Files, ModelHeader } from '../formats/model-file.js';
 import type { Merge } from '../graph/lora.js';

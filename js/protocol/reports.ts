@@ -1,6 +1,6 @@
 // What an engine tells its page.
 
-import type { PASSES } from '../base/core-enums.js';
+import type { Pass } from '#core';
 import type { Problem, WasmTrainError } from '../base/errors.js';
 
 export interface StepReport {
@@ -62,7 +62,7 @@ export interface Timing {
   layer: string;
   op: string;
   /** `gradientSum` adds up the gradients of a tensor that several ops read. */
-  pass: (typeof PASSES)[number] | 'update';
+  pass: Pass | 'update';
   milliseconds: number;
   /** Two for each multiply-add of the direct algorithm. Ops without matrix products count none. */
   flops: number;

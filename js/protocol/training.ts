@@ -1,9 +1,9 @@
 // What a page asks of a run, with every default filled in.
 
-import type { OPTIMIZERS, SCHEDULES } from '../base/core-enums.js';
+import type { OptimizerType, ScheduleType } from '#core';
 
 export interface OptimizerSettings {
-  type: (typeof OPTIMIZERS)[number];
+  type: OptimizerType;
   learningRate: number;
   weightDecay: number;
   momentum: number;
@@ -15,7 +15,7 @@ export interface OptimizerSettings {
 }
 
 export interface ScheduleSettings {
-  type: (typeof SCHEDULES)[number];
+  type: ScheduleType;
   warmupSteps: number;
   finalRatio: number;
   gamma: number;

@@ -1,5 +1,6 @@
 // What a call will add to the heap, and how its programs are made to fit under a limit.
 
+import { WT_PART_BYTES } from '#core';
 import { showBytes } from '../base/bytes.js';
 import { WasmTrainError } from '../base/errors.js';
 import { volume, withLength } from '../base/shape.js';
@@ -16,8 +17,7 @@ import { scoped } from './wasm/scope.js';
 const SUNDRIES = 128 * 1024;
 /** For a sample's places in the orders of training and validation. */
 const ORDER_BYTES = 12;
-/** `WT_PART_BYTES`, and the windows that samples and frozen weights are hashed through. */
-const PART_BYTES = 4 << 20;
+/** The windows that samples and frozen weights are hashed through. */
 const HASHING_BYTES = 5 << 18;
 /** For a sample's record in one column, with the lists that it has outgrown, and for an allocation of its own. */
 const RECORD_BYTES = 48;
@@ -133,7 +133,7 @@ export class Budget {
     this.#demand = demand;
     this.#moments = moments;
     this.passingBytes =
-      (demand.hasCheckpoint ? Math.min(saved, PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : 2 * weights);
+      (demand.hasCheckpoint ? Math.min(saved, WT_PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : 2 * weights);
     this.#blocks = (arena, isSplit) => [
       ...before,
       ...(demand.hasMoments ? [] : moments),

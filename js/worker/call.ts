@@ -1,6 +1,5 @@
-import { OUTCOMES, type Outcome } from '../base/core-enums.js';
+import { wt_outcome, type Outcome, type Pointer } from '#core';
 import type { Engine } from './engine.js';
-import type { Pointer } from './wasm/exports.js';
 import { Scope } from './wasm/scope.js';
 
 /** Thrown through a command that was cancelled. The page rejects with the signal's own reason. */
@@ -59,7 +58,7 @@ export class Call {
 
   /** Calls an `advance` function of the core once, and throws if it was cancelled or failed. */
   attempt(advance: (deadline: number) => number): Outcome {
-    const outcome = OUTCOMES[advance(this.#deadline)];
+    const outcome = wt_outcome[advance(this.#deadline)];
     if (outcome === 'cancelled') throw new Cancelled();
     if (outcome === 'failed') throw this.engine.core.error();
     return outcome;

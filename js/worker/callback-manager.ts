@@ -1,11 +1,11 @@
+import { wt_chunk, wt_file, wt_outcome, wt_saved_file, type Pointer } from '#core';
 import { Turns } from '../base/async.js';
-import { OUTCOMES } from '../base/core-enums.js';
 import { reasonOf } from '../base/errors.js';
+import { suffixOf } from '../checkpoint/keys.js';
 import type { SavedFile } from '../checkpoint/manifest.js';
-import type { Chunk, Shelf } from '../checkpoint/shelf.js';
+import type { Chunk, StoredRun } from '../checkpoint/stored-run.js';
 import type { Page } from './page.js';
 import { showHash, type Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { scoped } from './wasm/scope.js';
 
 /** What the callbacks of one save wrote. */
@@ -44,7 +44,7 @@ export class CallbackManager {
   readonly #extensions: string[] = [];
   /** The page's callbacks that the core has set off during its current call. */
   #fired: Promise<void>[] = [];
-  #lastSave?: { shelf: Shelf; id: string; run: string };
+  #lastSave?: { stored: StoredRun; id: string; run: string };
 
   constructor(core: Core, page: Page) {
     this.#core = core;
@@ -53,8 +53,8 @@ export class CallbackManager {
     core.imports.save = (callback, id, content) => {
       this.#fired.push(this.#fetchContent(this.#extensions[callback], core.text(id), content));
     };
-    core.imports.restore = (callback, id, file, size) => {
-      this.#fired.push(this.#deliverContent(this.#extensions[callback], core.text(id), file, size));
+    core.imports.restore = (callback, id, file) => {
+      this.#fired.push(this.#deliverContent(this.#extensions[callback], core.text(id), file));
     };
   }
 
@@ -74,8 +74,8 @@ export class CallbackManager {
       });
       const last = this.#lastSave;
       if (!late || !last) return;
-      await this.#store(late, last.shelf, last.id, async ({ chunks }) => {
-        if (mayAddLate) await last.shelf.extend(last.id, last.run, chunks);
+      await this.#store(late, last.id, async ({ chunks }) => {
+        if (mayAddLate) await last.stored.extend(last.id, last.run, chunks);
       }).catch((error) => this.warn(`The "${extension}" content was not added to ${last.id}: ${reasonOf(error)}.`));
     });
   }
@@ -91,37 +91,30 @@ export class CallbackManager {
   }
 
   /** Calls every save callback now, and hands what they wrote to `write`. The caller holds a turn of `storage`. */
-  async save(shelf: Shelf, id: string, run: string, write: (contents: Contents) => Promise<void>): Promise<void> {
+  async save(stored: StoredRun, id: string, run: string, write: (contents: Contents) => Promise<void>): Promise<void> {
     const core = this.#core;
     const save = scoped(core, (scope) =>
-      core.check(core.wasm.wt_checkpoint_save(this.pointer, scope.text(shelf.key(id)), core.status)),
+      core.check(core.wasm.wt_checkpoint_save(this.pointer, scope.text(id), core.status)),
     );
-    await this.#store(save, shelf, id, async (contents) => {
+    await this.#store(save, id, async (contents) => {
       await write(contents);
       core.wasm.wt_checkpoint_commit(this.pointer, save);
-      this.#lastSave = { shelf, id, run };
+      this.#lastSave = { stored, id, run };
     });
   }
 
   /** Restores the core's state now. The promise is of the application's callbacks. */
-  restore(prefix: string, files: RestoredFile[]): { callbacks: Promise<unknown> } {
+  restore(id: string, files: RestoredFile[]): { callbacks: Promise<unknown> } {
     const core = this.#core;
     core.imports.read = (file, offset, into, size) =>
       copyRange(files[file].pieces, offset >>> 0, core.bytes(into, size));
     try {
       scoped(core, (scope) => {
-        const extensions = scope.copy(Uint32Array.from(files, ({ extension }) => scope.text(extension)));
-        const sizes = Uint32Array.from(files, ({ pieces }) => pieces.reduce((sum, { length }) => sum + length, 0));
-        core.check(
-          core.wasm.wt_js_restore(
-            this.pointer,
-            scope.text(prefix),
-            extensions,
-            scope.copy(sizes),
-            files.length,
-            core.status,
-          ),
-        );
+        const described = files.map(({ extension, pieces }, index) => {
+          return { extension, size: pieces.reduce((sum, { length }) => sum + length, 0), context: index };
+        });
+        const list = scope.structs(wt_file, described);
+        core.check(core.wasm.wt_js_restore(this.pointer, scope.text(id), list, files.length, core.status));
       });
     } finally {
       core.imports.read = undefined;
@@ -146,10 +139,11 @@ export class CallbackManager {
     core.wasm.wt_content_finish(content, 0);
   }
 
-  async #deliverContent(extension: string, id: string, file: Pointer, size: number): Promise<void> {
+  async #deliverContent(extension: string, id: string, file: Pointer): Promise<void> {
     const core = this.#core;
     try {
       const bytes = scoped(core, (scope) => {
+        const { size } = core.read(wt_file, file);
         const into = scope.allocate(size);
         core.wasm.wt_js_read_file(file, into);
         return core.bytes(into, size).slice();
@@ -160,41 +154,31 @@ export class CallbackManager {
     }
   }
 
-  async #store(save: Pointer, shelf: Shelf, id: string, write: (contents: Contents) => Promise<void>): Promise<void> {
+  async #store(save: Pointer, id: string, write: (contents: Contents) => Promise<void>): Promise<void> {
     const core = this.#core;
     try {
       await this.#firedCallbacks();
-      if (OUTCOMES[core.wasm.wt_save_poll(save, core.status)] !== 'done') throw core.error();
-      await write({ files: this.#coreFiles(save, id), chunks: this.#chunks(save, shelf.key(id)) });
+      if (wt_outcome[core.wasm.wt_save_poll(save, core.status)] !== 'done') throw core.error();
+      await write({ files: this.#coreFiles(save, id), chunks: this.#chunks(save) });
     } finally {
       core.wasm.wt_save_destroy(save);
     }
   }
 
-  /** Reads each `wt_saved_file`, and warns of those that the application failed to give. */
+  /** Also warns of the files that the application failed to give. */
   #coreFiles(save: Pointer, id: string): SavedFile[] {
-    const core = this.#core;
-    const files: SavedFile[] = [];
-    for (let index = 0; ; index++) {
-      const file = core.wasm.wt_save_file(save, index);
-      if (!file) return files;
-      const [name, size, isCore, failure] = core.ints(file, 4);
-      const extension = core.text(name);
-      if (isCore) files.push({ extension, size: size >>> 0 });
-      if (failure) this.warn(`The save callback for "${extension}" failed, so ${id} lacks it: ${core.text(failure)}.`);
+    const files = [...this.#core.readEach(wt_saved_file, (index) => this.#core.wasm.wt_save_file(save, index))];
+    for (const { extension, failure } of files) {
+      if (failure) this.warn(`The save callback for "${extension}" failed, so ${id} lacks it: ${failure}.`);
     }
+    return files.filter(({ isCore }) => isCore).map(({ extension, size }) => ({ extension, size }));
   }
 
-  /** Reads each `wt_chunk`. */
-  *#chunks(save: Pointer, prefix: string): Iterable<Chunk> {
+  *#chunks(save: Pointer): Iterable<Chunk> {
     const core = this.#core;
-    for (let chunk = core.wasm.wt_save_next_chunk(save); chunk; chunk = core.wasm.wt_save_next_chunk(save)) {
-      const [low, high, key, , data, size] = core.ints(chunk, 6);
-      yield {
-        suffix: core.text(key).slice(prefix.length),
-        checksum: showHash((BigInt(high) << 32n) | BigInt(low >>> 0)),
-        bytes: core.bytes(data, size).slice(),
-      };
+    for (const chunk of core.readEach(wt_chunk, () => core.wasm.wt_save_next_chunk(save))) {
+      const bytes = core.bytes(chunk.data, chunk.size).slice();
+      yield { suffix: suffixOf(chunk), checksum: showHash(chunk.checksum), bytes };
     }
   }
 }

@@ -1,10 +1,11 @@
 import { abortable, LONGEST_TIMER } from '../base/async.js';
 import { randomId } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError, type Problem } from '../base/errors.js';
+import { extensionOf } from '../checkpoint/keys.js';
 import { isPart, type Manifest } from '../checkpoint/manifest.js';
 import { isSameRun, type RunIdentity } from '../checkpoint/resume.js';
-import { Shelf, type Chunk } from '../checkpoint/shelf.js';
 import type { CheckpointStore } from '../checkpoint/store.js';
+import { StoredRun, type Chunk } from '../checkpoint/stored-run.js';
 import type { CheckpointSettings } from '../protocol/training.js';
 import type { Call } from './call.js';
 import type { RestoredFile } from './callback-manager.js';
@@ -38,8 +39,11 @@ function filesOf(manifest: Manifest, chunks: Chunk[]): RestoredFile[] {
     }
     return { extension, pieces };
   });
-  const others = chunks.filter((chunk) => !isPart(chunk));
-  return [...ofCore, ...others.map(({ suffix, bytes }) => ({ extension: suffix.slice(1), pieces: [bytes] }))];
+  const others = chunks.flatMap(({ suffix, bytes }) => {
+    const extension = extensionOf(suffix);
+    return extension ? [{ extension, pieces: [bytes] }] : [];
+  });
+  return [...ofCore, ...others];
 }
 
 /** Restores one run, and saves it as it goes. */
@@ -48,10 +52,10 @@ export class Checkpointer {
   readonly #trainer: Trainer;
   readonly #settings: CheckpointSettings;
   readonly #identity: RunIdentity;
-  readonly #shelf: Shelf;
+  readonly #stored: StoredRun;
   #run = randomId();
   /** False while the store could not be looked into, and so may hold a run that must not be replaced. */
-  #knowsShelf = false;
+  #hasSeenStore = false;
   #savedState?: string;
   #triedState?: string;
   #dueAt = 0;
@@ -65,20 +69,20 @@ export class Checkpointer {
     this.#identity = identity;
     const { core, host, page, callbacks } = call.engine;
     const store = settings.store.isCustom ? storeOnPage(page) : host.openStore(settings.store.folder);
-    this.#shelf = new Shelf(store, settings.name, (content) => Promise.resolve(checksum(core, content)));
+    this.#stored = new StoredRun(store, settings.name, (content) => Promise.resolve(checksum(core, content)));
     core.check(core.wasm.wt_trainer_attach(trainer.pointer, callbacks.pointer, core.status));
   }
 
   /** Gives the checkpoint that was restored, if any. */
   async resume(): Promise<Manifest | undefined> {
     const { name, resume } = this.#settings;
-    const ids = await abortable(this.#shelf.ids(), this.#call.signal).catch((error: unknown) => {
+    const ids = await abortable(this.#stored.ids(), this.#call.signal).catch((error: unknown) => {
       if (!hasCode(error, 'STORAGE')) throw error;
       this.#warn(`Checkpoints of "${name}" cannot be reached, so training starts without them: ${reasonOf(error)}.`);
     });
-    this.#knowsShelf = ids !== undefined || !resume;
+    this.#hasSeenStore = ids !== undefined || !resume;
     const restored = ids && resume ? await this.#restoreNewest(ids) : undefined;
-    if (ids) await this.#tidy(() => this.#shelf.removeLeftovers());
+    if (ids) await this.#tidy(() => this.#stored.removeLeftovers());
     this.#scheduleNext(0);
     return restored;
   }
@@ -139,15 +143,15 @@ export class Checkpointer {
     const report = (id: string, error: unknown): void =>
       this.#warn(`${id} of "${this.#settings.name}" is damaged, and was passed over: ${reasonOf(error)}.`);
 
-    for (const manifest of await abortable(this.#shelf.manifests(ids, report), signal)) {
+    for (const manifest of await abortable(this.#stored.manifests(ids, report), signal)) {
       if (!isSameRun(manifest, this.#identity)) return undefined;
       try {
-        const files = filesOf(manifest, await abortable(this.#shelf.read(manifest, signal), signal));
-        const restore = () => engine.callbacks.restore(this.#shelf.key(manifest.id), files);
+        const files = filesOf(manifest, await abortable(this.#stored.read(manifest, signal), signal));
+        const restore = () => engine.callbacks.restore(manifest.id, files);
         await abortable((await engine.turns.take(restore, signal)).callbacks, signal);
       } catch (error) {
         if (!hasCode(error, 'BAD_FILE')) throw error;
-        this.#shelf.markDamaged(manifest.id);
+        this.#stored.markDamaged(manifest.id);
         report(manifest.id, error);
         continue;
       }
@@ -178,21 +182,22 @@ export class Checkpointer {
   async #write(finished: boolean): Promise<void> {
     const { callbacks, network } = this.#call.engine;
     const { fingerprint, totalSteps } = this.#identity;
-    const [shelf, run] = [this.#shelf, this.#run];
-    if (!this.#knowsShelf && (await shelf.ids()).length > 0) {
+    const stored = this.#stored;
+    const run = this.#run;
+    if (!this.#hasSeenStore && (await stored.ids()).length > 0) {
       throw new WasmTrainError('STORAGE', 'it would replace a run that could not be read at the start');
     }
-    this.#knowsShelf = true;
+    this.#hasSeenStore = true;
 
     const { step } = this.#trainer.report();
-    const place = await shelf.nextPlace(step);
+    const next = await stored.nextId(step);
     const state = this.#stateNow(finished);
-    await callbacks.save(shelf, place.id, run, ({ files, chunks }) => {
+    await callbacks.save(stored, next.id, run, ({ files, chunks }) => {
       const facts = { run, step, totalSteps, finished, savedAt: Date.now(), seed: network.seed, fingerprint, files };
-      return shelf.add({ ...place, ...facts }, chunks);
+      return stored.add({ ...next, ...facts }, chunks);
     });
     this.#savedState = state;
-    await this.#tidy(() => shelf.prune(run, this.#settings.keep));
+    await this.#tidy(() => stored.prune(run, this.#settings.keep));
   }
 
   async #tidy(work: () => Promise<void>): Promise<void> {

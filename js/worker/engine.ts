@@ -1,3 +1,4 @@
+import type { Pointer } from '#core';
 import { Turns } from '../base/async.js';
 import type { EngineStart, ThreadStart } from '../protocol/messages.js';
 import { CallbackManager } from './callback-manager.js';
@@ -9,7 +10,6 @@ import type { Run } from './run.js';
 import { Samples } from './samples.js';
 import { Stepper } from './stepper.js';
 import { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 
 const STACK_BYTES = 256 * 1024;
 

@@ -1,3 +1,4 @@
+import { wt_sampling } from '#core';
 import { abortable } from '../base/async.js';
 import type { GraphSpec } from '../graph/spec.js';
 import type { GenerateRequest } from '../protocol/commands.js';
@@ -6,14 +7,14 @@ import type { Call } from './call.js';
 export function generate(call: Call, request: GenerateRequest): Promise<void> {
   const { core, network, page, turns } = call.engine;
   const { wasm, status } = core;
-  const { prompt, maxNewTokens, repetitionPenalty, temperature, topK, topP } = request;
+  const { prompt, maxNewTokens } = request;
   return turns.take(async () => {
     const graph = network.buildGraph(call.scope, JSON.parse(request.graph) as GraphSpec);
     const ids = call.scope.copy(prompt);
     const seed = request.seed ?? network.seed + request.turn;
-    const sampling = [repetitionPenalty, temperature, topK, topP, seed] as const;
+    const sampling = call.scope.struct(wt_sampling, { ...request, seed });
     const decoder = call.scope.own(
-      wasm.wt_js_decoder(graph, ids, prompt.length, maxNewTokens, ...sampling, call.executor, status),
+      wasm.wt_decoder_create(graph, ids, prompt.length, maxNewTokens, sampling, call.executor, status),
       wasm.wt_decoder_destroy,
     );
     while ((await call.pump((deadline) => wasm.wt_decoder_advance(decoder, deadline, status))) === 'step') {

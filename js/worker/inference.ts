@@ -1,3 +1,4 @@
+import { wt_metrics, type Pointer } from '#core';
 import { invalid } from '../base/errors.js';
 import { sameShape, volume, type TensorData } from '../base/shape.js';
 import type { InferenceRequest } from '../protocol/commands.js';
@@ -5,7 +6,6 @@ import type { Metrics } from '../protocol/reports.js';
 import { fitInference } from './budget.js';
 import type { Call } from './call.js';
 import type { Program } from './programs.js';
-import type { Pointer } from './wasm/exports.js';
 
 /** Runs every sample through the program, and gives the evaluator. */
 export async function runAll(
@@ -63,7 +63,8 @@ export function evaluate(call: Call, request: InferenceRequest): Promise<Metrics
   return turns.take(async () => {
     const program = await programs.forCall(call, { ...request, samples, training: false });
     fitInference(call.engine, program);
-    const [loss, accuracy] = core.doubles(core.wasm.wt_evaluator_metrics(await runAll(call, program, request)), 2);
+    const evaluator = await runAll(call, program, request);
+    const { loss, accuracy } = core.read(wt_metrics, core.wasm.wt_evaluator_metrics(evaluator));
     return Number.isNaN(accuracy) ? { loss } : { loss, accuracy };
   }, call.signal);
 }

@@ -1,4 +1,4 @@
-import { DTYPES } from '../base/core-enums.js';
+import { wt_dtype, type Pointer } from '#core';
 import { invalid, WasmTrainError } from '../base/errors.js';
 import { OPEN } from '../base/shape.js';
 import { weightsOf, type GraphSpec, type ValueSpec } from '../graph/spec.js';
@@ -6,7 +6,6 @@ import type { NetworkInfo } from '../protocol/reports.js';
 import type { Call } from './call.js';
 import { Parameter } from './parameter.js';
 import type { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { scoped, type Scope } from './wasm/scope.js';
 
 type Parameters = ReadonlyMap<string, Parameter>;
@@ -121,7 +120,7 @@ export class Network {
     const { wasm, status } = this.#core;
     switch (value.kind) {
       case 'input': {
-        const dtype = DTYPES.indexOf(value.dtype);
+        const dtype = wt_dtype.indexOf(value.dtype);
         return wasm.wt_graph_add_input(graph, scope.text(value.name), scope.shape(value.shape), dtype, status);
       }
       case 'weight':
@@ -138,8 +137,8 @@ export class Network {
           );
         }
         const inputs = scope.copy(Int32Array.from(value.inputs));
-        const [op, name] = [scope.text(value.op), scope.text(value.name)];
-        return wasm.wt_graph_add_node(graph, op, name, inputs, value.inputs.length, status);
+        const op = scope.text(value.op);
+        return wasm.wt_graph_add_node(graph, op, scope.text(value.name), inputs, value.inputs.length, status);
       }
     }
   }

@@ -1,9 +1,8 @@
-import { DTYPE_BYTES, DTYPES, FILLS, type Dtype } from '../base/core-enums.js';
-import { volume } from '../base/shape.js';
+import { wt_dtype, wt_fill, type Dtype, type Pointer } from '#core';
+import { bytesPerValue, volume } from '../base/shape.js';
 import type { Initializer, WeightSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import { showHash, type Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { scoped, type Scope } from './wasm/scope.js';
 
 /** How many values to fill or copy between breaths. */
@@ -25,7 +24,7 @@ export class Parameter {
     this.#core = core;
     this.name = spec.name;
     this.follows = spec.follows;
-    const dtype = DTYPES.indexOf(spec.dtype ?? 'float32');
+    const dtype = wt_dtype.indexOf(spec.dtype ?? 'float32');
     const isState = spec.follows !== undefined;
     this.pointer = scoped(core, (scope) =>
       core.check(
@@ -40,11 +39,11 @@ export class Parameter {
   }
 
   get dtype(): 'float32' | 'bfloat16' {
-    return DTYPES[this.#core.wasm.wt_parameter_dtype(this.pointer)] as 'float32' | 'bfloat16';
+    return wt_dtype[this.#core.wasm.wt_parameter_dtype(this.pointer)] as 'float32' | 'bfloat16';
   }
 
   get byteLength(): number {
-    return volume(this.shape) * DTYPE_BYTES[this.dtype];
+    return volume(this.shape) * bytesPerValue(this.dtype);
   }
 
   get rate(): number {
@@ -76,14 +75,14 @@ export class Parameter {
 
   fill(call: Call, store: Pointer, { fill, scale }: Initializer): Promise<void> {
     return call.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
-      this.#core.wasm.wt_parameter_fill(this.pointer, store, FILLS.indexOf(fill), scale, first, count),
+      this.#core.wasm.wt_parameter_fill(this.pointer, store, wt_fill.indexOf(fill), scale, first, count),
     );
   }
 
   write(first: number, values: ArrayBufferView, dtype: Dtype): void {
-    const count = values.byteLength / DTYPE_BYTES[dtype];
+    const count = values.byteLength / bytesPerValue(dtype);
     scoped(this.#core, (scope) =>
-      this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), DTYPES.indexOf(dtype), count),
+      this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), wt_dtype.indexOf(dtype), count),
     );
     this.#frozenHash = undefined;
   }

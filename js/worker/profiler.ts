@@ -1,6 +1,6 @@
 // Times training steps or forward passes, instruction by instruction, and leaves the model as it was.
 
-import { PASSES } from '../base/core-enums.js';
+import { wt_timing } from '#core';
 import type { Timing } from '../protocol/reports.js';
 import type { ProfileRequest, TrainRequest } from '../protocol/training.js';
 import { fitInference, fitStep } from './budget.js';
@@ -14,13 +14,14 @@ import type { Core } from './wasm/core.js';
 type Rehearsal = () => Promise<number>;
 
 function readTimings(core: Core, program: Program): Timing[] {
-  const timings: Timing[] = [];
-  for (let at; (at = core.wasm.wt_program_timing(program.pointer, timings.length));) {
-    const [milliseconds, products] = core.doubles(at, 2);
-    const [pass, layer, op] = core.ints(at + 16, 3);
-    timings.push({ layer: core.text(layer), op: core.text(op), pass: PASSES[pass], milliseconds, flops: 2 * products });
-  }
-  return timings;
+  const timings = core.readEach(wt_timing, (index) => core.wasm.wt_program_timing(program.pointer, index));
+  return Array.from(timings, ({ layer, op, pass, milliseconds, products }) => ({
+    layer,
+    op,
+    pass,
+    milliseconds,
+    flops: 2 * products,
+  }));
 }
 
 /** A step changes nothing until its update, which is undone before anything else can run. */

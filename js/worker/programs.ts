@@ -1,10 +1,10 @@
+import type { Pointer } from '#core';
 import type { GraphSpec } from '../graph/spec.js';
 import type { Call } from './call.js';
 import type { Network } from './network.js';
 import type { Parameter } from './parameter.js';
 import type { Samples } from './samples.js';
 import type { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { Scope } from './wasm/scope.js';
 
 export interface Program {

@@ -1,12 +1,10 @@
+import { wt_admission, wt_queue_options, type Pointer, type Report } from '#core';
 import { Latch } from '../base/async.js';
-import { ADMISSIONS } from '../base/core-enums.js';
 import type { Batch, ColumnSpec } from '../protocol/samples.js';
 import type { StreamSettings, TrainRequest } from '../protocol/training.js';
 import type { Call } from './call.js';
 import type { Program } from './programs.js';
 import type { Samples } from './samples.js';
-import type { TrainerReport } from './trainer.js';
-import type { Pointer } from './wasm/exports.js';
 
 /** A `wt_queue` that lasts as long as its run. The run waits here for samples, and a push for room. */
 export class Queue {
@@ -19,13 +17,10 @@ export class Queue {
   constructor(call: Call, request: TrainRequest, stream: StreamSettings, { graph }: Program) {
     this.#call = call;
     const { wasm, status } = call.engine.core;
-    const { trainSamples, validSamples, epochs } = stream;
     const samples = call.engine.samples(request.samples).pointer;
     const stepSamples = request.settings.batchSize * request.settings.accumulate;
-    this.pointer = call.scope.own(
-      wasm.wt_js_queue(samples, graph, trainSamples, validSamples, epochs, stepSamples, status),
-      wasm.wt_queue_destroy,
-    );
+    const options = call.scope.struct(wt_queue_options, { ...stream, stepSamples });
+    this.pointer = call.scope.own(wasm.wt_queue_create(samples, graph, options, status), wasm.wt_queue_destroy);
   }
 
   /** Resolves at the next `wake`. */
@@ -42,7 +37,7 @@ export class Queue {
   async push(sample: Samples): Promise<boolean> {
     const { core } = this.#call.engine;
     while (!this.#hasEnded) {
-      const admission = ADMISSIONS[core.wasm.wt_queue_push(this.pointer, sample.pointer, core.status)];
+      const admission = wt_admission[core.wasm.wt_queue_push(this.pointer, sample.pointer, core.status)];
       if (admission === 'refused') throw core.error();
       if (admission !== 'noRoom') {
         this.wake();
@@ -65,7 +60,7 @@ export class Queue {
   }
 
   /** The page counts its pushes, so it is told only when more are used. */
-  report({ pushed, used }: TrainerReport): void {
+  report({ pushed, used }: Report): void {
     if (used === this.#reportedUsed) return;
     this.#reportedUsed = used;
     this.#call.engine.page.tell('queue', [{ pushed, used }], this.#call.id);

@@ -1,39 +1,20 @@
 // The core's server and group, joined to a transport in this worker or on the page.
 
+import { wt_code, wt_key, wt_outcome, wt_transport_call, type Code, type Outcome, type Pointer } from '#core';
 import { abortable, ignore, Latch, LONGEST_TIMER, withTimeout } from '../base/async.js';
-import { encodeText } from '../base/bytes.js';
-import { CODES, OUTCOMES, type Outcome } from '../base/core-enums.js';
 import { invalid, reasonOf, WasmTrainError } from '../base/errors.js';
 import type { Fingerprint } from '../checkpoint/manifest.js';
 import { differingAspects, nameOfAspect, type RunIdentity } from '../checkpoint/resume.js';
 import { messagePortFactory } from '../protocol/replicas/message-port.js';
 import type { Rendezvous, RendezvousKey } from '../protocol/replicas/server-factory.js';
-import { openTransport, SHUTDOWN_SECONDS, TRANSPORT_CALLS } from '../protocol/replicas/transport.js';
-import type { Transport, TransportCall } from '../protocol/replicas/transport.js';
+import { openTransport, SHUTDOWN_SECONDS, type Transport, type TransportCall } from '../protocol/replicas/transport.js';
 import type { ReplicaSettings } from '../protocol/training.js';
 import { Cancelled, type Call } from './call.js';
 import type { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { scoped, type Scope } from './wasm/scope.js';
 
 /** Replicas must agree on this. It changes with the messages of docs/formats.md. */
 const PROTOCOL_VERSION = '1';
-
-/** The layout of `wt_key`. */
-const KEY = { bytes: 48, step: 8, tensor: 16 };
-
-function readKey(core: Core, at: Pointer): RendezvousKey {
-  const [source, destination] = core.ints(at, 2);
-  return { source, destination, tensor: core.text(at + KEY.tensor), step: core.doubles(at + KEY.step, 1)[0] };
-}
-
-function writeKey(scope: Scope, { source, destination, tensor, step }: RendezvousKey): Pointer {
-  const bytes = new Uint8Array(KEY.bytes);
-  new Int32Array(bytes.buffer).set([source, destination]);
-  new Float64Array(bytes.buffer, KEY.step)[0] = step;
-  bytes.set(encodeText(tensor), KEY.tensor);
-  return scope.copy(bytes);
-}
 
 /** One run's place in a group. */
 export class Replica implements Rendezvous {
@@ -63,9 +44,9 @@ export class Replica implements Rendezvous {
       : (...args) => page.ask('transport', args, call.id);
 
     core.imports.transport = (which, argument) => {
-      const asked = TRANSPORT_CALLS[which];
+      const asked = wt_transport_call[which];
       if (asked === 'accept') return argument === settings.accepting;
-      if (asked === 'receive') void this.#fetch(readKey(core, argument >>> 0));
+      if (asked === 'receive') void this.#fetch(core.read(wt_key, argument));
       else this.#due.push(asked);
       return true;
     };
@@ -83,9 +64,9 @@ export class Replica implements Rendezvous {
       await this.#leave();
       return result;
     } catch (error) {
-      const code = error instanceof WasmTrainError && CODES.includes(error.code) ? error.code : 'NETWORK';
+      const code = wt_code.find((known) => error instanceof WasmTrainError && known === error.code) ?? 'NETWORK';
       const reason = error instanceof Cancelled ? 'It was cancelled' : reasonOf(error);
-      if (this.group) this.#sayFarewell(CODES.indexOf(code), `${reason}.`);
+      if (this.group) this.#sayFarewell(code, `${reason}.`);
       throw error;
     } finally {
       await this.#shutDown();
@@ -125,7 +106,7 @@ export class Replica implements Rendezvous {
       if (!this.#rendezvous) throw new WasmTrainError('NETWORK', `Replica ${this.#settings.rank} has left the group.`);
       const ticket = ++this.#tickets;
       this.#served.set(ticket, (result) => (result instanceof WasmTrainError ? reject(result) : resolve(result)));
-      scoped(this.#core, (scope) => this.#core.wasm.wt_js_serve(this.#rendezvous, writeKey(scope, key), ticket));
+      scoped(this.#core, (scope) => this.#core.wasm.wt_js_serve(this.#rendezvous, scope.struct(wt_key, key), ticket));
     });
   }
 
@@ -152,17 +133,10 @@ export class Replica implements Rendezvous {
     try {
       const bytes = (await this.#transport('receive', key)) as Uint8Array;
       if (!this.#rendezvous) return;
-      scoped(core, (scope) =>
-        core.check(
-          core.wasm.wt_rendezvous_send(
-            this.#rendezvous,
-            writeKey(scope, key),
-            scope.copy(bytes),
-            bytes.length,
-            core.status,
-          ),
-        ),
-      );
+      scoped(core, (scope) => {
+        const name = scope.struct(wt_key, key);
+        core.check(core.wasm.wt_rendezvous_send(this.#rendezvous, name, scope.copy(bytes), bytes.length, core.status));
+      });
       this.#news.open();
     } catch (error) {
       this.abort(error);
@@ -196,16 +170,16 @@ export class Replica implements Rendezvous {
     }
   }
 
-  #sayFarewell(code: number, reason: string): Outcome {
-    return OUTCOMES[
-      scoped(this.#core, (scope) => this.#core.wasm.wt_group_leave(this.group, code, scope.text(reason)))
-    ];
+  #sayFarewell(code: Code, reason: string): Outcome {
+    const { wasm } = this.#core;
+    const leave = (scope: Scope) => wasm.wt_group_leave(this.group, wt_code.indexOf(code), scope.text(reason));
+    return wt_outcome[scoped(this.#core, leave)];
   }
 
   /** The run's result stands, whether or not the others answer. */
   async #leave(): Promise<void> {
     const linger = async (): Promise<void> => {
-      while (this.group && this.#sayFarewell(0, '') === 'needsPeer') await this.#hearNews();
+      while (this.group && this.#sayFarewell('OK', '') === 'needsPeer') await this.#hearNews();
     };
     await withTimeout(linger(), this.#settings.timeoutSeconds).catch(ignore);
   }

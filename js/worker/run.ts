@@ -1,5 +1,5 @@
+import type { Outcome } from '#core';
 import { abortable } from '../base/async.js';
-import type { Outcome } from '../base/core-enums.js';
 import { WasmTrainError, type Problem } from '../base/errors.js';
 import { OPEN } from '../base/shape.js';
 import { inputsOf, type GraphSpec } from '../graph/spec.js';

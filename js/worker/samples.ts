@@ -1,9 +1,8 @@
+import { wt_dtype, wt_image_options, wt_photo, type Pointer } from '#core';
 import { bytesOf } from '../base/bytes.js';
-import { DTYPES } from '../base/core-enums.js';
 import type { Batch, Block, ColumnSpec, ImageColumnSpec, Values } from '../protocol/samples.js';
 import type { Call } from './call.js';
 import { showHash, type Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { scoped } from './wasm/scope.js';
 
 interface Column extends ColumnSpec {
@@ -50,27 +49,11 @@ export class Samples {
 
   /** The set's one column of photos. They are known by their source bytes, so `digest` leaves them out. */
   images(spec: ImageColumnSpec): Pointer {
-    const { name, size, resizeTo, keepEdges, stretch = false, bicubic, augment, mean, std } = spec;
     const { wasm, status } = this.#core;
     this.#imageSpec ??= spec;
     this.#images ??= scoped(this.#core, (scope) => {
-      const [centre, spread] = [mean, std].map((values) => scope.copy(Float32Array.from(values)));
-      const title = scope.text(name);
-      return this.#core.check(
-        wasm.wt_js_add_images(
-          this.pointer,
-          title,
-          size,
-          resizeTo,
-          keepEdges,
-          stretch,
-          bicubic,
-          augment,
-          centre,
-          spread,
-          status,
-        ),
-      );
+      const options = scope.struct(wt_image_options, spec);
+      return this.#core.check(wasm.wt_samples_add_images(this.pointer, scope.text(spec.name), options, status));
     });
     return this.#images;
   }
@@ -146,12 +129,13 @@ export class Samples {
       }
       index -= blocks.length;
     }
-    const [core, images] = [this.#core, this.#imageSpec];
+    const core = this.#core;
+    const images = this.#imageSpec;
     if (!images || index >= this.count) return undefined;
     return scoped(core, (scope) => {
-      const photo = scope.allocate(12);
+      const photo = scope.allocate(wt_photo.size);
       core.wasm.wt_column_photo(this.images(images), index, photo);
-      const [pixels, size, width] = core.ints(photo, 3);
+      const { pixels, size, width } = core.read(wt_photo, photo);
       return { images, width, values: core.bytes(pixels, size).slice() };
     });
   }
@@ -163,15 +147,9 @@ export class Samples {
 
   #addColumn({ name, label, dtype, padding = 0 }: ColumnSpec): Column {
     const { wasm, status } = this.#core;
+    const type = wt_dtype.indexOf(dtype);
     const created = scoped(this.#core, (scope) =>
-      wasm.wt_samples_add_column(
-        this.pointer,
-        scope.text(name),
-        scope.text(label),
-        DTYPES.indexOf(dtype),
-        padding,
-        status,
-      ),
+      wasm.wt_samples_add_column(this.pointer, scope.text(name), scope.text(label), type, padding, status),
     );
     const column = { pointer: this.#core.check(created), name, label, dtype, padding, blocks: [] };
     this.#columns.set(name, column);

@@ -1,6 +1,5 @@
 // The main function of a worker. Its first message makes it a model's engine or one of that engine's pool threads.
 
-import { ignore } from '../base/async.js';
 import { reasonOf, WasmTrainError } from '../base/errors.js';
 import { START, type FromWorker, type ThreadStart, type ToWorker } from '../protocol/messages.js';
 import { Call, Cancelled } from './call.js';
@@ -26,8 +25,7 @@ function failureOf(id: number, thrown: unknown): FromWorker {
 }
 
 function joinPool({ module, memory, flags, pool, thread, stackTop }: ThreadStart): void {
-  const unused = { cancelled: ignore, save: ignore, restore: ignore, read: ignore, received: ignore };
-  const wasm = instantiate(module, memory, flags, { ...unused, transport: () => false });
+  const wasm = instantiate(module, memory, flags);
   wasm._emscripten_stack_restore(stackTop);
   wasm.wt_pool_serve(pool, thread);
 }

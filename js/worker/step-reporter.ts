@@ -1,7 +1,7 @@
+import type { Report } from '#core';
 import { LARGEST_INT32 } from '../base/options.js';
 import type { StepReport } from '../protocol/reports.js';
 import type { Call } from './call.js';
-import type { TrainerReport } from './trainer.js';
 
 /** Steps that come faster than this reach the page in batches, so that a tiny model cannot flood it. */
 const BATCH_MILLISECONDS = 2;
@@ -23,7 +23,7 @@ export class StepReporter {
     call.beforePause = () => this.flush();
   }
 
-  add({ step, totalSteps: limit, epoch, loss, learningRate, samples }: TrainerReport): void {
+  add({ step, totalSteps: limit, epoch, loss, learningRate, samples }: Report): void {
     const now = performance.now();
     // A coarse clock may not have moved.
     const seconds = Math.max(now - this.#steppedAt, 0.001) / 1000;

@@ -1,9 +1,9 @@
+import type { Pointer } from '#core';
 import type { OptimizerSettings, TrainRequest } from '../protocol/training.js';
 import { fitStep } from './budget.js';
 import type { Call } from './call.js';
 import { createOptimizer, Trainer } from './trainer.js';
 import type { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import { Scope } from './wasm/scope.js';
 
 /** Makes single updates, with an optimizer whose state lasts until its type or the trainable weights change. */

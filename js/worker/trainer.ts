@@ -1,6 +1,16 @@
 // The core's optimizer and trainer, behind typed settings.
 
-import { OPTIMIZERS, SCHEDULES, WATCHED, type Outcome } from '../base/core-enums.js';
+import {
+  wt_epoch,
+  wt_optimizer_options,
+  wt_optimizer_type,
+  wt_report,
+  wt_schedule_point,
+  wt_train_options,
+  type Outcome,
+  type Pointer,
+  type Report,
+} from '#core';
 import { invalid } from '../base/errors.js';
 import type { EpochReport } from '../protocol/reports.js';
 import type { OptimizerSettings, TrainRequest } from '../protocol/training.js';
@@ -8,24 +18,7 @@ import type { Call } from './call.js';
 import type { Network } from './network.js';
 import type { Program } from './programs.js';
 import type { Core } from './wasm/core.js';
-import type { Pointer } from './wasm/exports.js';
 import type { Scope } from './wasm/scope.js';
-
-/** The fields of `wt_report`, in its order. */
-const REPORT_FIELDS = [
-  'step',
-  'epoch',
-  'loss',
-  'learningRate',
-  'samples',
-  'epochsReported',
-  'totalSteps',
-  'pushed',
-  'used',
-  'isClosed',
-] as const;
-
-export type TrainerReport = Record<(typeof REPORT_FIELDS)[number], number>;
 
 export function createOptimizer(core: Core, owner: Scope, network: Network, type: OptimizerSettings['type']): Pointer {
   if (network.parameters.every(({ rate }) => rate === 0)) {
@@ -33,74 +26,32 @@ export function createOptimizer(core: Core, owner: Scope, network: Network, type
   }
   const { wasm, status } = core;
   return owner.own(
-    wasm.wt_optimizer_create(network.store, OPTIMIZERS.indexOf(type), status),
+    wasm.wt_optimizer_create(network.store, wt_optimizer_type.indexOf(type), status),
     wasm.wt_optimizer_destroy,
   );
 }
 
-function configureOptimizer(core: Core, optimizer: Pointer, settings: OptimizerSettings): void {
-  const { learningRate, weightDecay, momentum, nesterov, beta1, beta2, epsilon, epsilonHat } = settings;
-  const { wasm, status } = core;
-  core.check(
-    wasm.wt_js_configure_optimizer(
-      optimizer,
-      learningRate,
-      weightDecay,
-      momentum,
-      nesterov,
-      beta1,
-      beta2,
-      epsilon,
-      epsilonHat,
-      status,
-    ),
-  );
-}
-
 function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Pointer, group: Pointer): Pointer {
-  const { wasm, status } = engine.core;
-  const { batchSize, accumulate, shuffle, perWeight, clipNorm, heldOut } = request.settings;
-  const { schedule, earlyStopping, classWeight } = request.settings;
-  const validation = request.validation === undefined ? 0 : engine.samples(request.validation).pointer;
-  const options = scope.own(
-    wasm.wt_js_train_options(
-      request.totalSteps,
-      batchSize,
-      accumulate,
-      shuffle,
-      perWeight,
-      clipNorm,
-      heldOut,
-      validation,
-      status,
-    ),
-    wasm.wt_js_free,
-  );
-  wasm.wt_js_set_queue(options, queue);
-  wasm.wt_js_set_group(options, group);
-  if (schedule) {
-    const { type, warmupSteps, finalRatio, gamma, stepSize, points } = schedule;
-    const table = points.length > 0 ? scope.copy(Float64Array.from(points.flat())) : 0;
-    wasm.wt_js_set_schedule(
-      options,
-      SCHEDULES.indexOf(type),
-      warmupSteps,
-      finalRatio,
-      gamma,
-      stepSize,
-      table,
-      points.length,
-    );
-  }
-  if (earlyStopping) {
-    const { watched, onValidation, patience, minDelta, restoreBest } = earlyStopping;
-    wasm.wt_js_set_early_stopping(options, WATCHED.indexOf(watched), onValidation, patience, minDelta, restoreBest);
-  }
-  if (classWeight) {
-    const weights = scope.copy(Float32Array.from(classWeight.weights));
-    wasm.wt_js_set_class_weights(options, scope.text(classWeight.column), weights, classWeight.weights.length);
-  }
-  return options;
+  const { settings, totalSteps, validation } = request;
+  const { schedule, classWeight } = settings;
+  return scope.struct(wt_train_options, {
+    ...settings,
+    totalSteps,
+    queue,
+    group,
+    validation: validation === undefined ? 0 : engine.samples(validation).pointer,
+    labelColumn: classWeight?.column,
+    classWeights: classWeight && scope.copy(Float32Array.from(classWeight.weights)),
+    classCount: classWeight?.weights.length,
+    schedule: schedule && {
+      ...schedule,
+      points: scope.structs(
+        wt_schedule_point,
+        schedule.points.map(([step, ratio]) => ({ step, ratio })),
+      ),
+      pointCount: schedule.points.length,
+    },
+  });
 }
 
 /** A `wt_trainer` that lasts as long as its call. */
@@ -121,7 +72,8 @@ export class Trainer {
     this.#call = call;
     this.#core = call.engine.core;
     const { wasm, status } = this.#core;
-    configureOptimizer(this.#core, optimizer, request.settings.optimizer);
+    const rule = call.scope.struct(wt_optimizer_options, request.settings.optimizer);
+    this.#core.check(wasm.wt_optimizer_configure(optimizer, rule, status));
     const samples = call.engine.samples(request.samples).pointer;
     const options = createOptions(call, request, queue, group);
     this.pointer = call.scope.own(
@@ -158,19 +110,17 @@ export class Trainer {
     return this.#call.attempt(this.#advance);
   }
 
-  report(): TrainerReport {
-    const fields = this.#core.doubles(this.#core.wasm.wt_trainer_report(this.pointer), REPORT_FIELDS.length);
-    const report = {} as TrainerReport;
-    REPORT_FIELDS.forEach((name, place) => (report[name] = fields[place]));
-    return report;
+  report(): Report {
+    return this.#core.read(wt_report, this.#core.wasm.wt_trainer_report(this.pointer));
   }
 
   /** `epoch` counts from 1. Figures that the run does not have are left out. */
   epoch(epoch: number): EpochReport {
-    const history = this.#core.wasm.wt_trainer_history(this.pointer) >>> 0;
-    const [loss, accuracy, valLoss, valAccuracy] = this.#core.doubles(history + 32 * (epoch - 1), 4);
-    const known = Object.entries({ accuracy, valLoss, valAccuracy }).filter(([, value]) => !Number.isNaN(value));
-    return { epoch, loss, ...Object.fromEntries(known) };
+    const history = this.#core.wasm.wt_trainer_history(this.pointer);
+    const { training, validation } = this.#core.read(wt_epoch, history, epoch - 1);
+    const others = { accuracy: training.accuracy, valLoss: validation.loss, valAccuracy: validation.accuracy };
+    const known = Object.entries(others).filter(([, value]) => !Number.isNaN(value));
+    return { epoch, loss: training.loss, ...Object.fromEntries(known) };
   }
 
   history(): EpochReport[] {

@@ -1,7 +1,7 @@
 // Moves weights in and out of the core.
 
+import type { Dtype } from '#core';
 import { bytesOf } from '../base/bytes.js';
-import type { Dtype } from '../base/core-enums.js';
 import { WasmTrainError } from '../base/errors.js';
 import { volume, type TensorData } from '../base/shape.js';
 import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../formats/model-file.js';

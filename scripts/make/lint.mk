@@ -1,6 +1,6 @@
 # Formatters and linters.
 
-C_FILES := $(call find,src kernels_simd tests bench,*.[ch])
+C_FILES := $(call find,src kernels_simd tests bench scripts,*.[ch])
 C_HEADERS := $(filter %.h,$(C_FILES))
 TIDY_STAMPS := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -28,7 +28,7 @@ lint: lint-c lint-js lint-python lint-imports lint-api
 # From the top. clang-tidy finds circles of includes, and this finds those that point up.
 C_LEVELS := train checkpoint|distributed backend graph ops runtime base
 
-lint-imports: $(NODE_MODULES)
+lint-imports: $(NODE_MODULES) $(CORE_MODULE)
 	$(NPM_BIN)/depcruise js web demo examples
 	@above=binding; for level in $(foreach level,$(C_LEVELS),'$(level)'); do \
 	  ! grep -rE "^#include \"($$above)/" src | grep -E "^src/($$level)/" || exit 1; above="$$above|$$level"; \

@@ -1,7 +1,8 @@
 # The npm package in dist/: bundles, wasm files and declarations.
 
 TS_SOURCES := $(call find,js web,*.ts) $(call find,web,*.css)
-TS_INPUTS := $(TS_SOURCES) $(call folders,$(TS_SOURCES)) package.json $(wildcard tsconfig*.json) $(NODE_MODULES)
+TS_INPUTS := $(TS_SOURCES) $(call folders,$(TS_SOURCES)) package.json $(wildcard tsconfig*.json) $(NODE_MODULES) \
+  $(CORE_MODULE)
 
 # Each stands for all the files that its recipe writes.
 BUNDLES := dist/THIRD_PARTY_NOTICES.txt

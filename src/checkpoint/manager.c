@@ -22,8 +22,8 @@ struct wt_checkpoint_manager {
   entry *entries;
   int count;
   int capacity;
-  wt_checkpoint_name saved; // the id is empty before the first save
-  wt_checkpoint_name restored;
+  wt_checkpoint_id saved; // empty before the first save
+  wt_checkpoint_id restored;
 };
 
 wt_checkpoint_manager *wt_checkpoint_manager_create(wt_status *status) {
@@ -90,10 +90,10 @@ bool wt_checkpoint_register_save(wt_checkpoint_manager *manager, const char *ext
     slot->saver = saver;
     named = name_saver(slot);
   }
-  const wt_checkpoint_name saved = manager->saved;
+  const wt_checkpoint_id saved = manager->saved;
   wt_mutex_unlock(&manager->mutex);
 
-  if (!added || saver.is_core || !saved.id[0]) {
+  if (!added || saver.is_core || !saved.text[0]) {
     return added;
   }
   *late = wt_save_begin(&saved, &named, 1, status);
@@ -113,11 +113,11 @@ bool wt_checkpoint_register_restore(wt_checkpoint_manager *manager, const char *
     missed.size = slot->unclaimed_size;
     slot->unclaimed = NULL;
   }
-  const wt_checkpoint_name restored = manager->restored;
+  const wt_checkpoint_id restored = manager->restored;
   wt_mutex_unlock(&manager->mutex);
 
   if (missed.context && !restorer.check) {
-    restorer.restore(restorer.context, restored.id, &missed);
+    restorer.restore(restorer.context, restored.text, &missed);
   }
   free(missed.context);
   return added;
@@ -149,9 +149,18 @@ void wt_checkpoint_unregister(wt_checkpoint_manager *manager, const char *extens
   wt_mutex_unlock(&manager->mutex);
 }
 
-wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *prefix, wt_status *status) {
-  wt_checkpoint_name name;
-  if (!wt_checkpoint_parse_prefix(prefix, &name, status)) {
+static bool copy_id(wt_checkpoint_id *copy, const char *id, wt_status *status) {
+  const size_t length = strlen(id);
+  if (length == 0 || length >= WT_MAX_ID) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "\"%s\" is not a checkpoint's id.", id);
+  }
+  memcpy(copy->text, id, length + 1);
+  return true;
+}
+
+wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *id, wt_status *status) {
+  wt_checkpoint_id kept = {0};
+  if (!copy_id(&kept, id, status)) {
     return NULL;
   }
   int count = 0;
@@ -164,14 +173,14 @@ wt_save *wt_checkpoint_save(wt_checkpoint_manager *manager, const char *prefix, 
   }
   wt_mutex_unlock(&manager->mutex);
 
-  wt_save *save = savers ? wt_save_begin(&name, savers, count, status) : NULL;
+  wt_save *save = savers ? wt_save_begin(&kept, savers, count, status) : NULL;
   free(savers);
   return save;
 }
 
 void wt_checkpoint_commit(wt_checkpoint_manager *manager, const wt_save *save) {
   wt_mutex_lock(&manager->mutex);
-  manager->saved = *wt_save_name(save);
+  manager->saved = *wt_save_id(save);
   wt_mutex_unlock(&manager->mutex);
 }
 
@@ -207,9 +216,9 @@ static bool check_core_files(wt_checkpoint_manager *manager, const wt_file *file
   return true;
 }
 
-static void begin_restore(wt_checkpoint_manager *manager, const wt_checkpoint_name *name) {
+static void begin_restore(wt_checkpoint_manager *manager, const wt_checkpoint_id *id) {
   wt_mutex_lock(&manager->mutex);
-  manager->restored = *name;
+  manager->restored = *id;
   for (int i = 0; i < manager->count; i++) {
     free(manager->entries[i].unclaimed);
     manager->entries[i].unclaimed = NULL;
@@ -242,13 +251,13 @@ static bool keep_unclaimed(wt_checkpoint_manager *manager, const wt_file *file, 
   return slot != NULL;
 }
 
-bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *prefix, const wt_file *files, int count,
+bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *id, const wt_file *files, int count,
                            wt_status *status) {
-  wt_checkpoint_name name;
-  if (!wt_checkpoint_parse_prefix(prefix, &name, status) || !check_core_files(manager, files, count, status)) {
+  wt_checkpoint_id kept = {0};
+  if (!copy_id(&kept, id, status) || !check_core_files(manager, files, count, status)) {
     return false;
   }
-  begin_restore(manager, &name);
+  begin_restore(manager, &kept);
 
   // The application's files go first: only they can still fail, and the core's state is then untouched.
   for (int round = 0; round < 2; round++) {
@@ -261,7 +270,7 @@ bool wt_checkpoint_restore(wt_checkpoint_manager *manager, const char *prefix, c
         return false;
       }
       if (restorer.restore) {
-        restorer.restore(restorer.context, name.id, &files[i]);
+        restorer.restore(restorer.context, id, &files[i]);
       }
     }
   }

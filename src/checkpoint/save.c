@@ -3,7 +3,6 @@
 #include "base/status.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,13 +23,12 @@ struct wt_content {
 };
 
 struct wt_save {
-  wt_checkpoint_name name;
+  wt_checkpoint_id id;
   wt_content *contents;
   int count;
-  size_t parts_given;
+  int parts_given;
   int extras_given; // how many contents have been looked at for the application's files
   uint8_t *buffer;
-  char key[2 * WT_MAX_KEY + WT_MAX_EXTENSION];
   wt_chunk chunk;
   wt_saved_file file;
 };
@@ -65,19 +63,19 @@ void wt_content_finish(wt_content *content, const char *failure) {
   atomic_store_explicit(&content->finished, true, memory_order_release);
 }
 
-wt_save *wt_save_begin(const wt_checkpoint_name *name, const wt_named_saver *savers, int count, wt_status *status) {
+wt_save *wt_save_begin(const wt_checkpoint_id *id, const wt_named_saver *savers, int count, wt_status *status) {
   wt_save *save = wt_allocate(sizeof *save, "a save", status);
   wt_content *contents = save ? wt_allocate((double)count * sizeof *contents, "a save", status) : NULL;
   if (!contents) {
     free(save);
     return NULL;
   }
-  save->name = *name;
+  save->id = *id;
   save->contents = contents;
   save->count = count;
   for (int i = 0; i < count; i++) {
     contents[i].source = savers[i];
-    savers[i].saver.save(savers[i].saver.context, save->name.id, &contents[i]);
+    savers[i].saver.save(savers[i].saver.context, save->id.text, &contents[i]);
   }
   return save;
 }
@@ -97,8 +95,8 @@ void wt_save_destroy(wt_save *save) {
   free(save);
 }
 
-const wt_checkpoint_name *wt_save_name(const wt_save *save) {
-  return &save->name;
+const wt_checkpoint_id *wt_save_id(const wt_save *save) {
+  return &save->id;
 }
 
 static bool is_core(const wt_content *content) {
@@ -177,23 +175,19 @@ static void gather(wt_save *save, const wt_content *content, size_t *skip, size_
   }
 }
 
-static const char *separator(const wt_save *save) {
-  return save->name.folder[0] ? "/" : "";
-}
-
 static bool next_part(wt_save *save) {
-  const size_t parts = (core_size(save) + WT_PART_BYTES - 1) / WT_PART_BYTES;
+  const int parts = (int)((core_size(save) + WT_PART_BYTES - 1) / WT_PART_BYTES);
   if (save->parts_given == parts) {
     return false;
   }
-  size_t skip = save->parts_given * WT_PART_BYTES;
+  size_t skip = (size_t)save->parts_given * WT_PART_BYTES;
   for (int i = 0; i < save->count; i++) {
     if (is_core(&save->contents[i])) {
       gather(save, &save->contents[i], &skip, WT_PART_BYTES);
     }
   }
-  snprintf(save->key, sizeof save->key, "%s%s%s_temp/part-%05zu-of-%05zu", save->name.folder, separator(save),
-           save->name.id, save->parts_given++, parts);
+  save->chunk.part = save->parts_given++;
+  save->chunk.parts = parts;
   return true;
 }
 
@@ -204,8 +198,6 @@ static bool next_extra(wt_save *save) {
       size_t skip = 0;
       gather(save, content, &skip, content->size);
       save->chunk.extension = content->source.extension;
-      snprintf(save->key, sizeof save->key, "%s%s%s.%s", save->name.folder, separator(save), save->name.id,
-               content->source.extension);
       return true;
     }
   }
@@ -213,7 +205,7 @@ static bool next_extra(wt_save *save) {
 }
 
 const wt_chunk *wt_save_next_chunk(wt_save *save) {
-  save->chunk = (wt_chunk){.key = save->key, .data = save->buffer};
+  save->chunk = (wt_chunk){.data = save->buffer};
   if (!next_part(save) && !next_extra(save)) {
     return NULL;
   }

@@ -4,10 +4,14 @@
 #include "wasmtrain.h"
 
 typedef struct {
+  char text[WT_MAX_ID];
+} wt_checkpoint_id;
+
+typedef struct {
   char extension[WT_MAX_EXTENSION];
   wt_saver saver;
 } wt_named_saver;
 
 // Calls each of the savers.
-wt_save *wt_save_begin(const wt_checkpoint_name *name, const wt_named_saver *savers, int count, wt_status *status);
-const wt_checkpoint_name *wt_save_name(const wt_save *save);
+wt_save *wt_save_begin(const wt_checkpoint_id *id, const wt_named_saver *savers, int count, wt_status *status);
+const wt_checkpoint_id *wt_save_id(const wt_save *save);

@@ -17,7 +17,7 @@ typedef struct {
 
 wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt_image_options *options,
                                  wt_status *status) {
-  if (options->size < 1 || options->resize_to < options->size || options->resize_to > 4096) {
+  if (options->size < 1 || options->resize_to < options->size || options->resize_to > WT_MAX_IMAGE_SIDE) {
     wt_fail(status, WT_INVALID_ARGUMENT, "Photos cannot be resized to %d and then cropped to %d.", options->resize_to,
             options->size);
     return NULL;

@@ -24,8 +24,8 @@ static void add_restorer(const char *extension, wt_restorer restorer) {
   CHECK(wt_checkpoint_register_restore(manager, extension, restorer, &last_status));
 }
 
-static wt_save *begin_save(const char *prefix) {
-  wt_save *save = wt_checkpoint_save(manager, prefix, &last_status);
+static wt_save *begin_save(const char *id) {
+  wt_save *save = wt_checkpoint_save(manager, id, &last_status);
   CHECK(save);
   return save;
 }
@@ -39,75 +39,38 @@ static void end_save(wt_save *save) {
   wt_save_destroy(save);
 }
 
-static void save_and_commit(const char *prefix) {
-  wt_save *save = begin_save(prefix);
+static void save_and_commit(const char *id) {
+  wt_save *save = begin_save(id);
   CHECK(is_done(save));
   wt_checkpoint_commit(manager, save);
   wt_save_destroy(save);
 }
 
-static bool restore(const char *prefix, const wt_file *files, int count) {
-  return wt_checkpoint_restore(manager, prefix, files, count, &last_status);
+static bool restore(const char *id, const wt_file *files, int count) {
+  return wt_checkpoint_restore(manager, id, files, count, &last_status);
 }
 
-static void test_prefixes(void) {
-  static const char *const PREFIX_FOLDER_ID[][3] = {
-      {"dir/ckpt-7", "dir", "ckpt-7"},
-      {"dir/ckpt-7/part-00000-of-00001", "dir", "ckpt-7"},
-      {"dir/ckpt-7_temp/part-00000-of-00001", "dir", "ckpt-7"},
-      {"dir/ckpt-7_temp", "dir", "ckpt-7"},
-      {"dir/ckpt-7/", "dir", "ckpt-7"},
-      {"ckpt-120", "", "ckpt-120"},
-      {"/runs/run-2/ckpt-0", "/runs/run-2", "ckpt-0"},
-  };
-  for (size_t i = 0; i < sizeof PREFIX_FOLDER_ID / sizeof PREFIX_FOLDER_ID[0]; i++) {
-    const char *const *row = PREFIX_FOLDER_ID[i];
-    begin_case("the prefix %s", row[0]);
-    wt_checkpoint_name name;
-    CHECK(wt_checkpoint_parse_prefix(row[0], &name, &last_status));
-    CHECK(strcmp(name.folder, row[1]) == 0 && strcmp(name.id, row[2]) == 0);
-  }
-}
-
-static void test_prefixes_without_an_id(void) {
-  static const char *const PREFIXES[] = {
-      "", "/", "dir", "dir/ckpt", "dir/ckpt-", "dir/-7", "dir/ckpt-7a", "_temp", "dir/part-00000-of-00001",
-  };
-  begin_with_new_manager("a prefix without an id calls nothing");
-  witness seen = {0};
-  add_saver("a", application_saver(&seen));
-  add_restorer("a", application_restorer(&seen));
-  const wt_file file = text_file("a", "text");
-  for (size_t i = 0; i < sizeof PREFIXES / sizeof PREFIXES[0]; i++) {
-    begin_part("the prefix \"%s\"", PREFIXES[i]);
-    CHECK(!wt_checkpoint_save(manager, PREFIXES[i], &last_status) && failed_with(WT_NOT_FOUND, PREFIXES[i]));
-    CHECK(!restore(PREFIXES[i], &file, 1) && failed_with(WT_NOT_FOUND, PREFIXES[i]));
-  }
-  CHECK(seen.calls == 0);
-}
-
-// A text of `length` bytes that ends in `tail`.
-static char *padded(const char *tail, size_t length) {
-  char *text = memset(zeroed(length + 1), 'x', length);
-  memcpy(text + length - strlen(tail), tail, strlen(tail) + 1);
-  return text;
+static char *text_of_length(size_t length) {
+  return memset(zeroed(length + 1), 'x', length);
 }
 
 static void test_limits_of_names(void) {
   begin_with_new_manager("the longest names are kept whole, and bad ones refused");
   witness seen = {.text = "text"};
-  const char *prefix = padded("/ckpt-7", WT_MAX_KEY - 1);
-  const char *extension = padded("", WT_MAX_EXTENSION - 1);
-  char key[WT_MAX_KEY + WT_MAX_EXTENSION];
-  snprintf(key, sizeof key, "%s.%s", prefix, extension);
+  const char *id = text_of_length(WT_MAX_ID - 1);
+  const char *extension = text_of_length(WT_MAX_EXTENSION - 1);
   add_saver(extension, application_saver(&seen));
-  wt_save *save = begin_save(prefix);
-  CHECK(is_done(save) && next_chunk_is(save, key, "text"));
+  wt_save *save = begin_save(id);
+  CHECK(is_done(save) && next_chunk_is(save, extension, "text") && witnessed(&seen, 1, id, "text"));
   end_save(save);
 
-  CHECK(!wt_checkpoint_save(manager, padded("/ckpt-7", WT_MAX_KEY), &last_status));
-  CHECK(failed_with(WT_INVALID_ARGUMENT, "255 bytes"));
-  const char *const extensions[] = {"", "a/b", padded("", WT_MAX_EXTENSION)};
+  const char *const ids[] = {"", text_of_length(WT_MAX_ID)};
+  for (int i = 0; i < 2; i++) {
+    CHECK(!wt_checkpoint_save(manager, ids[i], &last_status) && failed_with(WT_INVALID_ARGUMENT, "checkpoint's id"));
+    CHECK(!restore(ids[i], NULL, 0) && failed_with(WT_INVALID_ARGUMENT, "checkpoint's id"));
+  }
+  CHECK(seen.calls == 1);
+  const char *const extensions[] = {"", "a/b", text_of_length(WT_MAX_EXTENSION)};
   for (int i = 0; i < 3; i++) {
     CHECK(!wt_checkpoint_register_save(manager, extensions[i], application_saver(&seen), &save, &last_status));
     CHECK(failed_with(WT_INVALID_ARGUMENT, "not a file extension"));
@@ -126,14 +89,14 @@ static void test_registration(void) {
   CHECK(wt_checkpoint_has_save(manager, "a") && !wt_checkpoint_has_restore(manager, "a"));
   CHECK(!wt_checkpoint_has_save(manager, "b") && wt_checkpoint_has_restore(manager, "b"));
 
-  save_and_commit("dir/ckpt-1");
+  save_and_commit("ckpt-1");
   wt_save *late = NULL;
   CHECK(!wt_checkpoint_register_save(manager, "a", application_saver(&second), &late, &last_status) && !late);
   CHECK(failed_with(WT_ALREADY_EXISTS, "save callback for \"a\""));
   CHECK(!wt_checkpoint_register_restore(manager, "b", application_restorer(&second), &last_status));
   CHECK(failed_with(WT_ALREADY_EXISTS, "restore callback for \"b\""));
-  save_and_commit("dir/ckpt-2");
-  CHECK(restore("dir/ckpt-2", (wt_file[]){text_file("b", "text")}, 1));
+  save_and_commit("ckpt-2");
+  CHECK(restore("ckpt-2", (wt_file[]){text_file("b", "text")}, 1));
   CHECK(first.calls == 3 && second.calls == 0);
 
   add_restorer("a", application_restorer(&first));
@@ -150,7 +113,7 @@ static void test_saving(void) {
   add_saver("cursor", core_saver(&seen[2]));
   add_saver("empty", application_saver(&seen[3]));
 
-  wt_save *save = begin_save("dir/ckpt-7_temp/part-00000-of-00001");
+  wt_save *save = begin_save("ckpt-7");
   CHECK(is_done(save));
   for (int i = 0; i < 4; i++) {
     const wt_saved_file *file = wt_save_file(save, i);
@@ -158,8 +121,8 @@ static void test_saving(void) {
     CHECK(file->size == strlen(seen[i].text) && file->is_core == (i % 2 == 0) && !file->failure);
   }
   CHECK(strcmp(wt_save_file(save, 2)->extension, "cursor") == 0 && !wt_save_file(save, 4));
-  CHECK(next_chunk_is(save, "dir/ckpt-7_temp/part-00000-of-00001", "weights,cursor"));
-  CHECK(next_chunk_is(save, "dir/ckpt-7.txt", "notes") && next_chunk_is(save, "dir/ckpt-7.empty", ""));
+  CHECK(next_chunk_is(save, NULL, "weights,cursor"));
+  CHECK(next_chunk_is(save, "txt", "notes") && next_chunk_is(save, "empty", ""));
   end_save(save);
 }
 
@@ -181,10 +144,8 @@ static void check_parts(size_t size, size_t parts) {
 
   CHECK(is_done(save));
   for (size_t part = 0; part < parts; part++) {
-    char key[64];
-    snprintf(key, sizeof key, "ckpt-1_temp/part-0000%zu-of-0000%zu", part, parts);
     const wt_chunk *chunk = wt_save_next_chunk(save);
-    CHECK(chunk && strcmp(chunk->key, key) == 0 && !chunk->extension);
+    CHECK(chunk && chunk->part == (int)part && chunk->parts == (int)parts && !chunk->extension);
     CHECK(chunk->size == (part + 1 < parts ? WT_PART_BYTES : size - part * WT_PART_BYTES));
     CHECK(same_bits(chunk->data, bytes + part * WT_PART_BYTES, chunk->size));
   }
@@ -200,7 +161,7 @@ static void test_restoring(void) {
   add_restorer("present", application_restorer(&present));
   add_restorer("absent", application_restorer(&absent));
   const wt_file files[] = {text_file("unknown", "?"), text_file("core", "weights"), text_file("present", "notes")};
-  CHECK(restore("dir/ckpt-7/part-00000-of-00001", files, 3));
+  CHECK(restore("ckpt-7", files, 3));
   CHECK(witnessed(&core, 1, "ckpt-7", "weights") && witnessed(&present, 1, "ckpt-7", "notes") && absent.calls == 0);
 }
 
@@ -224,9 +185,9 @@ static void test_late_restorer(void) {
   begin_with_new_manager("a late restorer gets the last restored content, though its file is gone");
   const wt_file older[] = {text_file("notes", "old"), text_file("dropped", "old")};
   const wt_file newer[] = {text_file("notes", "new"), text_file("empty", ""), text_file("core", "unchecked")};
-  CHECK(restore("dir/ckpt-6", older, 2) && restore("dir/ckpt-7", newer, 3));
+  CHECK(restore("ckpt-6", older, 2) && restore("ckpt-7", newer, 3));
   memset(newer[0].context, '?', newer[0].size);
-  save_and_commit("dir/ckpt-8");
+  save_and_commit("ckpt-8");
 
   witness notes = {0};
   witness empty = {0};
@@ -243,19 +204,19 @@ static void test_late_saver(void) {
   witness early = {.text = "early"};
   witness notes = {.text = "notes"};
   witness core = {0};
-  wt_save_destroy(begin_save("dir/ckpt-5"));
+  wt_save_destroy(begin_save("ckpt-5"));
   CHECK(!add_saver("early", application_saver(&early)) && early.calls == 0);
-  save_and_commit("dir/ckpt-6");
-  save_and_commit("dir/ckpt-7");
-  wt_save_destroy(begin_save("dir/ckpt-8"));
+  save_and_commit("ckpt-6");
+  save_and_commit("ckpt-7");
+  wt_save_destroy(begin_save("ckpt-8"));
 
   wt_save *late = add_saver("txt", application_saver(&notes));
   CHECK(witnessed(&notes, 1, "ckpt-7", "notes") && early.calls == 3);
-  CHECK(is_done(late) && next_chunk_is(late, "dir/ckpt-7.txt", "notes"));
+  CHECK(is_done(late) && next_chunk_is(late, "txt", "notes"));
   end_save(late);
   // The core's state has moved on since, and would not match the rest of the checkpoint.
   CHECK(!add_saver("core", core_saver(&core)) && core.calls == 0);
-  save_and_commit("dir/ckpt-9");
+  save_and_commit("ckpt-9");
   CHECK(witnessed(&notes, 2, "ckpt-9", "notes") && core.calls == 1);
 }
 
@@ -302,8 +263,7 @@ static void check_failing_application_saver(mishap what) {
   CHECK(is_done(save));
   const char *failure = wt_save_file(save, 0)->failure;
   CHECK(failure && strstr(failure, gives_up ? "It took too long." : "no memory"));
-  CHECK(next_chunk_is(save, "ckpt-1_temp/part-00000-of-00001", "weights") &&
-        next_chunk_is(save, "ckpt-1.txt", "notes"));
+  CHECK(next_chunk_is(save, NULL, "weights") && next_chunk_is(save, "txt", "notes"));
   end_save(save);
 }
 
@@ -363,8 +323,6 @@ static void check_restorer_that_registers(bool is_late) {
 }
 
 int main(void) {
-  test_prefixes();
-  test_prefixes_without_an_id();
   test_limits_of_names();
   test_registration();
   test_saving();

@@ -150,7 +150,7 @@ static void test_restoring_anywhere(void) {
     const checkpoint saved = save_after(advances);
     wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
     training *run = fresh_run(manager);
-    CHECK(wt_checkpoint_restore(manager, "run/ckpt-1", saved.files, saved.count, &last_status));
+    CHECK(wt_checkpoint_restore(manager, "ckpt-1", saved.files, saved.count, &last_status));
     train_to_end(run, NEVER);
     CHECK(fingerprint(run) == expected.fingerprint);
     training_destroy(run);

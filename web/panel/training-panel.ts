@@ -1,6 +1,6 @@
 import { abortable, abortReason } from '../../js/base/async.js';
 import { describe, invalid } from '../../js/base/errors.js';
-import type { CheckpointInfo } from '../../js/model/checkpoints/checkpoints.js';
+import type { CheckpointInfo } from '../../js/model/checkpoints/types.js';
 import type { TrainingOptions } from '../../js/model/fit-types.js';
 import { Status, type TrainingPanelState } from './status.js';
 import { View } from './view.js';

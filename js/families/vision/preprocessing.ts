@@ -1,3 +1,4 @@
+import { WT_MAX_IMAGE_SIDE } from '#core';
 import { invalid } from '../../base/errors.js';
 import { arrayOf, boolean, finite, integerFrom, positive, record } from '../../base/options.js';
 
@@ -12,17 +13,14 @@ export interface Preprocessing {
   std: number[];
 }
 
-/** As in the core. */
-const LARGEST_SIDE = 4096;
-
 export function readPreprocessing(given: unknown): Preprocessing {
   const fields = record(given, 'The preprocessing');
   const [mean, std] = [arrayOf(finite)(fields.mean, 'mean'), arrayOf(positive)(fields.std, 'std')];
   if (mean.length !== 3 || std.length !== 3) throw invalid('mean and std must have a number for each of 3 channels.');
-  const size = integerFrom(1, LARGEST_SIDE)(fields.size, 'The size of the input');
+  const size = integerFrom(1, WT_MAX_IMAGE_SIDE)(fields.size, 'The size of the input');
   return {
     size,
-    resizeTo: integerFrom(size, LARGEST_SIDE)(fields.resizeTo, 'The size before cropping'),
+    resizeTo: integerFrom(size, WT_MAX_IMAGE_SIDE)(fields.resizeTo, 'The size before cropping'),
     keepEdges: boolean(fields.keepEdges, 'keepEdges'),
     stretch: boolean(fields.stretch ?? false, 'stretch'),
     bicubic: boolean(fields.bicubic, 'bicubic'),

@@ -2,8 +2,9 @@
 
 import type { ByteSource } from '../../base/bytes.js';
 import { WasmTrainError } from '../../base/errors.js';
+import { fileNameOf } from '../../checkpoint/keys.js';
 import { decodeManifest, encodeManifest, type Hasher, type Manifest } from '../../checkpoint/manifest.js';
-import { verify, type Chunk } from '../../checkpoint/shelf.js';
+import { verify, type Chunk } from '../../checkpoint/stored-run.js';
 import { layOutSafetensors, openSafetensors } from '../../formats/safetensors.js';
 import { host } from '../../host.js';
 
@@ -11,7 +12,7 @@ const MANIFEST_KEY = 'wasmtrain.checkpoint';
 
 export async function packArchive(manifest: Manifest, chunks: Chunk[], hash: Hasher): Promise<Uint8Array<ArrayBuffer>> {
   const { bytes, regions } = layOutSafetensors(
-    chunks.map((chunk) => ({ name: manifest.id + chunk.suffix, dtype: 'U8', shape: [chunk.bytes.length] })),
+    chunks.map((chunk) => ({ name: fileNameOf(manifest.id, chunk.suffix), dtype: 'U8', shape: [chunk.bytes.length] })),
     { [MANIFEST_KEY]: await encodeManifest(manifest, hash) },
   );
   for (const [index, chunk] of chunks.entries()) {
@@ -34,7 +35,7 @@ export async function unpackArchive(
   const manifest = await decodeManifest(json, hash);
   const chunks: Chunk[] = [];
   for (const entry of manifest.chunks) {
-    const key = manifest.id + entry.suffix;
+    const key = fileNameOf(manifest.id, entry.suffix);
     const tensor = tensors.get(key);
     chunks.push(await verify(entry, tensor && (await source.read(tensor.offset, tensor.byteLength)), key, hash));
   }

@@ -2,7 +2,7 @@ import { ignore, withTimeout } from '../../base/async.js';
 import { bytesOf, encodeText } from '../../base/bytes.js';
 import { describe, hasCode, invalid, WasmTrainError } from '../../base/errors.js';
 import { callback } from '../../base/options.js';
-import { applicationExtension } from '../../checkpoint/names.js';
+import { applicationExtension } from '../../checkpoint/keys.js';
 import type { Session } from '../session.js';
 
 export type Content = string | ArrayBuffer | ArrayBufferView;

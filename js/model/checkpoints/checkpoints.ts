@@ -2,27 +2,10 @@ import { sourceOf } from '../../base/bytes.js';
 import { describe, invalid } from '../../base/errors.js';
 import { onDemand } from '../../base/on-demand.js';
 import { readOptions, signal } from '../../base/options.js';
-import { runName } from '../../checkpoint/names.js';
-import type { EngineFiles } from '../../host.js';
+import { runName } from '../../checkpoint/keys.js';
 import { ENGINE_FILE_RULES } from '../builds.js';
-import { briefOwner, Place, storeOption, type StoreOption } from './place.js';
-
-export interface CheckpointInfo {
-  name: string;
-  step: number;
-  totalSteps: number;
-  finished: boolean;
-  /** In milliseconds since 1970, as `Date.now()` gives it. */
-  savedAt: number;
-}
-
-export interface StoreOptions {
-  store?: StoreOption;
-}
-
-export interface TransferOptions extends StoreOptions, EngineFiles {
-  signal?: AbortSignal;
-}
+import { briefOwner, StoreLocation, storeOption } from './store-location.js';
+import type { CheckpointInfo, StoreOptions, TransferOptions } from './types.js';
 
 const TRANSFER_RULES = { store: storeOption, signal, ...ENGINE_FILE_RULES };
 
@@ -39,9 +22,9 @@ export const checkpoints = {
 
   /** Deletes a run, if there is one of that name. */
   async delete(name: string, options?: StoreOptions): Promise<void> {
-    const place = new Place(readOptions(options, { store: storeOption }, 'checkpoints.delete').store);
-    await place.withLock(runName(name, 'The name'), briefOwner(), async () =>
-      (await loadRuns()).deleteRun(name, place),
+    const location = new StoreLocation(readOptions(options, { store: storeOption }, 'checkpoints.delete').store);
+    await location.withLock(runName(name, 'The name'), briefOwner(), async () =>
+      (await loadRuns()).deleteRun(name, location),
     );
   },
 

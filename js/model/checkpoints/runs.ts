@@ -3,14 +3,14 @@
 import { throwIfAborted } from '../../base/async.js';
 import { decodeText, type ByteSource } from '../../base/bytes.js';
 import { hasCode, WasmTrainError } from '../../base/errors.js';
+import { isManifestKey, prefixOf } from '../../checkpoint/keys.js';
 import { decodeManifest, type Hasher, type Manifest } from '../../checkpoint/manifest.js';
-import { folderOf } from '../../checkpoint/names.js';
-import { MANIFEST_SUFFIX, Shelf } from '../../checkpoint/shelf.js';
 import { guard } from '../../checkpoint/store.js';
+import { StoredRun } from '../../checkpoint/stored-run.js';
 import { Connection } from '../connection.js';
 import { packArchive, unpackArchive } from './archive.js';
-import type { CheckpointInfo, TransferOptions } from './checkpoints.js';
-import { briefOwner, Place, type StoreOption } from './place.js';
+import { briefOwner, StoreLocation, type StoreOption } from './store-location.js';
+import type { CheckpointInfo, TransferOptions } from './types.js';
 
 const EXPORT_ATTEMPTS = 5;
 
@@ -29,10 +29,14 @@ async function withHasher<T>(options: TransferOptions, work: (hash: Hasher) => P
 }
 
 /** Gives undefined if no checkpoint of the run is whole. */
-async function packNewest(shelf: Shelf, ids: string[], hash: Hasher): Promise<Uint8Array<ArrayBuffer> | undefined> {
-  for (const manifest of await shelf.manifests(ids)) {
+async function packNewest(
+  stored: StoredRun,
+  ids: string[],
+  hash: Hasher,
+): Promise<Uint8Array<ArrayBuffer> | undefined> {
+  for (const manifest of await stored.manifests(ids)) {
     try {
-      return await packArchive(manifest, await shelf.read(manifest), hash);
+      return await packArchive(manifest, await stored.read(manifest), hash);
     } catch (error) {
       if (!hasCode(error, 'BAD_FILE')) throw error;
     }
@@ -42,10 +46,10 @@ async function packNewest(shelf: Shelf, ids: string[], hash: Hasher): Promise<Ui
 
 /** The newest manifest of each run that has keys with `prefix`. Checksums are not checked. */
 async function newestManifests(option: StoreOption | undefined, prefix: string): Promise<Map<string, Manifest>> {
-  const store = guard(new Place(option).open());
+  const store = guard(new StoreLocation(option).open());
   const newest = new Map<string, Manifest>();
   for (const key of await store.list(prefix)) {
-    const bytes = key.endsWith(MANIFEST_SUFFIX) && (await store.get(key));
+    const bytes = isManifestKey(key) && (await store.get(key));
     // One run that cannot be read must not hide the others.
     const manifest = bytes && (await decodeManifest(decodeText(bytes)).catch(() => undefined));
     if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1))
@@ -55,7 +59,7 @@ async function newestManifests(option: StoreOption | undefined, prefix: string):
 }
 
 export async function newestManifest(name: string, store: StoreOption | undefined): Promise<Manifest | undefined> {
-  return (await newestManifests(store, `${folderOf(name)}/`)).get(name);
+  return (await newestManifests(store, prefixOf(name))).get(name);
 }
 
 export async function listRuns(store: StoreOption | undefined): Promise<CheckpointInfo[]> {
@@ -64,19 +68,19 @@ export async function listRuns(store: StoreOption | undefined): Promise<Checkpoi
 }
 
 /** The caller holds the run's lock. */
-export function deleteRun(name: string, place: Place): Promise<void> {
-  return new Shelf(place.open(), name, () => Promise.resolve('')).removeAllBut([]);
+export function deleteRun(name: string, location: StoreLocation): Promise<void> {
+  return new StoredRun(location.open(), name, () => Promise.resolve('')).removeAllBut([]);
 }
 
 export function exportRun(name: string, settings: TransferOptions): Promise<Uint8Array<ArrayBuffer>> {
-  const store = new Place(settings.store).open();
+  const store = new StoreLocation(settings.store).open();
   return withHasher(settings, async (hash) => {
-    const shelf = new Shelf(store, name, hash);
+    const stored = new StoredRun(store, name, hash);
     // A run that is still training may prune a checkpoint while it is being read.
     for (let attempt = 0; attempt < EXPORT_ATTEMPTS; attempt++) {
-      const ids = await shelf.ids();
+      const ids = await stored.ids();
       if (ids.length === 0) throw new WasmTrainError('NOT_FOUND', `There is no checkpoint "${name}" in this store.`);
-      const bytes = await packNewest(shelf, ids, hash);
+      const bytes = await packNewest(stored, ids, hash);
       if (bytes) return bytes;
     }
     throw new WasmTrainError('BAD_FILE', `Every checkpoint of "${name}" is damaged.`);
@@ -84,20 +88,20 @@ export function exportRun(name: string, settings: TransferOptions): Promise<Uint
 }
 
 export function importRun(source: ByteSource, settings: TransferOptions): Promise<CheckpointInfo> {
-  const place = new Place(settings.store);
+  const location = new StoreLocation(settings.store);
   return withHasher(settings, async (hash) => {
     const { manifest, chunks } = await unpackArchive(source, hash);
-    const shelf = new Shelf(place.open(), manifest.name, hash);
-    await place.withLock(manifest.name, briefOwner(), async () => {
-      const [present] = await shelf.manifests(await shelf.ids());
+    const stored = new StoredRun(location.open(), manifest.name, hash);
+    await location.withLock(manifest.name, briefOwner(), async () => {
+      const [present] = await stored.manifests(await stored.ids());
       if (present && !present.finished && present.run !== manifest.run) {
         const message = `This store has another, unfinished run called "${manifest.name}". Delete that one first.`;
         throw new WasmTrainError('ALREADY_EXISTS', message);
       }
       throwIfAborted(settings.signal);
-      const { id, sequence } = await shelf.nextPlace(manifest.step);
-      await shelf.add({ ...manifest, id, sequence }, chunks);
-      await shelf.removeAllBut([id]);
+      const { id, sequence } = await stored.nextId(manifest.step);
+      await stored.add({ ...manifest, id, sequence }, chunks);
+      await stored.removeAllBut([id]);
     });
     return infoOf(manifest);
   });

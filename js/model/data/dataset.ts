@@ -1,9 +1,9 @@
 // Turns `{ x, y, sampleWeight }` into the columns that feed a model's graph.
 
-import { DTYPE_BYTES } from '../../base/core-enums.js';
+import { WT_WEIGHT_COLUMN } from '#core';
 import { describe, invalid, quoteAll } from '../../base/errors.js';
 import { anything, isRecord, readOptions } from '../../base/options.js';
-import { OPEN, volume } from '../../base/shape.js';
+import { bytesPerValue, OPEN, volume } from '../../base/shape.js';
 import type { InputSpec } from '../../graph/spec.js';
 import type { Batch } from '../../protocol/samples.js';
 import { isData, readInputArray, readMatchingArray, type Data, type SampleArray } from './arrays.js';
@@ -20,7 +20,7 @@ export interface Dataset {
 }
 
 /** The core weights each sample's loss by the column of this name. */
-export const WEIGHT_COLUMN = '@weight';
+export const WEIGHT_COLUMN = WT_WEIGHT_COLUMN;
 
 export interface Sequences {
   label: string;
@@ -109,7 +109,7 @@ export function readExamples(data: unknown, inputs: InputSpec[], outputs: string
 export function measure(columns: ColumnSource[], sequences?: Sequences): { bytes: number; length: number } {
   let [bytes, length] = [0, 1];
   for (let sample = 0; sample < columns[0].count; sample++) {
-    for (const { spec, sizeOf } of columns) bytes += DTYPE_BYTES[spec.dtype] * (sizeOf?.(sample) ?? 1);
+    for (const { spec, sizeOf } of columns) bytes += bytesPerValue(spec.dtype) * (sizeOf?.(sample) ?? 1);
     length = Math.max(length, sequences?.lengthOf(sample) ?? 1);
   }
   return { bytes, length };

@@ -1,27 +1,15 @@
 // One server of a factory, as the calls that the core makes of it.
 
+import { wt_transport_call } from '#core';
 import { ignore } from '../../base/async.js';
 import { bytesOf } from '../../base/bytes.js';
 import { describe } from '../../base/errors.js';
 import type { Rendezvous, RendezvousKey, ServerDefinition, ServerFactory } from './server-factory.js';
 
-/** In the order of `transport_call` in src/binding.c. */
-export const TRANSPORT_CALLS = [
-  'accept',
-  'init',
-  'initLink',
-  'start',
-  'receive',
-  'stop',
-  'join',
-  'deleteLink',
-  'delete',
-] as const;
-
 /** How long each step of shutting down may take, so that a dead peer cannot hold up a cancel for long. */
 export const SHUTDOWN_SECONDS = 5;
 
-export type TransportCall = Exclude<(typeof TRANSPORT_CALLS)[number], 'accept'>;
+export type TransportCall = Exclude<(typeof wt_transport_call)[number], 'accept'>;
 /** Only `receive` takes a key, and gives bytes. */
 export type Transport = (call: TransportCall, key?: RendezvousKey) => Promise<Uint8Array | undefined>;
 

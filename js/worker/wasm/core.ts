@@ -1,9 +1,8 @@
+import { wt_shape, wt_status, type Pointer, type Struct } from '#core';
 import { showBytes } from '../../base/bytes.js';
-import { CODES } from '../../base/core-enums.js';
 import { WasmTrainError } from '../../base/errors.js';
-import type { Exports, Imports, Pointer } from './exports.js';
-import { createMemory, growTo, instantiate } from './instance.js';
-import { textAt } from './printf.js';
+import { createMemory, growTo, instantiate, type Callbacks, type Wasm } from './instance.js';
+import { readText, readValue } from './struct.js';
 
 /**
  * One instance of the C core, with typed access to its memory.
@@ -13,35 +12,27 @@ import { textAt } from './printf.js';
  */
 export class Core {
   readonly memory: WebAssembly.Memory;
-  readonly wasm: Exports;
+  readonly wasm: Wasm;
   /** The `wt_status` that every call fills in. */
   readonly status: Pointer;
   /** Whoever hands C a callback puts its other half here. */
-  readonly imports: Partial<Imports> = {};
+  readonly imports: Callbacks = {};
   /** The memory does not grow past this many bytes. */
   limit = Infinity;
 
   constructor(module: WebAssembly.Module, flags: Int32Array | undefined) {
     this.memory = createMemory(flags !== undefined);
-    const imports: Imports = {
-      cancelled: (...args) => this.imports.cancelled?.(...args),
-      save: (...args) => this.imports.save?.(...args),
-      restore: (...args) => this.imports.restore?.(...args),
-      read: (...args) => this.imports.read?.(...args),
-      transport: (...args) => this.imports.transport?.(...args) ?? false,
-      received: (...args) => this.imports.received?.(...args),
-    };
-    this.wasm = instantiate(module, this.memory, flags, imports, () => this.limit);
+    this.wasm = instantiate(module, this.memory, flags, this.imports, () => this.limit);
     this.wasm.__wasm_call_ctors();
     this.status = this.wasm.wt_js_status();
   }
 
   /** The error of the call that has just failed. */
   error(status = this.status): WasmTrainError {
-    const code = CODES[this.ints(status, 1)[0]] ?? 'WORKER_FAILED';
+    const { code, message } = this.read(wt_status, status);
     const isLimited = code === 'OUT_OF_MEMORY' && this.limit < Infinity;
     const hint = isLimited ? ` memoryLimit is ${showBytes(this.limit)}, and estimateMemory tells the need.` : '';
-    return new WasmTrainError(code, this.text(status + 4) + hint);
+    return new WasmTrainError(code === 'OK' ? 'WORKER_FAILED' : code, message + hint);
   }
 
   /** For the little that must never fail under a limit. */
@@ -82,18 +73,23 @@ export class Core {
     return new Float32Array(this.memory.buffer, at >>> 0, count);
   }
 
-  doubles(at: Pointer, count: number): Float64Array {
-    return new Float64Array(this.memory.buffer, at >>> 0, count);
-  }
-
   text(at: Pointer): string {
-    return textAt(this.memory.buffer, at);
+    return readText(this.memory.buffer, at);
   }
 
-  /** Reads a `wt_shape`. */
+  /** Reads a struct, or one of an array of them. */
+  read<Value>(struct: Struct<Value>, at: Pointer, index = 0): Value {
+    return readValue(new DataView(this.memory.buffer), (at >>> 0) + index * struct.size, struct) as Value;
+  }
+
+  /** Reads the structs that `next` points to, until it gives NULL. */
+  *readEach<Value>(struct: Struct<Value>, next: (index: number) => Pointer): Generator<Value> {
+    for (let index = 0, at = next(0); at; at = next(++index)) yield this.read(struct, at);
+  }
+
   shape(at: Pointer): { batch: number; dims: number[] } {
-    const [batch, rank] = this.ints(at, 2);
-    return { batch, dims: Array.from(this.ints((at >>> 0) + 8, rank)) };
+    const { batch, rank, dims } = this.read(wt_shape, at);
+    return { batch, dims: dims.slice(0, rank) };
   }
 
   hash(at: Pointer, size: number, seed = 0n): bigint {

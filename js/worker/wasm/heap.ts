@@ -1,4 +1,4 @@
-// Foresees how far allocations would push the wasm memory, without making it grow.
+// Works out how far allocations would push the wasm memory, without making it grow.
 
 import type { Core } from './core.js';
 import { PAGE_BYTES } from './instance.js';
@@ -27,7 +27,8 @@ export function heapEnd(core: Core, blocks: number[]): number {
 /** The most bytes, up to `most`, for which `fits` holds, or else 0. */
 export function largestThat(fits: (bytes: number) => boolean, most: number): number {
   if (fits(most)) return most;
-  let [low, high] = [0, most];
+  let low = 0;
+  let high = most;
   while (high - low > BLOCK_OVERHEAD) {
     const middle = Math.floor((low + high) / 2);
     if (fits(middle)) low = middle;

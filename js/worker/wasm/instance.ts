@@ -1,9 +1,18 @@
 // Starts the wasm module. It is linked without Emscripten's JavaScript, so its few imports are written here.
 
+import type { Exports, Imports, Pointer } from '#core';
 import { WasmTrainError } from '../../base/errors.js';
 import { CANCEL_FLAGS } from '../../protocol/messages.js';
-import type { Exports, Imports, Pointer } from './exports.js';
 import { printInto } from './printf.js';
+
+/** The linker adds two functions to the core's own. */
+export interface Wasm extends Exports {
+  __wasm_call_ctors(): void;
+  _emscripten_stack_restore(top: Pointer): void;
+}
+
+/** The imports that depend on what the worker is doing. They may be set at any time. */
+export type Callbacks = Partial<Omit<Imports, 'now' | 'isFlagged' | 'pow' | 'print'>>;
 
 export const PAGE_BYTES = 65536;
 const INITIAL_PAGES = 32;
@@ -27,7 +36,8 @@ export function createMemory(shared: boolean): WebAssembly.Memory {
 
 /** Fails if `bytes` is over `limit`, and takes no spare pages beyond that. */
 export function growTo(memory: WebAssembly.Memory, bytes: number, limit: number): boolean {
-  const [pages, needed] = [memory.buffer.byteLength / PAGE_BYTES, Math.ceil(bytes / PAGE_BYTES)];
+  const pages = memory.buffer.byteLength / PAGE_BYTES;
+  const needed = Math.ceil(bytes / PAGE_BYTES);
   const most = Math.floor(limit / PAGE_BYTES);
   if (needed <= pages || needed > most) return needed <= pages;
   const ample = Math.min(needed + Math.floor(needed * SPARE_SHARE), needed + SPARE_PAGES, most);
@@ -45,20 +55,28 @@ export function instantiate(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
   flags: Int32Array | undefined,
-  imports: Imports,
+  callbacks: Callbacks = {},
   limit = () => Infinity,
-): Exports {
-  const now = (): number => performance.now();
-  const isFlagged = (call: number): boolean => flags !== undefined && Atomics.load(flags, call % CANCEL_FLAGS) === call;
-  const print = (out: Pointer, size: number, format: Pointer, list: Pointer): number =>
-    printInto(memory.buffer, out, size, format, list);
+): Wasm {
+  const host = {
+    now: () => performance.now(),
+    isFlagged: (call) => flags !== undefined && Atomics.load(flags, call % CANCEL_FLAGS) === call,
+    pow: Math.pow,
+    print: (...args) => printInto(memory.buffer, ...args),
+    cancelled: (...args) => callbacks.cancelled?.(...args),
+    save: (...args) => callbacks.save?.(...args),
+    restore: (...args) => callbacks.restore?.(...args),
+    read: (...args) => callbacks.read?.(...args),
+    transport: (...args) => callbacks.transport?.(...args) ?? false,
+    received: (...args) => callbacks.received?.(...args),
+  } satisfies Imports;
   const instance = new WebAssembly.Instance(module, {
     env: {
       memory,
-      emscripten_get_now: now,
+      emscripten_get_now: host.now,
       emscripten_resize_heap: (bytes: number) => growTo(memory, bytes >>> 0, limit()),
     },
-    host: { now, isFlagged, print, pow: Math.pow, ...imports },
+    host,
   });
-  return instance.exports as unknown as Exports;
+  return instance.exports as unknown as Wasm;
 }

@@ -1,11 +1,11 @@
 // The core's `vsnprintf`. JavaScript can write numbers already, and libc's way to would cost a page 4 KB.
 
+import type { Pointer } from '#core';
 import { decodeText, encodeText } from '../../base/bytes.js';
-import type { Pointer } from './exports.js';
 
 const CONVERSION = /%(0?)(\d*)(?:\.(\d+|\*))?(z|l{0,2})([cdfgisux%])/g;
 
-export function textAt(buffer: ArrayBufferLike, at: Pointer, mostBytes = Infinity): string {
+function textAt(buffer: ArrayBufferLike, at: Pointer, mostBytes = Infinity): string {
   const rest = new Uint8Array(buffer, at >>> 0);
   return decodeText(rest.slice(0, Math.min(rest.indexOf(0), mostBytes)));
 }

@@ -1,7 +1,7 @@
+import { wt_shape, type Pointer, type Struct } from '#core';
 import { bytesOf, encodeText } from '../../base/bytes.js';
-import { MAX_RANK } from '../../base/core-enums.js';
 import { showHash, type Core } from './core.js';
-import type { Pointer } from './exports.js';
+import { writeValue } from './struct.js';
 
 /** Owns objects of the C core, and destroys them in reverse order when it closes. */
 export class Scope {
@@ -42,11 +42,20 @@ export class Scope {
     return this.copy(encodeText(`${text}\0`));
   }
 
+  /** Fields that are left out are zero. */
+  struct<Value>(struct: Struct<Value>, value: Partial<NoInfer<Value>>): Pointer {
+    return this.structs(struct, [value]);
+  }
+
+  structs<Value>(struct: Struct<Value>, values: Partial<NoInfer<Value>>[]): Pointer {
+    const view = new DataView(new ArrayBuffer(struct.size * values.length));
+    values.forEach((value, index) => writeValue(view, index * struct.size, struct, value, (text) => this.text(text)));
+    return this.copy(view);
+  }
+
   /** Makes a `wt_shape` without a batch. */
-  shape(dims: readonly number[]): Pointer {
-    const fields = new Int32Array(2 + MAX_RANK);
-    fields.set([0, dims.length, ...dims]);
-    return this.copy(fields);
+  shape(dims: number[]): Pointer {
+    return this.struct(wt_shape, { rank: dims.length, dims });
   }
 }
 

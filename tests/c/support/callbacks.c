@@ -63,9 +63,14 @@ bool witnessed(const witness *seen, int calls, const char *id, const char *text)
   return seen->calls == calls && strcmp(seen->id, id) == 0 && strcmp(seen->text, text) == 0;
 }
 
-bool next_chunk_is(wt_save *save, const char *key, const char *text) {
+bool next_chunk_is(wt_save *save, const char *extension, const char *text) {
   const wt_chunk *chunk = wt_save_next_chunk(save);
   const size_t size = strlen(text);
-  return chunk && strcmp(chunk->key, key) == 0 && chunk->size == size && same_bits(chunk->data, text, size) &&
+  if (!chunk) {
+    return false;
+  }
+  const bool is_named = extension ? chunk->extension && strcmp(chunk->extension, extension) == 0
+                                  : !chunk->extension && chunk->part == 0 && chunk->parts == 1;
+  return is_named && chunk->size == size && same_bits(chunk->data, text, size) &&
          chunk->checksum == wt_hash(text, size, 0);
 }

@@ -16,7 +16,7 @@ typedef struct {
   bool defers;         // a saver leaves `content` for the test to finish
 
   atomic_int calls;
-  char id[WT_MAX_KEY];
+  char id[WT_MAX_ID];
   wt_content *content;
 } witness;
 
@@ -30,5 +30,5 @@ wt_restorer core_restorer(witness *seen);
 
 // Whether the callback has run so many times, the last of them with this id and text.
 bool witnessed(const witness *seen, int calls, const char *id, const char *text);
-// Whether the save's next chunk has this key and text, and the checksum of that text.
-bool next_chunk_is(wt_save *save, const char *key, const char *text);
+// Whether the save's next chunk has this extension and text, and the checksum of that text. NULL means the only part.
+bool next_chunk_is(wt_save *save, const char *extension, const char *text);

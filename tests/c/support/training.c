@@ -103,7 +103,7 @@ void training_destroy(training *run) {
 checkpoint save_run(training *run) {
   wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
   CHECK(wt_trainer_attach(run->trainer, manager, &last_status));
-  wt_save *save = wt_checkpoint_save(manager, "run/ckpt-1", &last_status);
+  wt_save *save = wt_checkpoint_save(manager, "ckpt-1", &last_status);
   CHECK(save && wt_save_poll(save, &last_status) == WT_DONE);
   const wt_chunk *chunk = wt_save_next_chunk(save);
   const char *bytes = chunk->data;

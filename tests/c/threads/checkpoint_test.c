@@ -76,7 +76,7 @@ static void restore_or_register(void *context, int thread) {
   wt_status status;
   meet(&shared->arrivals);
   if (thread == 0) {
-    CHECK(wt_checkpoint_restore(shared->manager, "dir/ckpt-7", shared->files, EXTENSIONS, &status));
+    CHECK(wt_checkpoint_restore(shared->manager, "ckpt-7", shared->files, EXTENSIONS, &status));
     return;
   }
   for (int i = thread - 1; i < EXTENSIONS; i += THREADS - 1) {
@@ -101,9 +101,7 @@ static void check_registering_during_a_restore(int round) {
 }
 
 static bool next_chunk_is_of(wt_save *save, const char *name) {
-  char key[32];
-  snprintf(key, sizeof key, "dir/ckpt-7.%s", name);
-  return next_chunk_is(save, key, name);
+  return next_chunk_is(save, name, name);
 }
 
 // A late save and a whole one may call this at the same time.
@@ -115,7 +113,7 @@ static void save_name(void *context, const char *id, wt_content *content) {
 // Returns the number of files.
 static int save_and_commit(const scene *shared) {
   wt_status status;
-  wt_save *save = wt_checkpoint_save(shared->manager, "dir/ckpt-7", &status);
+  wt_save *save = wt_checkpoint_save(shared->manager, "ckpt-7", &status);
   CHECK(save && wt_save_poll(save, &status) == WT_DONE);
   int count = 0;
   for (; wt_save_file(save, count); count++) {
@@ -178,7 +176,7 @@ static void test_finishing_on_other_threads(void) {
   while (wt_save_poll(save, &last_status) == WT_PAUSED) {
     sched_yield();
   }
-  CHECK(wt_save_file(save, 0)->failure && next_chunk_is(save, "ckpt-1_temp/part-00000-of-00001", "!!!!!!!!!!!"));
+  CHECK(wt_save_file(save, 0)->failure && next_chunk_is(save, NULL, "!!!!!!!!!!!"));
   wt_save_destroy(save);
   crew_join(&team);
   wt_checkpoint_manager_destroy(shared->manager);

@@ -1,4 +1,4 @@
-import { MAX_RANK } from '../../../../base/core-enums.js';
+import { WT_MAX_RANK } from '#core';
 import type { Attributes } from '../../../../graph/spec.js';
 import { concatenation, node, ownInput, Tensor } from '../../../../graph/tensor.js';
 import { acrossSamples, unsupported } from '../refusals.js';
@@ -35,7 +35,7 @@ function reshapeTensor(tensor: Tensor, from: Shape, to: Shape): Tensor {
   if (same(from, to)) return tensor;
   // The op works out one size, and copies others from the same axis of its input.
   const shape = to.map((size, axis) => (isFixed(size) ? size : size === from[axis] ? 0 : -1));
-  if (shape.length > MAX_RANK || shape.indexOf(-1) !== shape.lastIndexOf(-1)) {
+  if (shape.length > WT_MAX_RANK || shape.indexOf(-1) !== shape.lastIndexOf(-1)) {
     throw unsupported(`needs samples of shape ${show(to)}, which has too many axes or open sizes`);
   }
   return node('reshape', [tensor], { shape });

@@ -45,7 +45,7 @@ function tolerate(custom: CheckpointStore): CheckpointStore {
   };
 }
 
-export class Place {
+export class StoreLocation {
   readonly folder?: string;
   readonly #custom?: CheckpointStore;
 

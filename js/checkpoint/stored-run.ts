@@ -1,11 +1,9 @@
 import { ignore, throwIfAborted } from '../base/async.js';
 import { decodeText, encodeText } from '../base/bytes.js';
 import { hasCode, WasmTrainError } from '../base/errors.js';
+import { idInKey, idOf, isManifestKey, keyOf, manifestKeyOf, prefixOf } from './keys.js';
 import { decodeManifest, encodeManifest, type ChunkEntry, type Hasher, type Manifest } from './manifest.js';
-import { folderOf } from './names.js';
 import { guard, type CheckpointStore } from './store.js';
-
-export const MANIFEST_SUFFIX = '.wt-manifest';
 
 export interface Chunk {
   suffix: string;
@@ -13,11 +11,8 @@ export interface Chunk {
   bytes: Uint8Array;
 }
 
-/** Only keys of this form are ever deleted, since a folder may hold other files. */
-const OWN_KEY = /^(ckpt-\d+)(?:_temp\/part-|\.)/;
-
 /** The checkpoints of one name in a store. Whoever changes them holds the name's lock. */
-export class Shelf {
+export class StoredRun {
   readonly #store: CheckpointStore;
   readonly #name: string;
   readonly #hash: Hasher;
@@ -29,21 +24,17 @@ export class Shelf {
     this.#hash = hash;
   }
 
-  key(rest: string): string {
-    return `${folderOf(this.#name)}/${rest}`;
-  }
-
   /** The ids that have a manifest. */
   async ids(): Promise<string[]> {
     const keys = await this.#keysById();
-    return [...keys.keys()].filter((id) => keys.get(id)?.includes(this.key(id + MANIFEST_SUFFIX)));
+    return [...keys.keys()].filter((id) => keys.get(id)?.includes(manifestKeyOf(this.#name, id)));
   }
 
   /** The manifests that are whole, newest first. */
   async manifests(ids: string[], onDamage: (id: string, error: WasmTrainError) => void = ignore): Promise<Manifest[]> {
     const manifests: Manifest[] = [];
     for (const id of ids) {
-      const bytes = await this.#store.get(this.key(id + MANIFEST_SUFFIX));
+      const bytes = await this.#store.get(manifestKeyOf(this.#name, id));
       try {
         if (bytes) manifests.push({ ...(await decodeManifest(decodeText(bytes), this.#hash)), id, name: this.#name });
       } catch (error) {
@@ -59,7 +50,7 @@ export class Shelf {
     const chunks: Chunk[] = [];
     for (const entry of manifest.chunks) {
       throwIfAborted(signal);
-      const key = this.key(manifest.id + entry.suffix);
+      const key = keyOf(this.#name, manifest.id, entry.suffix);
       chunks.push(await verify(entry, await this.#store.get(key), key, this.#hash));
     }
     return chunks;
@@ -70,13 +61,13 @@ export class Shelf {
     this.#damaged.add(id);
   }
 
-  /** Where the next checkpoint goes. Its id is its step, unless that is taken. */
-  async nextPlace(step: number): Promise<{ id: string; sequence: number }> {
+  /** Names the next checkpoint. Its id is its step, unless that is taken. */
+  async nextId(step: number): Promise<{ id: string; sequence: number }> {
     const taken = await this.#keysById();
     const [newest] = await this.#replaceableManifests();
     let number = step;
-    while (taken.has(`ckpt-${number}`)) number++;
-    const id = `ckpt-${number}`;
+    while (taken.has(idOf(number))) number++;
+    const id = idOf(number);
     this.#damaged.delete(id);
     return { id, sequence: (newest?.sequence ?? 0) + 1 };
   }
@@ -118,8 +109,8 @@ export class Shelf {
     for (const [id, keys] of await this.#keysById()) {
       if (kept.includes(id)) continue;
       // The manifest goes first, so that a crash leaves leftovers and not a damaged checkpoint.
-      const isManifest = (key: string): number => Number(key.endsWith(MANIFEST_SUFFIX));
-      for (const key of keys.sort((a, b) => isManifest(b) - isManifest(a))) await this.#store.delete(key);
+      keys.sort((a, b) => Number(isManifestKey(b)) - Number(isManifestKey(a)));
+      for (const key of keys) await this.#store.delete(key);
     }
   }
 
@@ -137,10 +128,9 @@ export class Shelf {
   }
 
   async #keysById(): Promise<Map<string, string[]>> {
-    const prefix = this.key('');
     const keys = new Map<string, string[]>();
-    for (const key of await this.#store.list(prefix)) {
-      const id = key.startsWith(prefix) && OWN_KEY.exec(key.slice(prefix.length))?.[1];
+    for (const key of await this.#store.list(prefixOf(this.#name))) {
+      const id = idInKey(this.#name, key);
       if (id) keys.set(id, [...(keys.get(id) ?? []), key]);
     }
     return keys;
@@ -150,16 +140,14 @@ export class Shelf {
     const entries: ChunkEntry[] = [];
     for (const { suffix, checksum, bytes } of chunks) {
       entries.push({ suffix, size: bytes.length, checksum });
-      await this.#store.put(this.key(id + suffix), bytes);
+      await this.#store.put(keyOf(this.#name, id, suffix), bytes);
     }
     return entries;
   }
 
   async #commit(manifest: Manifest): Promise<void> {
-    await this.#store.put(
-      this.key(manifest.id + MANIFEST_SUFFIX),
-      encodeText(await encodeManifest(manifest, this.#hash)),
-    );
+    const json = await encodeManifest(manifest, this.#hash);
+    await this.#store.put(manifestKeyOf(this.#name, manifest.id), encodeText(json));
   }
 }
 
