@@ -1,5 +1,6 @@
 // What `loadModel` needs of a format that is not its own.
 
+import type { ByteSource } from '../base/bytes.js';
 import type { OptimizerOptions, OptimizerType, ScheduleOptions, ScheduleType } from '../base/optimizer-options.js';
 import type { TensorData, Weights } from '../base/shape.js';
 import type { Layer } from '../graph/layers/layer.js';
@@ -12,6 +13,8 @@ export interface SourceFile {
   readonly name: string;
   /** The keys of all the files that were given by name. A folder or a URL cannot be listed, and has none. */
   readonly given: readonly string[];
+  /** For reading it piece by piece. @internal */
+  readonly source: ByteSource;
   read(): Promise<Uint8Array<ArrayBuffer>>;
   /** Opens a path that is relative to this file. Gives undefined if nothing is there. */
   open(path: string): Promise<SourceFile | undefined>;

@@ -8,11 +8,6 @@ import type { SourceFile } from '../formats/model-format.js';
 import { host } from '../host.js';
 import { download, openFile } from './sources.js';
 
-/** @internal */
-export interface OpenedFile extends SourceFile {
-  readonly source: ByteSource;
-}
-
 const SEPARATOR = /[\\/]/;
 
 const isAbsolute = (path: string): boolean => /^([a-z]:)?[\\/]/i.test(path);
@@ -28,7 +23,7 @@ function normalize(path: string): string {
   return steps.join('/');
 }
 
-function fileOf(source: ByteSource, open: SourceFile['open'], given: string[] = []): OpenedFile {
+function fileOf(source: ByteSource, open: SourceFile['open'], given: string[] = []): SourceFile {
   return { source, name: source.name, given, open, read: () => source.read(0, source.size) };
 }
 
@@ -39,7 +34,7 @@ function resolve(address: string, path: string, isPath: boolean): string {
   return folderOf(address.replace(/[?#].*/, '')) + steps.map(encodeURIComponent).join('/');
 }
 
-async function openAddress(address: string, transfer: Transfer): Promise<OpenedFile> {
+async function openAddress(address: string, transfer: Transfer): Promise<SourceFile> {
   const local = await host().openLocal(address);
   const isPath = local !== undefined && !/^file:/i.test(address);
   return fileOf(local ?? sourceOf(await download(address, transfer), address), async (path) => {
@@ -52,9 +47,9 @@ async function openAddress(address: string, transfer: Transfer): Promise<OpenedF
 }
 
 /** A file picker gives names without their folders, so a name alone matches too. `onOpen` hears of each match. */
-function openByName(contents: Record<string, unknown>, onOpen: (name: string, by: string) => void): OpenedFile[] {
+function openByName(contents: Record<string, unknown>, onOpen: (name: string, by: string) => void): SourceFile[] {
   const given = Object.keys(contents);
-  const files: OpenedFile[] = given.flatMap((name) => {
+  const files: SourceFile[] = given.flatMap((name) => {
     const open: SourceFile['open'] = (path) => {
       const found =
         files.find((file) => normalize(file.name) === normalize(folderOf(name) + path)) ??
@@ -70,7 +65,7 @@ function openByName(contents: Record<string, unknown>, onOpen: (name: string, by
 
 /** @internal */
 export interface OpenedFiles {
-  files: OpenedFile[];
+  files: SourceFile[];
   /** The names of those that another of them has opened so far. */
   included: Set<string>;
 }

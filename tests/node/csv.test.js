@@ -33,7 +33,10 @@ const inLocale = (locale) => (cell) => Number(cell).toLocaleString(locale);
 const dates = (pattern) => csv({ day: (day) => day.replace(/(\d+)-(\d+)-(\d+)/, pattern) });
 const utf16 = (text) => Buffer.from(text, 'utf16le');
 const windows1252 = (text) =>
-  Buffer.from(text.replace('Œ', '\x8c').replace('’', '\x92').replace('€', '\x80'), 'latin1');
+  Buffer.from(
+    text.replace(/[€Œ’“”–]/g, (sign) => '\x80\x8c\x92\x93\x94\x96'['€Œ’“”–'.indexOf(sign)]),
+    'latin1',
+  );
 const column = async (text, options) => (await readCsv(text, options)).rows.map(({ x }) => x);
 
 test.each(
@@ -111,8 +114,9 @@ test.each([
   ['', /is empty/],
   ['data/penguins.csv', /no rows. A string must be the text itself/],
   [Buffer.from('PK\x03\x04'), /a workbook/],
-  [Buffer.from('x,y\n1,\xcc\xee\xf1\xea\xe2\xe0', 'latin1'), /Line 2 .* pass its "encoding"/],
-  [Buffer.concat([Buffer.from('x,y\n1,Köln\n'), windows1252('2,Köln')]), /Line 2 .* neither UTF-8 nor Windows-1252/],
+  [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), /does not show its encoding.* pass its "encoding"/],
+  [Buffer.concat([Buffer.from(`x,y\n${'1,Köln\n'.repeat(9)}`), windows1252('2,Köln')]), /bytes that are not utf-8/],
+  [utf16('\uFEFFx,y\n1,2').subarray(0, -1), /bytes that are not utf-16le/],
 ])('refuses what it could misread, case %#', async (file, message) => {
   await expect(readCsv(file)).rejects.toMatchObject({ code: 'BAD_FILE', message: expect.stringMatching(message) });
 });
@@ -136,9 +140,34 @@ test.each([
   [',x\n0,5\n1,6', {}, [5, 6]],
   ['Report\nBy:,Ann\n\nx,y\na,b\nc,d', {}, ['a', 'c']],
   ['x,,,,y\n1,2,3,4,5\n6,7,8,9,10', {}, [1, 6]],
+  [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), { encoding: 'utf-8' }, ['Ulm']],
   [Buffer.from('x,y\n\xcc\xee\xf1\xea\xe2\xe0,1', 'latin1'), { encoding: 'windows-1251' }, ['Москва']],
 ])('reads %j with %j', async (file, options, values) => {
   expect(await column(file, options)).toEqual(values);
+});
+
+describe.each(
+  Object.entries({
+    'UTF-8': (text) => Buffer.from(text),
+    'marked UTF-8': (text) => Buffer.from(`\uFEFF${text}`),
+    'UTF-16': utf16,
+    'marked UTF-16': (text) => utf16(`\uFEFF${text}`),
+    'big-endian UTF-16': (text) => utf16(text).swap16(),
+    'marked big-endian UTF-16': (text) => utf16(`\uFEFF${text}`).swap16(),
+    'Windows-1252': windows1252,
+  }),
+)('in %s', (_, encode) => {
+  const WORDS = 'plain café Zürich España São Århus Tromsø Straße Þór città €uro £s it’s “so” a–b °C µg m²'.split(' ');
+
+  test.each(WORDS)('reads a small file whose only hint is %s', async (word) => {
+    expect(await column(encode(`y,x\n1,${word}`))).toEqual([word]);
+    expect(await column(encode(`BMI,x\r\n21,${word}\r\n25,Leeds\r\n`))).toEqual([word, 'Leeds']);
+  });
+
+  test('reads a large file whose only accent comes last', async () => {
+    const values = await column(encode(`y,x\n${'1,Leeds\n'.repeat(30_000)}2,Bogotá\n`));
+    expect([values.length, values.at(-1)]).toEqual([30_001, 'Bogotá']);
+  });
 });
 
 test('keeps every column under a name of its own', async () => {

@@ -235,6 +235,7 @@ describe('an INI as people save it', () => {
     ['in UTF-16', utf16(`\ufeff${CLEAN}`)],
     ['in unmarked big-endian UTF-16', utf16(CLEAN).swap16()],
     ['in Windows-1252', Buffer.from(CLEAN.replaceAll(' ', '\u00a0'), 'latin1')],
+    ['in Windows-1252 with curly quotes', Buffer.from(CLEAN.replace('= 3', '= \x933\x94'), 'latin1')],
     ['in capitals', textBytes(CLEAN.toUpperCase())],
     ['with spaces and tabs', textBytes(CLEAN.replace(/[:=[\]]/g, ' $&\t'))],
     ['with comments after everything', textBytes(CLEAN.replaceAll('\n', ' ; a = "b" # [c]\n'))],

@@ -4,7 +4,6 @@ import { decodeBin, encodeBin, type Bin } from './bin.js';
 import { listLayers, readIni } from './layer-list.js';
 import { buildNetwork, type End, type Network } from './network.js';
 import { readSettings, type Settings } from './settings.js';
-import { decodeSavedText } from './text.js';
 
 export interface NntrainerModel extends Required<
   Pick<ImportedModel, 'inputs' | 'outputs' | 'weights' | 'training' | 'encode'>
@@ -60,8 +59,10 @@ async function read(file: SourceFile): Promise<NntrainerModel> {
   };
 }
 
-export const NNTRAINER_FORMAT: ModelFormat = {
-  name: 'nntrainer',
-  recognizes: (name, start) => /\.ini$/i.test(name) || /^[^\S\r\n]*\[\s*model\s*\]/im.test(decodeSavedText(start)),
-  read,
-};
+/** The heading [Model] is ASCII, so it shows among the bytes whatever the file's encoding. */
+function recognizes(name: string, start: Uint8Array): boolean {
+  const ascii = String.fromCharCode(...start.filter((byte) => byte > 0 && byte < 0x80));
+  return /\.ini$/i.test(name) || /^[^\S\r\n]*\[\s*model\s*\]/im.test(ascii);
+}
+
+export const NNTRAINER_FORMAT: ModelFormat = { name: 'nntrainer', recognizes, read };

@@ -2,10 +2,10 @@
 
 import { describe } from '../../base/errors.js';
 import type { SourceFile } from '../model-format.js';
+import { readText } from '../text-file.js';
 import { connections, dimensions, flag, type Connection } from './forms.js';
 import { parseIni, type Section } from './ini.js';
 import { RESERVED_SECTIONS } from './settings.js';
-import { decodeSavedText } from './text.js';
 
 export interface Ini {
   file: SourceFile;
@@ -25,7 +25,7 @@ export interface Linked extends Declared {
 }
 
 export async function readIni(file: SourceFile): Promise<Ini> {
-  const text = decodeSavedText(await file.read());
+  const text = (await readText(file.source)).join('');
   return { file, text, sections: parseIni(text, file.name) };
 }
 

@@ -2,7 +2,6 @@
 
 import { describe, WasmTrainError } from '../../../base/errors.js';
 import { showShape, volume } from '../../../base/shape.js';
-import type { OpenedFile } from '../../../hub/source-files.js';
 import type { SourceFile } from '../../model-format.js';
 import { DATA_TYPES, EXTERNAL, type TensorMessage } from '../messages.js';
 import { blaming, damaged, unsupported } from './refusals.js';
@@ -84,7 +83,7 @@ export async function readExternalData(model: SourceFile, tensors: TensorMessage
     .filter(({ dataLocation }) => dataLocation === EXTERNAL)
     .map((tensor) => ({ tensor, ...blaming(titleOf(model, tensor), () => placeOf(tensor)) }));
   for (const path of new Set(wanted.map((each) => each.path))) {
-    const file = (await model.open(path)) as OpenedFile | undefined;
+    const file = await model.open(path);
     if (!file) {
       const advice = 'Keep the two together, or give both as files by name';
       throw new WasmTrainError('NOT_FOUND', `${model.name} has its weights in ${describe(path)}. ${advice}.`);
