@@ -1,6 +1,6 @@
 #include "kernels_simd/attention.h"
 
-#include "kernels_simd/integers.h"
+#include "base/integers.h"
 #include "kernels_simd/transcendental.h"
 
 #include <float.h>

@@ -1,6 +1,6 @@
 #include "kernels_simd/gemm.h"
 
-#include "kernels_simd/integers.h"
+#include "base/integers.h"
 #include "kernels_simd/simd.h"
 
 #include <assert.h>

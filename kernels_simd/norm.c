@@ -1,6 +1,6 @@
 #include "kernels_simd/norm.h"
 
-#include "kernels_simd/integers.h"
+#include "base/integers.h"
 #include "kernels_simd/simd.h"
 #include "kernels_simd/vector.h"
 

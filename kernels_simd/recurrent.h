@@ -4,10 +4,10 @@
 // the step's input and the last hidden state, each times its weights, with its bias.
 #pragma once
 
+#include "base/functions.h"
+
 enum {
-  WT_LSTM_GATES = 4, // input, forget, candidate, output
-  WT_GRU_GATES = 3,  // reset, update, candidate
-  WT_MEMO_ROWS = 6,  // the hidden state before the step, and then what else the backward pass needs
+  WT_MEMO_ROWS = 6, // the hidden state before the step, and then what else the backward pass needs
 };
 
 typedef struct {

@@ -1,36 +1,7 @@
-// Resampling reads a stored image as if it had been resized and then padded. The resampled image exists only a pixel
-// at a time. Images are channels-last.
+// Reading a resampled image a pixel at a time, and taking its gradient back. The whole of it never exists.
 #pragma once
 
-#include "kernels_simd/integers.h"
-
-#include <stdbool.h>
-
-typedef enum {
-  WT_PAD_CONSTANT,
-  WT_PAD_REFLECT,   // mirrors about the edge pixel
-  WT_PAD_SYMMETRIC, // mirrors about the edge, which repeats that pixel
-} wt_pad_mode;
-
-// Position p of the resized image samples the stored one at (p + shift) * scale + offset.
-typedef struct {
-  int stored;
-  int resized;
-  int before; // padding
-  int resampled;
-  float shift;
-  float scale;
-  float offset;
-} wt_resampling_axis;
-
-typedef struct {
-  wt_resampling_axis y;
-  wt_resampling_axis x;
-  bool is_nearest;
-  wt_pad_mode mode;
-  float fill;
-  int pixel_stride; // floats from one stored pixel to the next
-} wt_resampling;
+#include "base/geometry.h"
 
 // What stands for a stored position where there is none.
 enum {
@@ -62,21 +33,3 @@ typedef struct {
 
 // Adds the gradient of a resampled pixel to the stored ones behind it, as far as those are the target's.
 void wt_resampling_spread(const wt_resampling_target *target, const float *d_pixel, wt_blend y, wt_blend x);
-
-// Resampling that changes nothing.
-static inline wt_resampling wt_identity_resampling(int height, int width, int pixel_stride) {
-  return (wt_resampling){.y = {height, height, 0, height}, .x = {width, width, 0, width}, .pixel_stride = pixel_stride};
-}
-
-static inline bool wt_resampling_resizes(const wt_resampling *resampling) {
-  return resampling->y.resized != resampling->y.stored || resampling->x.resized != resampling->x.stored;
-}
-
-static inline bool wt_resampling_is_identity(const wt_resampling *resampling) {
-  return !wt_resampling_resizes(resampling) && resampling->y.resampled == resampling->y.stored &&
-         resampling->x.resampled == resampling->x.stored;
-}
-
-static inline int wt_resampling_image_size(const wt_resampling *resampling) {
-  return resampling->y.stored * resampling->x.stored * resampling->pixel_stride;
-}

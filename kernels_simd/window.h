@@ -6,22 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Along one axis, tap t of output position o reads the source at origin + o * stride + t * dilation.
-typedef struct {
-  int source;
-  int output;
-  int taps;
-  int stride;
-  int dilation; // negative when a convolution is run backwards
-  int origin;
-} wt_window_axis;
-
-typedef struct {
-  wt_window_axis y;
-  wt_window_axis x;
-  int channels; // that are read at each tap: fewer than a pixel has, for one group of several
-} wt_window;
-
 // A batch of images, resampled and then read through a window.
 typedef struct {
   const float *images;
@@ -54,10 +38,6 @@ void wt_max_pool_backward(float *d_source_row, const float *d_out, const int32_t
 void wt_average_pool_forward(float *out_row, const float *source, const wt_window *window, bool count_padding, int y);
 void wt_average_pool_backward(float *d_source_row, const float *d_out, const wt_window *window, bool count_padding,
                               int y);
-
-static inline int wt_window_source(const wt_window_axis *axis, int output, int tap) {
-  return axis->origin + output * axis->stride + tap * axis->dilation;
-}
 
 // The taps of an output position that fall inside the source. The dilation is positive.
 static inline wt_range wt_window_taps_inside(const wt_window_axis *axis, int output) {

@@ -84,6 +84,15 @@ wt_executor *wt_executor_create(wt_pool *pool, wt_poll poll, void *context, wt_s
 void wt_executor_destroy(wt_executor *executor);
 
 // ---------------------------------------------------------------------------------------------------------------------
+// Backends
+
+// Owns the memory of tensors, and computes on them. A store, its parameters and their programs share one.
+typedef struct wt_backend wt_backend;
+
+// Keeps tensors on the heap, and works on the executor's threads.
+const wt_backend *wt_cpu_backend(void);
+
+// ---------------------------------------------------------------------------------------------------------------------
 // Parameters
 
 enum {
@@ -117,7 +126,7 @@ typedef struct wt_store wt_store;
 typedef struct wt_parameter wt_parameter;
 
 // A model's parameters, with the seed and the lifetime count of updates that its random numbers come from.
-wt_store *wt_store_create(double seed, wt_status *status);
+wt_store *wt_store_create(const wt_backend *backend, double seed, wt_status *status);
 void wt_store_destroy(wt_store *store);
 double wt_store_seed(const wt_store *store);
 double wt_store_updates(const wt_store *store);
@@ -128,10 +137,11 @@ void wt_store_set_updates(wt_store *store, double updates);
 wt_parameter *wt_parameter_create(const char *name, const wt_shape *shape, wt_dtype dtype, bool is_state,
                                   wt_status *status);
 void wt_parameter_destroy(wt_parameter *parameter);
-bool wt_parameter_allocate(wt_parameter *parameter, wt_status *status);
+bool wt_parameter_allocate(wt_parameter *parameter, const wt_backend *backend, wt_status *status);
 const wt_shape *wt_parameter_shape(const wt_parameter *parameter);
 wt_dtype wt_parameter_dtype(const wt_parameter *parameter);
-void *wt_parameter_data(const wt_parameter *parameter);
+// Downloads the values, to be read until they next change.
+const void *wt_parameter_data(const wt_parameter *parameter);
 // Gives `count` values from `first` on their initial values, which depend on the store's seed and the name.
 void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
                        int count);
@@ -176,7 +186,8 @@ typedef struct wt_program wt_program;
 
 // Plans for batches of `batch` samples of `length`. Memory is taken at the first run; a larger batch plans again.
 // The graph must outlive the program.
-wt_program *wt_program_compile(const wt_graph *graph, bool training, int batch, int length, wt_status *status);
+wt_program *wt_program_compile(const wt_backend *backend, const wt_graph *graph, bool training, int batch, int length,
+                               wt_status *status);
 void wt_program_destroy(wt_program *program);
 double wt_program_bytes(const wt_program *program);
 // Before the first run: plans for running batches `piece` samples at a time, and recomputes as few activations as bring
@@ -188,6 +199,7 @@ const char *wt_program_unsplittable_layer(const wt_program *program);
 void wt_program_share_arena(wt_program *program, wt_program *owner);
 // Takes the program's memory now, and at least `bytes`.
 bool wt_program_reserve(wt_program *program, double bytes, wt_status *status);
+// Downloads an output, to be read until the program begins its next batch.
 const float *wt_program_output(const wt_program *program, int output);
 const wt_shape *wt_program_output_shape(const wt_program *program, int output);
 
@@ -334,8 +346,9 @@ typedef struct wt_decoder wt_decoder;
 // The graph's first output is the logits of each token, and depends on one input: int32 ids of open length. Tokens may
 // meet only in causal attention without a mask. Fails if the model has too few positions for the prompt and all but the
 // last of the new tokens. The graph must outlive the decoder, and no parameter may be thawed or merged meanwhile.
-wt_decoder *wt_decoder_create(const wt_graph *graph, const int32_t *prompt, int prompt_length, int max_new_tokens,
-                              const wt_sampling *sampling, wt_executor *executor, wt_status *status);
+wt_decoder *wt_decoder_create(const wt_backend *backend, const wt_graph *graph, const int32_t *prompt,
+                              int prompt_length, int max_new_tokens, const wt_sampling *sampling, wt_executor *executor,
+                              wt_status *status);
 void wt_decoder_destroy(wt_decoder *decoder);
 // Gives WT_STEP for each new token, and then WT_DONE. Stop tokens are the caller's to watch for.
 wt_outcome wt_decoder_advance(wt_decoder *decoder, double deadline, wt_status *status);

@@ -14,7 +14,7 @@ export function generate(call: Call, request: GenerateRequest): Promise<void> {
     const seed = request.seed ?? network.seed + request.turn;
     const sampling = call.scope.struct(wt_sampling, { ...request, seed });
     const decoder = call.scope.own(
-      wasm.wt_decoder_create(graph, ids, prompt.length, maxNewTokens, sampling, call.executor, status),
+      wasm.wt_decoder_create(core.backend, graph, ids, prompt.length, maxNewTokens, sampling, call.executor, status),
       wasm.wt_decoder_destroy,
     );
     while ((await call.pump((deadline) => wasm.wt_decoder_advance(decoder, deadline, status))) === 'step') {

@@ -23,7 +23,7 @@ export class Network {
   constructor(core: Core, seed: number, fuses = true) {
     this.#fuses = fuses;
     this.#core = core;
-    this.store = core.check(core.wasm.wt_store_create(seed, core.status));
+    this.store = core.check(core.wasm.wt_store_create(core.backend, seed, core.status));
   }
 
   /** In the order in which the graph uses them. */

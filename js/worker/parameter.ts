@@ -64,7 +64,7 @@ export class Parameter {
   }
 
   allocate(): void {
-    this.#core.check(this.#core.wasm.wt_parameter_allocate(this.pointer, this.#core.status));
+    this.#core.check(this.#core.wasm.wt_parameter_allocate(this.pointer, this.#core.backend, this.#core.status));
   }
 
   setRate(rate: number): void {

@@ -91,12 +91,13 @@ export class Programs {
 
   /** The program belongs to `owner`, and takes no memory for activations until it runs. */
   plan(owner: Scope, request: PlanRequest): Program {
-    const { wasm, status } = this.#core;
+    const { wasm, backend, status } = this.#core;
     const spec = JSON.parse(request.graph) as GraphSpec;
     const graph = this.#network.buildGraph(owner, spec, request.parameters);
     const batch = Math.min(request.batchSize, request.samples?.count || Infinity);
     const length = request.samples ? wasm.wt_samples_length(request.samples.pointer, graph) : (request.length ?? 1);
-    const pointer = owner.own(wasm.wt_program_compile(graph, request.training, batch, length, status), (program) => {
+    const compiled = wasm.wt_program_compile(backend, graph, request.training, batch, length, status);
+    const pointer = owner.own(compiled, (program) => {
       this.#live.delete(program);
       wasm.wt_program_destroy(program);
     });

@@ -25,14 +25,18 @@ API_REPORT := docs/api-report.txt
 
 lint: lint-c lint-js lint-python lint-imports lint-api
 
-# From the top. clang-tidy finds circles of includes, and this finds those that point up.
+# From the top. clang-tidy finds circles of includes, and this finds those that point up. Kernels may use base/'s
+# headers. Nothing reaches into backend/cpu/, and what lies below backend/ uses no kernel.
 C_LEVELS := train checkpoint|distributed backend graph ops runtime base
 
 lint-imports: $(NODE_MODULES) $(CORE_MODULE)
 	$(NPM_BIN)/depcruise js web demo examples
 	@above=binding; for level in $(foreach level,$(C_LEVELS),'$(level)'); do \
 	  ! grep -rE "^#include \"($$above)/" src | grep -E "^src/($$level)/" || exit 1; above="$$above|$$level"; \
-	done; ! grep -rE "^#include \"(($$above)/|wasmtrain.h)" kernels_simd
+	done
+	@! grep -r '^#include "' kernels_simd | grep -vE '"(kernels_simd|base)/'
+	@! grep -r '^#include "backend/cpu/' src --exclude-dir=cpu
+	@! grep -r '^#include "kernels_simd/' src/graph src/ops src/runtime src/base
 
 lint-api: build/check/api-report.js $(DECLARATIONS)
 	@node $< | diff -u $(API_REPORT) - || { echo 'The public API changed. If that is meant, run `make api-report`.'; exit 1; }

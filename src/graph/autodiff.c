@@ -30,7 +30,7 @@ static bool recompute_reads(wt_plan *plan, int index, unsigned reads, wt_status 
       return false;
     }
   }
-  const bool needs_own_pass = (reads & WT_OUTPUT) || (call->saved_bytes > 0 && !call->repeat);
+  const bool needs_own_pass = (reads & WT_OUTPUT) || (plan->schedules[index].saved_bytes > 0 && !call->runs_once);
   return !needs_own_pass || wt_plan_recompute(plan, index, status);
 }
 
@@ -39,9 +39,6 @@ static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *grad
   const wt_value *node = &plan->graph->values[index];
   const wt_call *call = &plan->calls[index];
   const wt_placement *placement = &plan->placements[index];
-  if (!call->backward[0].run) {
-    return wt_fail(status, WT_UNSUPPORTED, "Layer \"%s\" (%s) has no gradient.", node->name, node->op->name);
-  }
   unsigned reads = 0;
   for (int i = 0; i < node->input_count; i++) {
     reads |= computed & WT_INPUT(i) ? call->reads[i] : 0;
@@ -64,7 +61,7 @@ static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *grad
   }
   instruction->d_out = wt_plan_read(plan, placement->gradient);
   instruction->saved = wt_plan_read(plan, placement->saved);
-  instruction->work = wt_plan_write(plan, call->backward_work_bytes);
+  instruction->work = wt_plan_write(plan, plan->schedules[index].backward_work_bytes);
   return true;
 }
 

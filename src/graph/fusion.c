@@ -1,6 +1,5 @@
 #include "graph/fusion.h"
 
-#include "ops/epilogue.h"
 #include "ops/families.h"
 
 #include <stdlib.h>
@@ -74,15 +73,15 @@ static void fold_norm(const rewrite *state, int index) {
   const int before = norm.inputs[0];
   const wt_call *call = &state->calls[index];
   wt_value *host = &state->values[before];
-  if (!has_one_reader(state, before) || !offers(state, before, WT_ABSORBS_FROZEN_NORM) ||
-      wt_batch_norm_uses_batch(call) || wt_wants_any_gradient(call)) {
+  if (!has_one_reader(state, before) || !offers(state, before, WT_ABSORBS_FROZEN_NORM) || call->mixes_samples ||
+      wt_wants_any_gradient(call)) {
     return;
   }
   wt_value *moved = &state->values[index];
   *moved = *host;
   moved->fused_into = before;
   moved->fusion.norm_inputs = norm.input_count - 1;
-  moved->fusion.norm_epsilon = wt_batch_norm_epsilon(call);
+  moved->fusion.norm_epsilon = call->settings.norm.epsilon;
   for (int i = 1; i < norm.input_count; i++) {
     moved->inputs[moved->input_count++] = norm.inputs[i];
   }
@@ -97,7 +96,7 @@ static void hand_over(const rewrite *state, int index, int host, wt_delegation h
 
 static void fuse_activation(const rewrite *state, int index) {
   const wt_call *call = &state->calls[index];
-  const wt_unary function = wt_unary_of(call);
+  const wt_unary function = call->settings.unary;
   const int before = state->values[index].inputs[0];
   const int after = state->readers[index];
   const bool is_relu = function.kind == WT_RELU;
@@ -152,6 +151,16 @@ bool wt_graph_fuse(wt_graph *fused, const wt_graph *graph, bool training, wt_sta
   const bool succeeded = state.calls && state.readers && rewrite_all(&state, graph, training, status);
   free(state.calls);
   free(state.readers);
+  return succeeded;
+}
+
+bool wt_graph_list_fusions(const wt_graph *graph, bool training, int *hosts, wt_status *status) {
+  wt_graph fused;
+  const bool succeeded = wt_graph_fuse(&fused, graph, training, status);
+  for (int i = 0; succeeded && i < graph->count; i++) {
+    hosts[i] = fused.values[i].fused_into;
+  }
+  free(fused.values);
   return succeeded;
 }
 

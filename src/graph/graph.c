@@ -19,7 +19,7 @@ wt_graph *wt_graph_create(wt_status *status) {
 static void release(wt_value *value) {
   free(value->name);
   free(value->attributes);
-  free(value->tensor.data);
+  free(value->constant);
 }
 
 void wt_graph_destroy(wt_graph *graph) {
@@ -37,7 +37,7 @@ void wt_graph_destroy(wt_graph *graph) {
 }
 
 static wt_tensor tensor_of(const wt_parameter *parameter) {
-  return (wt_tensor){parameter->shape, parameter->dtype, wt_parameter_is_trainable(parameter), parameter->fan_in, NULL};
+  return (wt_tensor){parameter->shape, parameter->dtype, wt_parameter_is_trainable(parameter), parameter->fan_in};
 }
 
 static bool needs_gradient(const wt_graph *graph, int index, const wt_call *calls) {
@@ -109,18 +109,18 @@ int wt_graph_add_parameter(wt_graph *graph, wt_parameter *parameter, wt_status *
 }
 
 int wt_graph_add_constant(wt_graph *graph, const wt_shape *shape, const float *values, wt_status *status) {
-  wt_value constant = {.kind = WT_VALUE_CONSTANT, .tensor = {*shape, WT_FLOAT32}};
-  constant.tensor.shape.batch = 0;
-  if (!wt_shape_check(&constant.tensor.shape, "constant", status)) {
+  wt_value value = {.kind = WT_VALUE_CONSTANT, .tensor = {*shape, WT_FLOAT32}};
+  value.tensor.shape.batch = 0;
+  if (!wt_shape_check(&value.tensor.shape, "constant", status)) {
     return -1;
   }
   const size_t bytes = wt_sample_size(shape) * sizeof(float);
-  constant.tensor.data = wt_allocate((double)bytes, "a constant", status);
-  if (!constant.tensor.data) {
+  value.constant = wt_allocate((double)bytes, "a constant", status);
+  if (!value.constant) {
     return -1;
   }
-  memcpy(constant.tensor.data, values, bytes);
-  return add(graph, constant, "constant", status);
+  memcpy(value.constant, values, bytes);
+  return add(graph, value, "constant", status);
 }
 
 bool wt_graph_set_attribute(wt_graph *graph, const char *name, const double *values, int count, wt_status *status) {
@@ -161,7 +161,7 @@ static void learn_from(wt_graph *graph, int index) {
   const wt_call *call = &graph->probes[index];
   for (int i = 0; i < node->input_count; i++) {
     wt_parameter *parameter = graph->values[node->inputs[i]].parameter;
-    if (parameter && !parameter->data) {
+    if (parameter && !parameter->memory) {
       parameter->shape = call->in[i].shape;
       parameter->fan_in = call->in[i].fan_in;
       graph->probes[node->inputs[i]].out = call->in[i];

@@ -1,7 +1,7 @@
 // A graph is a list of values, each made only from values before it.
 #pragma once
 
-#include "graph/store.h"
+#include "graph/parameter.h"
 
 typedef enum {
   WT_VALUE_INPUT,
@@ -19,6 +19,7 @@ typedef struct {
   char *name;
 
   wt_tensor tensor; // inputs and constants; an input's first dimension may be WT_UNKNOWN
+  float *constant;
   wt_parameter *parameter;
 
   // Inputs: the tightest rule of any op that takes these values as indices, and that op's name.

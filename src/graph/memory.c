@@ -18,12 +18,12 @@ static bool overwrite(wt_plan *plan, int instruction, int output, int input) {
   return true;
 }
 
-// Takes the first of the chances that the op offers.
+// Takes the first of the chances that the op's schedule offers.
 static void merge_in_place(wt_plan *plan, int index) {
   const wt_instruction *instruction = &plan->instructions[index];
-  const wt_call *call = &plan->calls[instruction->value];
+  const wt_op_schedule *schedule = &plan->schedules[instruction->value];
   const bool is_backward = instruction->kind == WT_BACKWARD;
-  const unsigned of_op = is_backward ? call->gradient_in_place : call->in_place;
+  const unsigned of_op = is_backward ? schedule->gradient_in_place : schedule->in_place;
   const unsigned chances = instruction->kind == WT_SUM_GRADIENTS ? WT_INPUT(0) | WT_INPUT(1) : of_op;
   for (int i = 0; i < WT_MAX_INPUTS; i++) {
     const int output = is_backward ? instruction->d_in[i] : instruction->out;

@@ -90,12 +90,12 @@ static bool emit_forward(wt_plan *plan, int index, wt_pass kind, wt_status *stat
     instruction->in[i] = wt_plan_read_value(plan, node->inputs[i]);
   }
   instruction->out = placement->buffer = wt_plan_write(plan, wt_tensor_bytes(&call->out));
-  if (kind == WT_RECOMPUTE && call->repeat) {
+  if (kind == WT_RECOMPUTE && call->runs_once) {
     instruction->saved = wt_plan_read(plan, placement->saved);
     return true;
   }
-  instruction->saved = placement->saved = wt_plan_write(plan, call->saved_bytes);
-  instruction->work = wt_plan_write(plan, call->forward_work_bytes);
+  instruction->saved = placement->saved = wt_plan_write(plan, plan->schedules[index].saved_bytes);
+  instruction->work = wt_plan_write(plan, plan->schedules[index].forward_work_bytes);
   return true;
 }
 
@@ -131,7 +131,9 @@ static bool place_value(wt_plan *plan, int index, wt_status *status) {
     placement->buffer = plan->placements[placement->source].buffer;
     return true;
   }
-  return emit_forward(plan, index, WT_FORWARD, status);
+  wt_op_schedule *schedule = &plan->schedules[index];
+  *schedule = (wt_op_schedule){0};
+  return plan->schedule(plan->backend, call, schedule, status) && emit_forward(plan, index, WT_FORWARD, status);
 }
 
 bool wt_plan_forward(wt_plan *plan, wt_extent extent, wt_status *status) {

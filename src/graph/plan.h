@@ -9,6 +9,25 @@ enum {
   WT_PAST_END = INT32_MAX
 };
 
+// How a backend will run one call, and the memory that it needs for that.
+typedef struct {
+  double saved_bytes;        // kept from the forward pass for the backward
+  double forward_work_bytes; // needed only during a pass
+  double backward_work_bytes;
+  unsigned in_place;          // inputs that the output may overwrite
+  unsigned gradient_in_place; // inputs whose gradient may overwrite the output's
+
+  // The planner keeps the rest for the backend, and never reads it.
+  const void *implementation;
+  int forward_rounds; // how often the phases of a pass run in turn, if more than once
+  int backward_rounds;
+  _Alignas(8) unsigned char plan[120];
+} wt_op_schedule;
+
+// Fills in a schedule that starts as zeros. Views have none.
+typedef bool (*wt_scheduler)(const wt_backend *backend, const wt_call *call, wt_op_schedule *schedule,
+                             wt_status *status);
+
 typedef struct {
   double bytes;
   int first; // the instruction that writes it
@@ -49,7 +68,10 @@ typedef struct {
 
 typedef struct {
   const wt_graph *graph;
+  const wt_backend *backend;
+  wt_scheduler schedule; // the backend's, and all that the planner asks of it
   wt_call *calls;
+  wt_op_schedule *schedules;
   wt_placement *placements;
   wt_instruction *instructions;
   int instruction_count;

@@ -1,8 +1,8 @@
 // The work that an op may take over from its neighbours. src/graph/fusion.c decides where it does.
 #pragma once
 
-#include "kernels_simd/elementwise.h"
-#include "kernels_simd/resampling.h"
+#include "base/functions.h"
+#include "base/geometry.h"
 
 // What a shape rule may offer to take over.
 enum {

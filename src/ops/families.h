@@ -1,4 +1,5 @@
-// The families of ops, for the table. Each is defined in the file named for it.
+// The families of ops, for the table. Each is defined in the file named for it, and each backend has a file of that
+// name.
 #pragma once
 
 #include "ops/op.h"

@@ -1,8 +1,5 @@
 #include "ops/op.h"
 
-#include "base/random.h"
-#include "kernels_simd/vector.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,7 +7,6 @@
 
 enum {
   LARGEST_SETTING = 1 << 15, // small enough that a sum or a product of two cannot overflow
-  WIDENED_AT_ONCE = 256,
 };
 
 bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...) {
@@ -44,9 +40,7 @@ static bool check_inputs(const wt_call *call, wt_status *status) {
 
 bool wt_op_infer(wt_call *call, wt_status *status) {
   const size_t start = offsetof(wt_call, out);
-  memset((char *)call + start, 0, offsetof(wt_call, context) - start);
-  call->forward = call->op->rules->forward;
-  call->backward = call->op->rules->backward;
+  memset((char *)call + start, 0, sizeof *call - start);
   return check_inputs(call, status) && call->op->rules->shape(call, status) &&
          wt_shape_check(&call->out.shape, call->name, status);
 }
@@ -128,29 +122,4 @@ bool wt_expect_weight(wt_call *call, int input, wt_shape expected, int fan_in, w
   call->in[input].shape = settled;
   call->in[input].fan_in = fan_in;
   return wt_shape_check(&settled, call->name, status);
-}
-
-void wt_add_weights(float *out, const wt_tensor *weights, int first, float factor, int count) {
-  if (weights->dtype != WT_BFLOAT16) {
-    wt_add_scaled(out, (const float *)weights->data + first, factor, count);
-    return;
-  }
-  float widened[WIDENED_AT_ONCE];
-  for (int done = 0; done < count; done += WIDENED_AT_ONCE) {
-    const int run = wt_min(WIDENED_AT_ONCE, count - done);
-    wt_widen_bfloat16(widened, (const uint16_t *)weights->data + first + done, run);
-    wt_add_scaled(out + done, widened, factor, run);
-  }
-}
-
-uint64_t wt_sample_key(const wt_call *call, int sample) {
-  return wt_random(wt_random(call->context->key, call->id), call->context->first_place + sample);
-}
-
-int wt_one_tile(const wt_call *call) {
-  return 1;
-}
-
-int wt_output_tiles(const wt_call *call) {
-  return wt_element_tiles(&call->out.shape);
 }

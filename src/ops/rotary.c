@@ -39,22 +39,12 @@ static double slowed(double frequency, const wt_attribute *scaling) {
   return frequency * (kept + (1 - kept) / values[FACTOR]);
 }
 
-wt_rotation wt_rotation_create(const wt_call *call, int head_size, float *scratch) {
-  const int half = head_size / 2;
+void wt_rotary_frequencies(const wt_call *call, int half, float *frequencies) {
   const wt_attribute *scaling = wt_attribute_find(call, "rotaryScaling");
   const double ratio = pow(wt_attribute_or(call, "rotary", 0), -1.0 / half);
   double frequency = 1;
   for (int i = 0; i < half; i++) {
-    scratch[i] = (float)(scaling ? slowed(frequency, scaling) : frequency);
+    frequencies[i] = (float)(scaling ? slowed(frequency, scaling) : frequency);
     frequency *= ratio;
-  }
-  return (wt_rotation){half, scratch, scratch + half, scratch + 2 * half};
-}
-
-void wt_rotation_move(const wt_rotation *rotation, int position) {
-  for (int i = 0; i < rotation->half; i++) {
-    const float angle = (float)position * rotation->frequencies[i];
-    rotation->cosines[i] = cosf(angle);
-    rotation->sines[i] = sinf(angle);
   }
 }

@@ -7,15 +7,6 @@
 
 #include "ops/op.h"
 
-typedef struct {
-  int half; // of a head's size
-  float *frequencies;
-  float *cosines;
-  float *sines;
-} wt_rotation;
-
 bool wt_rotary_check(const wt_call *call, int head_size, wt_status *status);
-// Keeps its tables in `scratch`.
-wt_rotation wt_rotation_create(const wt_call *call, int head_size, float *scratch);
-// Sets the cosines and sines. A negative position turns back.
-void wt_rotation_move(const wt_rotation *rotation, int position);
+// The angle that each of a head's `half` pairs turns by from one position to the next.
+void wt_rotary_frequencies(const wt_call *call, int half, float *frequencies);

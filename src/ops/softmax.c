@@ -1,43 +1,17 @@
 // Softmax over the last axis, its cross-entropy, and whether the likeliest class is the right one.
 //
 // The target of the last two is a class index for each row of logits, as int32, or a distribution, as float32.
-#include "kernels_simd/vector.h"
 #include "ops/families.h"
-
-#include <math.h>
 
 enum {
   LOGITS,
   TARGET
 };
 
-static int row_tiles(const wt_call *call) {
-  return wt_row_tiles(&call->in[LOGITS].shape);
-}
-
 static bool softmax_shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[LOGITS].shape;
-  call->in_place = true;
-  call->gradient_in_place = true;
   call->reads[LOGITS] = WT_OUTPUT;
   return wt_expect_rank(call, LOGITS, 1, WT_MAX_RANK, status);
-}
-
-static void softmax_forward(const wt_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->out.shape);
-  const wt_range rows = wt_row_tile(&call->out.shape, tile);
-  for (int row = rows.first; row < rows.first + rows.count; row++) {
-    const float *logits = wt_in(call, LOGITS) + row * width;
-    wt_softmax_apply((float *)call->out.data + row * width, logits, wt_softmax_measure(logits, width), 1, width);
-  }
-}
-
-static void softmax_backward(const wt_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->out.shape);
-  const wt_range rows = wt_row_tile(&call->out.shape, tile);
-  for (int at = rows.first * width; at < (rows.first + rows.count) * width; at += width) {
-    wt_softmax_backward(call->d_in[LOGITS] + at, call->d_out + at, (const float *)call->out.data + at, width);
-  }
 }
 
 const wt_rules WT_SOFTMAX_RULES = {
@@ -45,88 +19,29 @@ const wt_rules WT_SOFTMAX_RULES = {
     .max_inputs = 1,
     .differentiable = WT_INPUT(LOGITS),
     .shape = softmax_shape,
-    .forward = {{row_tiles, softmax_forward}},
-    .backward = {{row_tiles, softmax_backward}},
 };
-
-static bool has_indices(const wt_call *call) {
-  return call->in[TARGET].dtype == WT_INT32;
-}
 
 static bool one_value_a_row(wt_call *call, wt_status *status) {
   const wt_shape *logits = &call->in[LOGITS].shape;
+  const bool has_indices = call->in[TARGET].dtype == WT_INT32;
   if (!wt_expect_rank(call, LOGITS, 1, WT_MAX_RANK, status)) {
     return false;
   }
   call->out.shape = *logits;
   call->out.shape.rank--;
-  if (!wt_shape_equal(&call->in[TARGET].shape, has_indices(call) ? &call->out.shape : logits)) {
+  if (!wt_shape_equal(&call->in[TARGET].shape, has_indices ? &call->out.shape : logits)) {
     return wt_reject(call, status, "has outputs of shape %s, which do not suit targets of shape %s",
                      wt_shape_describe(logits).text, wt_shape_describe(&call->in[TARGET].shape).text);
   }
-  if (has_indices(call)) {
+  if (has_indices) {
     call->indices = (wt_index_rule){.input = TARGET, .limit = wt_width(logits), .are_labels = true};
   }
   return true;
 }
 
 static bool cross_entropy_shape(wt_call *call, wt_status *status) {
-  call->saved_bytes = (double)wt_rows(&call->in[LOGITS].shape) * sizeof(wt_softmax_scale);
   call->reads[LOGITS] = WT_INPUT(LOGITS) | WT_INPUT(TARGET);
   return one_value_a_row(call, status);
-}
-
-// Gives -1 for a label out of range, which only a label that is computed can be.
-static int label_at(const wt_call *call, int row) {
-  const int label = ((const int32_t *)call->in[TARGET].data)[row];
-  return label >= 0 && label < wt_width(&call->in[LOGITS].shape) ? label : -1;
-}
-
-static float negative_log_probability(float logit, wt_softmax_scale scale) {
-  return scale.log_sum - (logit - scale.largest);
-}
-
-static float cross_entropy(const float *logits, const float *distribution, wt_softmax_scale scale, int width) {
-  float sum = 0;
-  for (int i = 0; i < width; i++) {
-    sum += distribution[i] != 0 ? distribution[i] * negative_log_probability(logits[i], scale) : 0;
-  }
-  return sum;
-}
-
-static void cross_entropy_forward(const wt_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->in[LOGITS].shape);
-  const wt_range rows = wt_row_tile(&call->in[LOGITS].shape, tile);
-  wt_softmax_scale *scales = call->saved;
-  float *losses = call->out.data;
-  for (int row = rows.first; row < rows.first + rows.count; row++) {
-    const float *logits = wt_in(call, LOGITS) + row * width;
-    scales[row] = wt_softmax_measure(logits, width);
-    if (has_indices(call)) {
-      losses[row] = label_at(call, row) < 0 ? NAN : negative_log_probability(logits[label_at(call, row)], scales[row]);
-    } else {
-      losses[row] = cross_entropy(logits, wt_in(call, TARGET) + row * width, scales[row], width);
-    }
-  }
-}
-
-static void cross_entropy_backward(const wt_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->in[LOGITS].shape);
-  const wt_range rows = wt_row_tile(&call->in[LOGITS].shape, tile);
-  const wt_softmax_scale *scales = call->saved;
-  for (int row = rows.first; row < rows.first + rows.count; row++) {
-    const float *logits = wt_in(call, LOGITS) + row * width;
-    float *d_logits = call->d_in[LOGITS] + row * width;
-    const float d_loss = call->d_out[row];
-    if (has_indices(call)) {
-      wt_softmax_apply(d_logits, logits, scales[row], d_loss, width);
-      d_logits[wt_max(label_at(call, row), 0)] -= d_loss;
-    } else {
-      const float *distribution = wt_in(call, TARGET) + row * width;
-      wt_softmax_apply(d_logits, logits, scales[row], d_loss * wt_sum(distribution, width), width);
-      wt_add_scaled(d_logits, distribution, -d_loss, width);
-    }
-  }
 }
 
 const wt_rules WT_CROSS_ENTROPY_RULES = {
@@ -135,23 +50,11 @@ const wt_rules WT_CROSS_ENTROPY_RULES = {
     .differentiable = WT_INPUT(LOGITS),
     .int_inputs = WT_INPUT(TARGET),
     .shape = cross_entropy_shape,
-    .forward = {{row_tiles, cross_entropy_forward}},
-    .backward = {{row_tiles, cross_entropy_backward}},
 };
-
-static void class_match(const wt_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->in[LOGITS].shape);
-  const wt_range rows = wt_row_tile(&call->in[LOGITS].shape, tile);
-  for (int row = rows.first; row < rows.first + rows.count; row++) {
-    const int label = has_indices(call) ? label_at(call, row) : wt_argmax(wt_in(call, TARGET) + row * width, width);
-    ((float *)call->out.data)[row] = wt_argmax(wt_in(call, LOGITS) + row * width, width) == label ? 1 : 0;
-  }
-}
 
 const wt_rules WT_CLASS_MATCH_RULES = {
     .min_inputs = 2,
     .max_inputs = 2,
     .int_inputs = WT_INPUT(TARGET),
     .shape = one_value_a_row,
-    .forward = {{row_tiles, class_match}},
 };

@@ -1,5 +1,4 @@
 // Every op, by the name that graphs and model files use.
-#include "kernels_simd/elementwise.h"
 #include "ops/families.h"
 
 #include <string.h>

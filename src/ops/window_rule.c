@@ -91,15 +91,3 @@ bool wt_transposed_window_rule(wt_call *call, const int taps[2], wt_window *wind
   call->out.shape = image;
   return fits;
 }
-
-static int rows_per_tile(const wt_shape *image, int cost) {
-  return wt_max(1, 16 * WT_TILE_ELEMENTS / cost / wt_shape_span(image, WIDTH, image->rank));
-}
-
-int wt_image_row_tiles(const wt_shape *image, int cost) {
-  return wt_divide_up(wt_batch(image) * image->dims[HEIGHT], rows_per_tile(image, cost));
-}
-
-wt_range wt_image_row_tile(const wt_shape *image, int cost, int tile) {
-  return wt_piece(tile, rows_per_tile(image, cost), wt_batch(image) * image->dims[HEIGHT]);
-}

@@ -1,7 +1,6 @@
 // The shape rule that convolution and pooling share.
 #pragma once
 
-#include "kernels_simd/window.h"
 #include "ops/op.h"
 
 // Lays a window of `taps` (down, across) over an image, by the attributes `strides`, `dilation`, and either `same` or
@@ -10,7 +9,3 @@ bool wt_window_rule(wt_call *call, const wt_shape *image, const int taps[2], wt_
 // The window whose output is input 0. `same` makes the op's output the input times the strides, and `outputPadding`
 // chooses among the sizes that a stride leaves open.
 bool wt_transposed_window_rule(wt_call *call, const int taps[2], wt_window *window, wt_status *status);
-
-// Tiles of whole image rows, numbered through the batch. `cost` is the work for one value of the image.
-int wt_image_row_tiles(const wt_shape *image, int cost);
-wt_range wt_image_row_tile(const wt_shape *image, int cost, int tile);

@@ -2,15 +2,8 @@
 
 #include "base/status.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-struct wt_executor {
-  wt_pool *pool;
-  wt_poll poll;
-  void *context;
-};
 
 typedef struct {
   const wt_executor *executor;
@@ -66,9 +59,4 @@ wt_outcome wt_executor_run(const wt_executor *executor, wt_job *job, double dead
     return WT_CANCELLED;
   }
   return atomic_load_explicit(&shared.late, memory_order_relaxed) ? WT_PAUSED : WT_DONE;
-}
-
-void wt_executor_finish(const wt_executor *executor, wt_job *job) {
-  const wt_executor unstoppable = {.pool = executor->pool};
-  wt_executor_run(&unstoppable, job, INFINITY);
 }

@@ -1,7 +1,7 @@
 // One batch on its way through a program: loaded from the sample store, then run.
 #pragma once
 
-#include "graph/program.h"
+#include "backend/program.h"
 #include "train/samples.h"
 
 typedef struct {

@@ -4,7 +4,6 @@
 #include "train/trainer_files.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static wt_outcome share_progress(wt_core_hook *hook, wt_status *status) {
   wt_trainer *trainer = hook->trainer;
@@ -35,19 +34,21 @@ enum {
 // A piece is about as large as a replica's slice of the gradients, so catching up needs no more memory than a step.
 static wt_outcome share_piece(wt_trainer *trainer, wt_span whole) {
   wt_group *group = trainer->options.group;
-  char *piece = (char *)whole.data + trainer->shared.bytes;
+  const wt_backend *backend = trainer->backend;
+  const wt_location piece = {whole.memory, trainer->shared.bytes};
   const size_t left = whole.size - trainer->shared.bytes;
   const size_t slice = trainer->optimizer->values / group->size * sizeof(float);
   const size_t most = slice > SMALLEST_PIECE_BYTES ? slice : SMALLEST_PIECE_BYTES;
   const size_t size = left < most ? left : most;
-  const wt_outcome outcome = wt_group_broadcast(group, "state", piece, size);
+  const void *values = group->rank == 0 ? backend->download(backend, piece, size) : NULL;
+  const wt_outcome outcome = wt_group_broadcast(group, "state", values, size);
   if (outcome != WT_DONE) {
     return outcome;
   }
   if (group->members[0].size != size) {
     return wt_group_refuse(group, 0);
   }
-  memcpy(piece, group->members[0].data, size);
+  backend->upload(backend, piece, group->members[0].data, size);
   trainer->shared.bytes += size;
   return WT_DONE;
 }

@@ -1,6 +1,6 @@
 // Generation. All of the prompt but its last token only has to fill the caches, so it runs in pieces through a program
 // that ends with the last attention. From there on, one token at a time runs through the whole graph.
-#include "graph/program.h"
+#include "backend/program.h"
 #include "kernels_simd/vector.h"
 #include "train/sampler.h"
 
@@ -14,6 +14,7 @@ enum {
 };
 
 struct wt_decoder {
+  const wt_backend *backend;
   wt_executor *executor;
   // Both share the values of the caller's graph, and have outputs of their own.
   wt_graph step_graph;
@@ -22,7 +23,7 @@ struct wt_decoder {
   wt_program *prefill; // NULL if there is nothing to fill, or no more
   wt_program *running;
   int ids; // the input's value
-  float **caches;
+  wt_memory **caches;
   wt_sampler sampler;
 
   int32_t *text;
@@ -77,7 +78,7 @@ static bool check_rows(const wt_program *program, wt_status *status) {
 
 // An axis of fixed size can pass for the sequence at one length, but not at two.
 static bool compile_step(wt_decoder *decoder, wt_status *status) {
-  decoder->step = wt_program_compile(&decoder->step_graph, false, 1, 2, status);
+  decoder->step = wt_program_compile(decoder->backend, &decoder->step_graph, false, 1, 2, status);
   return decoder->step && find_ids(decoder, status) && check_rows(decoder->step, status) &&
          wt_program_begin(decoder->step, 1, 1, (wt_batch_context){0}, status) && check_rows(decoder->step, status);
 }
@@ -105,7 +106,8 @@ static bool create_caches(wt_decoder *decoder, wt_status *status) {
     }
     if (call->sequence.cached_width > 0) {
       const double floats = (double)decoder->final_length * call->sequence.cached_width;
-      decoder->caches[i] = wt_allocate_tensor(floats * sizeof(float), "the attention cache", status);
+      decoder->caches[i] =
+          decoder->backend->allocate(decoder->backend, floats * sizeof(float), "the attention cache", status);
       if (!decoder->caches[i]) {
         return false;
       }
@@ -118,7 +120,7 @@ static bool create_caches(wt_decoder *decoder, wt_status *status) {
 static bool prepare(wt_decoder *decoder, const int32_t *prompt, wt_status *status) {
   const double values = decoder->step_graph.count;
   decoder->text = wt_allocate((double)decoder->final_length * sizeof(int32_t), "the text", status);
-  decoder->caches = (float **)wt_allocate(values * sizeof(float *), "a decoder", status);
+  decoder->caches = (wt_memory **)wt_allocate(values * sizeof(wt_memory *), "a decoder", status);
   decoder->prefill_graph.outputs = wt_allocate(values * sizeof(int), "a decoder", status);
   if (!decoder->text || !decoder->caches || !decoder->prefill_graph.outputs) {
     return false;
@@ -137,12 +139,14 @@ static bool prepare(wt_decoder *decoder, const int32_t *prompt, wt_status *statu
     decoder->position = decoder->length - 1;
     return true;
   }
-  decoder->prefill = wt_program_compile(&decoder->prefill_graph, false, 1, wt_min(PIECE, decoder->length - 1), status);
+  decoder->prefill = wt_program_compile(decoder->backend, &decoder->prefill_graph, false, 1,
+                                        wt_min(PIECE, decoder->length - 1), status);
   return decoder->prefill != NULL;
 }
 
-wt_decoder *wt_decoder_create(const wt_graph *graph, const int32_t *prompt, int prompt_length, int max_new_tokens,
-                              const wt_sampling *sampling, wt_executor *executor, wt_status *status) {
+wt_decoder *wt_decoder_create(const wt_backend *backend, const wt_graph *graph, const int32_t *prompt,
+                              int prompt_length, int max_new_tokens, const wt_sampling *sampling, wt_executor *executor,
+                              wt_status *status) {
   const bool is_valid =
       (graph->output_count > 0 || wt_fail(status, WT_INVALID_ARGUMENT, "The model has no output to generate from.")) &&
       (prompt_length > 0 || wt_fail(status, WT_INVALID_ARGUMENT, "The prompt must have at least one token.")) &&
@@ -154,6 +158,7 @@ wt_decoder *wt_decoder_create(const wt_graph *graph, const int32_t *prompt, int 
     return NULL;
   }
   *decoder = (wt_decoder){
+      .backend = backend,
       .executor = executor,
       .step_graph = *graph,
       .prefill_graph = *graph,
@@ -176,7 +181,7 @@ void wt_decoder_destroy(wt_decoder *decoder) {
     return;
   }
   for (int i = 0; decoder->caches && i < decoder->step_graph.count; i++) {
-    free(decoder->caches[i]);
+    decoder->backend->release(decoder->backend, decoder->caches[i]);
   }
   wt_program_destroy(decoder->step);
   wt_program_destroy(decoder->prefill);
@@ -205,7 +210,7 @@ static bool begin_piece(wt_decoder *decoder, wt_status *status) {
 }
 
 static wt_outcome choose_token(wt_decoder *decoder, wt_status *status) {
-  float *logits = wt_program_input(decoder->step, decoder->step_graph.outputs[0]);
+  float *logits = wt_program_download(decoder->step, decoder->step_graph.outputs[0]);
   if (!isfinite(wt_sum(logits, decoder->sampler.vocabulary))) {
     decoder->position--; // so that another advance meets the same failure
     wt_fail(status, WT_NON_FINITE, "The model's logits came out as NaN or infinite. Check its weights.");

@@ -2,7 +2,6 @@
 #include "train/trainer.h"
 
 #include <math.h>
-#include <string.h>
 
 double wt_trainer_weight_bytes(const wt_trainer *trainer) {
   double bytes = 0;
@@ -14,13 +13,15 @@ double wt_trainer_weight_bytes(const wt_trainer *trainer) {
 }
 
 static void copy_best(wt_trainer *trainer, bool back_to_store) {
-  char *kept = trainer->best_weights;
-  for (int i = 0; kept && i < trainer->store->count; i++) {
+  const wt_backend *backend = trainer->backend;
+  wt_location kept = {trainer->best_weights, 0};
+  for (int i = 0; kept.memory && i < trainer->store->count; i++) {
     const wt_parameter *parameter = trainer->store->parameters[i];
     if (wt_parameter_is_trainable(parameter)) {
       const size_t bytes = wt_parameter_bytes(parameter);
-      memcpy(back_to_store ? parameter->data : kept, back_to_store ? kept : parameter->data, bytes);
-      kept += bytes;
+      const wt_location values = wt_parameter_values(parameter);
+      backend->copy(backend, back_to_store ? values : kept, back_to_store ? kept : values, bytes);
+      kept.offset += bytes;
     }
   }
 }

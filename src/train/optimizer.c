@@ -1,14 +1,7 @@
 #include "train/optimizer.h"
 
-#include "kernels_simd/update.h"
-#include "kernels_simd/vector.h"
-
 #include <math.h>
 #include <stdlib.h>
-
-enum {
-  SEGMENT_VALUES = WT_TILE_ELEMENTS
-};
 
 wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_status *status) {
   wt_optimizer *optimizer = wt_allocate(sizeof *optimizer, "the optimizer", status);
@@ -16,18 +9,19 @@ wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_st
     return NULL;
   }
   optimizer->store = store;
+  optimizer->backend = store->backend;
   optimizer->type = type;
   int capacity = 0;
   for (int i = 0; i < store->count; i++) {
     wt_parameter *parameter = store->parameters[i];
     const int size = wt_parameter_is_trainable(parameter) && !parameter->is_state ? wt_elements(&parameter->shape) : 0;
-    for (int first = 0; first < size; first += SEGMENT_VALUES) {
+    for (int first = 0; first < size; first += WT_SEGMENT_VALUES) {
       if (!wt_reserve((void *)&optimizer->segments, &capacity, optimizer->segment_count + 1, sizeof(wt_segment),
                       status)) {
         wt_optimizer_destroy(optimizer);
         return NULL;
       }
-      const int count = wt_min(SEGMENT_VALUES, size - first);
+      const int count = wt_min(WT_SEGMENT_VALUES, size - first);
       optimizer->segments[optimizer->segment_count++] = (wt_segment){parameter, first, count, optimizer->values};
       optimizer->values += count;
     }
@@ -38,8 +32,8 @@ wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_st
 void wt_optimizer_destroy(wt_optimizer *optimizer) {
   if (optimizer) {
     free(optimizer->segments);
-    free(optimizer->moments[0]);
-    free(optimizer->moments[1]);
+    optimizer->backend->release(optimizer->backend, optimizer->moments[0]);
+    optimizer->backend->release(optimizer->backend, optimizer->moments[1]);
   }
   free(optimizer);
 }
@@ -49,14 +43,6 @@ static int moment_count(const wt_optimizer *optimizer) {
     return 2;
   }
   return optimizer->options.momentum != 0 ? 1 : 0;
-}
-
-static void clear_segment(void *context, int tile, float *scratch) {
-  const wt_optimizer *optimizer = context;
-  const wt_segment *segment = &optimizer->segments[tile];
-  for (int i = 0; i < 2 && optimizer->moments[i]; i++) {
-    wt_fill_rows(optimizer->moments[i] + segment->offset, 1, 0, NULL, segment->count);
-  }
 }
 
 static bool is_decay(double beta) {
@@ -72,8 +58,9 @@ bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options 
   optimizer->options = *options;
   for (int i = 0; i < moment_count(optimizer); i++) {
     if (!optimizer->moments[i]) {
-      optimizer->moments[i] = wt_allocate_tensor((double)optimizer->values * sizeof(float), "the optimizer", status);
-      optimizer->clearing = (wt_job){clear_segment, optimizer, optimizer->segment_count, 0};
+      optimizer->moments[i] = optimizer->backend->allocate(
+          optimizer->backend, (double)optimizer->values * sizeof(float), "the optimizer", status);
+      optimizer->clearing = wt_optimizer_begin(optimizer, WT_CLEAR_MOMENTS, NULL);
     }
     if (!optimizer->moments[i]) {
       return false;
@@ -83,44 +70,37 @@ bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options 
 }
 
 void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program) {
-  const float *gradient = NULL;
+  wt_location gradient = {0};
   for (int i = 0; i < optimizer->segment_count; i++) {
     wt_segment *segment = &optimizer->segments[i];
     if (segment->first == 0) {
       gradient = wt_program_gradient(program, segment->parameter);
     }
-    segment->gradient = gradient ? gradient + segment->first : NULL;
+    segment->gradient = (wt_location){gradient.memory, gradient.offset + segment->first * sizeof(float)};
+    segment->squares = 0;
   }
 }
 
-static void accumulate_segment(void *context, int tile, float *scratch) {
-  const wt_optimizer *optimizer = context;
-  wt_segment *segment = &optimizer->segments[tile];
-  float *sums = optimizer->sums + segment->offset;
-  if (!segment->gradient) {
-    return;
-  }
-  if (optimizer->starts_sums) {
-    wt_copy_strided(sums, 1, segment->gradient, 1, segment->count);
-  } else {
-    wt_sum_rows(sums, segment->gradient, 1, 0, segment->count);
-  }
-  segment->gradient = sums;
+wt_optimizer_job wt_optimizer_begin(const wt_optimizer *optimizer, wt_optimizer_action action, wt_memory *sums) {
+  return (wt_optimizer_job){
+      .action = action,
+      .segments = optimizer->segments,
+      .count = optimizer->segment_count,
+      .moments = {optimizer->moments[0], optimizer->moments[1]},
+      .sums = sums,
+      .type = optimizer->type,
+      .options = &optimizer->options,
+  };
 }
 
-wt_job wt_optimizer_accumulate(wt_optimizer *optimizer, float *sums, bool starts_sums) {
-  optimizer->sums = sums;
-  optimizer->starts_sums = starts_sums;
-  return (wt_job){accumulate_segment, optimizer, optimizer->segment_count, 0};
+wt_outcome wt_optimizer_run(const wt_optimizer *optimizer, wt_optimizer_job *job, const wt_executor *executor,
+                            double deadline) {
+  return optimizer->backend->optimize(optimizer->backend, job, executor, deadline);
 }
 
-static void measure_segment(void *context, int tile, float *scratch) {
-  wt_segment *segment = &((wt_optimizer *)context)->segments[tile];
-  segment->squares = segment->gradient ? wt_dot(segment->gradient, segment->gradient, segment->count) : 0;
-}
-
-wt_job wt_optimizer_measure(wt_optimizer *optimizer) {
-  return (wt_job){measure_segment, optimizer, optimizer->segment_count, 0};
+void wt_optimizer_finish(const wt_optimizer *optimizer, wt_optimizer_job *job, const wt_executor *executor) {
+  const wt_executor uncancellable = wt_executor_uncancellable(executor);
+  wt_optimizer_run(optimizer, job, &uncancellable, INFINITY);
 }
 
 double wt_optimizer_norm(const wt_optimizer *optimizer) {
@@ -131,46 +111,15 @@ double wt_optimizer_norm(const wt_optimizer *optimizer) {
   return sqrt(squares);
 }
 
-static void update_segment(void *context, int tile, float *scratch) {
-  const wt_optimizer *optimizer = context;
-  const wt_segment *segment = &optimizer->segments[tile];
-  if (!segment->gradient) {
-    return;
+void wt_optimizer_update(wt_optimizer *optimizer, wt_memory *sums, double learning_rate, double gradient_scale,
+                         const wt_executor *executor) {
+  for (int i = 0; i < optimizer->segment_count; i++) {
+    wt_segment *segment = &optimizer->segments[i];
+    segment->weights = (wt_location){segment->parameter->memory, segment->first * sizeof(float)};
   }
-  const wt_optimizer_options *options = &optimizer->options;
-  const double learning_rate = optimizer->learning_rate * segment->parameter->rate;
-  float *weights = (float *)segment->parameter->data + segment->first;
-  if (optimizer->type == WT_SGD) {
-    const wt_sgd_step step = {
-        .gradient_scale = (float)optimizer->gradient_scale,
-        .weight_decay = (float)(options->weight_decay + segment->parameter->decay),
-        .learning_rate = (float)learning_rate,
-        .momentum = (float)options->momentum,
-        .nesterov = options->nesterov,
-    };
-    float *velocity = options->momentum != 0 ? optimizer->moments[0] + segment->offset : NULL;
-    wt_sgd_update(weights, velocity, segment->gradient, step, segment->count);
-    return;
-  }
-  const bool decoupled = optimizer->type == WT_ADAMW;
-  const double correction = 1 / sqrt(1 - pow(options->beta2, optimizer->updates));
-  const wt_adam_step step = {
-      .gradient_scale = (float)optimizer->gradient_scale,
-      .weight_decay = (float)((decoupled ? 0 : options->weight_decay) + segment->parameter->decay),
-      .shrink = (float)(decoupled ? 1 - learning_rate * options->weight_decay : 1),
-      .one_minus_beta1 = (float)(1 - options->beta1),
-      .one_minus_beta2 = (float)(1 - options->beta2),
-      .step_size = (float)(learning_rate / (1 - pow(options->beta1, optimizer->updates))),
-      .deviation_correction = (float)correction,
-      .epsilon = (float)(options->epsilon * (options->epsilon_hat ? correction : 1)),
-  };
-  wt_adam_update(weights, optimizer->moments[0] + segment->offset, optimizer->moments[1] + segment->offset,
-                 segment->gradient, step, segment->count);
-}
-
-wt_job wt_optimizer_update(wt_optimizer *optimizer, double learning_rate, double gradient_scale) {
-  optimizer->updates++;
-  optimizer->learning_rate = learning_rate;
-  optimizer->gradient_scale = gradient_scale;
-  return (wt_job){update_segment, optimizer, optimizer->segment_count, 0};
+  wt_optimizer_job job = wt_optimizer_begin(optimizer, WT_UPDATE_WEIGHTS, sums);
+  job.updates = ++optimizer->updates;
+  job.learning_rate = learning_rate;
+  job.gradient_scale = gradient_scale;
+  wt_optimizer_finish(optimizer, &job, executor);
 }

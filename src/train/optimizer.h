@@ -1,46 +1,35 @@
 // The optimizer's work on a step's gradients: adding them up over batches, measuring them, and the update.
 #pragma once
 
-#include "graph/program.h"
-
-// A tile's worth of one parameter.
-typedef struct {
-  wt_parameter *parameter;
-  int first;
-  int count;
-  size_t offset;         // among all the trainable values
-  const float *gradient; // NULL if the loss does not depend on the parameter
-  float squares;
-} wt_segment;
+#include "backend/program.h"
 
 struct wt_optimizer {
   wt_store *store;
+  const wt_backend *backend;
   wt_optimizer_type type;
   wt_optimizer_options options;
   double updates;
   wt_segment *segments;
   int segment_count;
   size_t values;
-  float *moments[2]; // `values` each, or NULL where the optimizer has none
+  wt_memory *moments[2]; // `values` each, or NULL where the optimizer has none
   // Zeroes new moments. It is a job because touching that much fresh memory takes longer than a cancel should.
-  wt_job clearing;
-
-  // What the current job works with.
-  float *sums; // of the gradients of several batches
-  bool starts_sums;
-  double learning_rate; // of the update under way
-  double gradient_scale;
+  wt_optimizer_job clearing;
 };
 
 // Points the segments at the gradients of the batch that the program has just run.
 void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program);
-// A job that adds those to `sums`, or starts them, and points the segments there instead.
-wt_job wt_optimizer_accumulate(wt_optimizer *optimizer, float *sums, bool starts_sums);
-// A job after which `wt_optimizer_norm` is known.
-wt_job wt_optimizer_measure(wt_optimizer *optimizer);
+// A job over all the segments. `sums` is NULL, or holds the gradients of several batches.
+wt_optimizer_job wt_optimizer_begin(const wt_optimizer *optimizer, wt_optimizer_action action, wt_memory *sums);
+wt_outcome wt_optimizer_run(const wt_optimizer *optimizer, wt_optimizer_job *job, const wt_executor *executor,
+                            double deadline);
+// Runs the rest of a job, whatever the time and the poll function say.
+void wt_optimizer_finish(const wt_optimizer *optimizer, wt_optimizer_job *job, const wt_executor *executor);
+// Known once the gradients are measured.
 double wt_optimizer_norm(const wt_optimizer *optimizer);
-// A job that must be finished once it is made.
-wt_job wt_optimizer_update(wt_optimizer *optimizer, double learning_rate, double gradient_scale);
+// Never stops halfway.
+void wt_optimizer_update(wt_optimizer *optimizer, wt_memory *sums, double learning_rate, double gradient_scale,
+                         const wt_executor *executor);
 
 // The share of the learning rate for the update that follows `step` others.
 double wt_schedule_factor(const wt_schedule *schedule, int step, int total_steps);

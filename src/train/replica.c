@@ -38,13 +38,30 @@ wt_outcome wt_replica_sum_tally(wt_trainer *trainer, wt_tally *tally) {
   return outcome;
 }
 
+static size_t sum_bytes(const wt_trainer *trainer) {
+  return trainer->optimizer->values * sizeof(float);
+}
+
 void wt_replica_begin_sums(wt_trainer *trainer) {
+  const wt_backend *backend = trainer->backend;
   const bool was_always_idle =
       trainer->options.group->rank >= wt_min(trainer->options.batch_size, trainer->step_samples);
   if (was_always_idle) {
-    memset(trainer->gradient_sums, 0, trainer->optimizer->values * sizeof(float));
+    wt_backend_clear(backend, trainer->gradient_sums, sum_bytes(trainer));
   }
+  trainer->downloaded_sums = backend->download(backend, (wt_location){trainer->gradient_sums, 0}, sum_bytes(trainer));
   trainer->stage = WT_STAGE_SUM_TALLIES;
+}
+
+// Each sample's loss was divided by the whole step's count, so a plain sum weights the replicas by their shares.
+wt_outcome wt_replica_sum_gradients(wt_trainer *trainer) {
+  const wt_backend *backend = trainer->backend;
+  float *sums = trainer->downloaded_sums;
+  const wt_outcome outcome = wt_group_sum_gradients(trainer->options.group, sums, trainer->optimizer->values);
+  if (outcome == WT_DONE) {
+    backend->upload(backend, (wt_location){trainer->gradient_sums, 0}, sums, sum_bytes(trainer));
+  }
+  return outcome;
 }
 
 bool wt_replica_prepare(wt_trainer *trainer, wt_status *status) {
@@ -54,7 +71,7 @@ bool wt_replica_prepare(wt_trainer *trainer, wt_status *status) {
     return wt_fail(status, WT_UNSUPPORTED, "A stream cannot be trained by replicas.");
   }
   // Weights that the loss does not depend on have no gradient to fill their place.
-  memset(trainer->gradient_sums, 0, trainer->optimizer->values * sizeof(float));
+  wt_backend_clear(trainer->backend, trainer->gradient_sums, sum_bytes(trainer));
   if (trainer->validator) {
     wt_evaluator_take_share(trainer->validator, group->rank, group->size);
   }

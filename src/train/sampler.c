@@ -1,7 +1,7 @@
 #include "train/sampler.h"
 
+#include "base/integers.h"
 #include "base/random.h"
-#include "kernels_simd/integers.h"
 #include "kernels_simd/vector.h"
 
 #include <math.h>

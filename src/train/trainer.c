@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool check_options(const wt_train_options *options, wt_status *status) {
   const wt_schedule *schedule = &options->schedule;
@@ -24,17 +23,22 @@ static bool check_options(const wt_train_options *options, wt_status *status) {
 }
 
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
+  const wt_backend *backend = trainer->backend;
   const wt_train_options *options = &trainer->options;
   if (options->accumulate > 1 || options->group || trainer->program->piece > 0) {
     const double bytes = (double)trainer->optimizer->values * sizeof(float);
-    trainer->gradient_sums = wt_allocate_tensor(bytes, "the accumulated gradients", status);
+    trainer->gradient_sums = backend->allocate(backend, bytes, "the accumulated gradients", status);
     if (!trainer->gradient_sums) {
       return false;
     }
   }
   if (options->early_stopping.watched != WT_WATCH_NOTHING && options->early_stopping.restore_best) {
-    trainer->best_weights = wt_allocate(wt_trainer_weight_bytes(trainer), "the best weights", status);
-    return trainer->best_weights != NULL;
+    const double bytes = wt_trainer_weight_bytes(trainer);
+    trainer->best_weights = backend->allocate(backend, bytes, "the best weights", status);
+    if (!trainer->best_weights) {
+      return false;
+    }
+    wt_backend_clear(backend, trainer->best_weights, (size_t)bytes); // a save may come before the first epoch ends
   }
   return true;
 }
@@ -51,6 +55,7 @@ wt_trainer *wt_trainer_create(wt_program *program, wt_program *validation_progra
       .program = program,
       .optimizer = optimizer,
       .store = store,
+      .backend = store->backend,
       .samples = samples,
       .executor = executor,
       .options = *options,
@@ -72,10 +77,10 @@ void wt_trainer_destroy(wt_trainer *trainer) {
   wt_trainer_detach(trainer);
   wt_evaluator_destroy(trainer->validator);
   free(trainer->history);
-  free(trainer->best_weights);
+  trainer->backend->release(trainer->backend, trainer->best_weights);
   free(trainer->members);
   free(trainer->order);
-  free(trainer->gradient_sums);
+  trainer->backend->release(trainer->backend, trainer->gradient_sums);
   free(trainer);
 }
 
@@ -118,7 +123,10 @@ static void copy_state(const wt_store *store, bool commit) {
   for (int i = 0; i < store->count; i++) {
     const wt_parameter *state = store->parameters[i];
     if (state->is_state && wt_parameter_is_trainable(state)) {
-      memcpy(commit ? state->data : state->pending, commit ? state->pending : state->data, wt_parameter_bytes(state));
+      const wt_location values = wt_parameter_values(state);
+      const wt_location pending = wt_parameter_pending(state);
+      store->backend->copy(store->backend, commit ? values : pending, commit ? pending : values,
+                           wt_parameter_bytes(state));
     }
   }
 }
@@ -126,8 +134,12 @@ static void copy_state(const wt_store *store, bool commit) {
 static bool pending_state_is_finite(const wt_store *store) {
   for (int i = 0; i < store->count; i++) {
     const wt_parameter *state = store->parameters[i];
-    if (state->is_state && wt_parameter_is_trainable(state) &&
-        !isfinite(wt_sum(state->pending, wt_elements(&state->shape)))) {
+    if (!state->is_state || !wt_parameter_is_trainable(state)) {
+      continue;
+    }
+    const float *pending =
+        store->backend->download(store->backend, wt_parameter_pending(state), wt_parameter_bytes(state));
+    if (!isfinite(wt_sum(pending, wt_elements(&state->shape)))) {
       return false;
     }
   }
@@ -208,12 +220,14 @@ static wt_outcome choose(wt_trainer *trainer, double deadline, wt_status *status
   if (is_over(trainer)) {
     return WT_DONE;
   }
-  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->optimizer->clearing, deadline);
+  const wt_outcome outcome =
+      wt_optimizer_run(trainer->optimizer, &trainer->optimizer->clearing, trainer->executor, deadline);
   return outcome == WT_DONE ? begin_step(trainer, status) : outcome;
 }
 
-static wt_outcome begin_measure(wt_trainer *trainer) {
-  trainer->job = wt_optimizer_measure(trainer->optimizer);
+// `sums` is NULL for a step of one batch, whose gradients are read where they lie.
+static wt_outcome begin_measure(wt_trainer *trainer, wt_memory *sums) {
+  trainer->job = wt_optimizer_begin(trainer->optimizer, WT_MEASURE_GRADIENTS, sums);
   trainer->stage = WT_STAGE_MEASURE;
   return WT_DONE;
 }
@@ -236,14 +250,15 @@ static wt_outcome run_batch(wt_trainer *trainer, double deadline) {
   }
   wt_optimizer_take_gradients(trainer->optimizer, trainer->program);
   if (trainer->batch_samples == trainer->step_samples && !trainer->options.group) {
-    return begin_measure(trainer);
+    return begin_measure(trainer, NULL);
   }
-  trainer->job = wt_optimizer_accumulate(trainer->optimizer, trainer->gradient_sums, is_first);
+  trainer->job =
+      wt_optimizer_begin(trainer->optimizer, is_first ? WT_START_SUMS : WT_ADD_TO_SUMS, trainer->gradient_sums);
   return WT_DONE;
 }
 
 static wt_outcome accumulate(wt_trainer *trainer, double deadline, wt_status *status) {
-  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->job, deadline);
+  const wt_outcome outcome = wt_optimizer_run(trainer->optimizer, &trainer->job, trainer->executor, deadline);
   if (outcome != WT_DONE) {
     return outcome;
   }
@@ -251,7 +266,7 @@ static wt_outcome accumulate(wt_trainer *trainer, double deadline, wt_status *st
     return begin_batch(trainer, status);
   }
   if (!trainer->options.group) {
-    return begin_measure(trainer);
+    return begin_measure(trainer, trainer->gradient_sums);
   }
   wt_replica_begin_sums(trainer);
   return WT_DONE;
@@ -265,15 +280,13 @@ static wt_outcome sum_tallies(wt_trainer *trainer) {
   return outcome;
 }
 
-// Each sample's loss was divided by the whole step's count, so a plain sum weights the replicas by their shares.
 static wt_outcome sum_gradients(wt_trainer *trainer) {
-  const wt_outcome outcome =
-      wt_group_sum_gradients(trainer->options.group, trainer->gradient_sums, trainer->optimizer->values);
-  return outcome == WT_DONE ? begin_measure(trainer) : outcome;
+  const wt_outcome outcome = wt_replica_sum_gradients(trainer);
+  return outcome == WT_DONE ? begin_measure(trainer, trainer->gradient_sums) : outcome;
 }
 
 static wt_outcome measure(wt_trainer *trainer, double deadline, wt_status *status) {
-  const wt_outcome outcome = wt_executor_run(trainer->executor, &trainer->job, deadline);
+  const wt_outcome outcome = wt_optimizer_run(trainer->optimizer, &trainer->job, trainer->executor, deadline);
   if (outcome != WT_DONE) {
     return outcome;
   }
@@ -300,8 +313,7 @@ static wt_outcome update(wt_trainer *trainer) {
   const double clipping =
       options->clip_norm > 0 ? fmin(1, options->clip_norm / (wt_optimizer_norm(optimizer) + 1e-6)) : 1;
 
-  wt_job job = wt_optimizer_update(optimizer, learning_rate, clipping);
-  wt_executor_finish(trainer->executor, &job);
+  wt_optimizer_update(optimizer, trainer->job.sums, learning_rate, clipping, trainer->executor);
   copy_state(trainer->store, true);
   trainer->store->updates++;
   progress->step++;

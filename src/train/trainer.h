@@ -55,6 +55,7 @@ struct wt_trainer {
   wt_program *program;
   wt_optimizer *optimizer;
   wt_store *store;
+  const wt_backend *backend;
   const wt_samples *samples;
   const wt_executor *executor;
   wt_train_options options;
@@ -64,7 +65,7 @@ struct wt_trainer {
   wt_epoch *history;
   int history_capacity;
   bool reported_last_part; // an epoch that the last step cut short is reported, but is not part of the progress
-  char *best_weights;
+  wt_memory *best_weights;
 
   int *members; // the samples that are trained on
   int member_count;
@@ -82,8 +83,9 @@ struct wt_trainer {
   double step_divisor;
   wt_tally step_tally;
   wt_batch_run batch;
-  wt_job job;
-  float *gradient_sums;
+  wt_optimizer_job job;
+  wt_memory *gradient_sums;
+  float *downloaded_sums; // while replicas add them up
 
   wt_report report;
   wt_checkpoint_manager *manager;
@@ -116,6 +118,7 @@ bool wt_replica_prepare(wt_trainer *trainer, wt_status *status);
 // Gives this replica's samples among the `count` of a batch, and readies the context for them.
 wt_range wt_replica_take_share(wt_trainer *trainer, int count, wt_batch_context *context);
 void wt_replica_begin_sums(wt_trainer *trainer);
+wt_outcome wt_replica_sum_gradients(wt_trainer *trainer);
 wt_outcome wt_replica_sum_tally(wt_trainer *trainer, wt_tally *tally);
 
 // Adds the epoch to the history, and sees whether it is time to stop early.

@@ -12,7 +12,7 @@ bool wt_core_span_at(const wt_core_hook *hook, int index, wt_span *result) {
   const wt_trainer *trainer = hook->trainer;
   if (hook->file == WT_FILE_WEIGHTS && index < trainer->store->count) {
     const wt_parameter *parameter = trainer->store->parameters[index];
-    *result = (wt_span){parameter->data, wt_parameter_is_trainable(parameter) ? wt_parameter_bytes(parameter) : 0};
+    *result = (wt_span){parameter->memory, wt_parameter_is_trainable(parameter) ? wt_parameter_bytes(parameter) : 0};
     return true;
   }
   if (hook->file == WT_FILE_OPTIMIZER && index < 2 && trainer->optimizer->moments[index]) {
@@ -29,10 +29,11 @@ bool wt_core_span_at(const wt_core_hook *hook, int index, wt_span *result) {
 // Tensors are referred to, not copied: the host holds back the next update until the save is over.
 static void save_tensors(void *context, const char *id, wt_content *content) {
   const wt_trainer *trainer = ((const wt_core_hook *)context)->trainer;
-  wt_executor_finish(trainer->executor, &trainer->optimizer->clearing);
+  const wt_backend *backend = trainer->backend;
+  wt_optimizer_finish(trainer->optimizer, &trainer->optimizer->clearing, trainer->executor);
   wt_span piece;
   for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
-    wt_content_reference(content, piece.data, piece.size);
+    wt_content_reference(content, backend->download(backend, (wt_location){piece.memory, 0}, piece.size), piece.size);
   }
   wt_content_finish(content, NULL);
 }
@@ -47,10 +48,14 @@ static bool check_tensors(void *context, const wt_file *file) {
 }
 
 static void restore_tensors(void *context, const char *id, const wt_file *file) {
+  const wt_backend *backend = ((const wt_core_hook *)context)->trainer->backend;
   size_t offset = 0;
   wt_span piece;
   for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
-    file->read(file, offset, piece.data, piece.size);
+    const wt_location start = {piece.memory, 0};
+    void *staged = backend->stage(backend, start, piece.size);
+    file->read(file, offset, staged, piece.size);
+    backend->upload(backend, start, staged, piece.size);
     offset += piece.size;
   }
 }

@@ -4,11 +4,12 @@
 #include "train/trainer.h"
 
 typedef struct {
-  void *data;
+  wt_memory *memory;
   size_t size;
 } wt_span;
 
-// The tensor files are spans of memory laid end to end. Returns false past the last; a span may be empty.
+// The tensor files are the starts of the backend's blocks, laid end to end. Returns false past the last; a span may be
+// empty.
 bool wt_core_span_at(const wt_core_hook *hook, int index, wt_span *result);
 
 size_t wt_progress_bytes(const wt_trainer *trainer);

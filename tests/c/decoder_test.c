@@ -45,7 +45,8 @@ static wt_outcome next_token(wt_decoder *decoder, double deadline) {
 }
 
 static void generate(const model *net, int32_t *text, int prompt_length, const wt_sampling *rules, double deadline) {
-  wt_decoder *decoder = wt_decoder_create(net->graph, text, prompt_length, NEW_TOKENS, rules, executor, &last_status);
+  wt_decoder *decoder =
+      wt_decoder_create(wt_cpu_backend(), net->graph, text, prompt_length, NEW_TOKENS, rules, executor, &last_status);
   CHECK(decoder);
   for (int i = 0; i < NEW_TOKENS; i++) {
     CHECK(next_token(decoder, deadline) == WT_STEP);
@@ -57,7 +58,7 @@ static void generate(const model *net, int32_t *text, int prompt_length, const w
 
 static void check_against_whole(const model *net, const int32_t *text, int prompt_length, const wt_sampling *rules) {
   const int length = prompt_length + NEW_TOKENS - 1;
-  wt_program *program = wt_program_compile(net->graph, false, 1, length, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net->graph, false, 1, length, &last_status);
   CHECK(program && wt_program_begin(program, 1, length, (wt_batch_context){0}, &last_status));
   for (int value = 0; value < net->graph->count; value++) {
     if (net->graph->values[value].kind == WT_VALUE_INPUT) {
@@ -98,12 +99,12 @@ static void test_cached_logits(bool is_rotary) {
   static const int PIECES[] = {LENGTH, 1, 1, 2, 5, 1, 76, 1, 3}; // the first is the whole, without caches
   model net = language_model(2, 2, is_rotary ? 0 : LENGTH);
   const int32_t *text = random_text(LENGTH);
-  wt_program *program = wt_program_compile(net.graph, false, 1, LENGTH, &last_status);
-  float **caches = (float **)zeroed(net.graph->count * sizeof(float *));
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net.graph, false, 1, LENGTH, &last_status);
+  wt_memory **caches = (wt_memory **)zeroed(net.graph->count * sizeof(wt_memory *));
   int ids = 0;
   for (int value = 0; value < net.graph->count; value++) {
     const int width = program->plan.calls[value].sequence.cached_width;
-    caches[value] = width > 0 ? poisoned_floats(LENGTH * width) : NULL;
+    caches[value] = width > 0 ? (wt_memory *)poisoned_floats(LENGTH * width) : NULL;
     ids = net.graph->values[value].kind == WT_VALUE_INPUT ? value : ids;
   }
   const float *whole = NULL;
@@ -124,7 +125,8 @@ static void test_cached_logits(bool is_rotary) {
 
 static bool refuses(const model *net, int32_t token, int prompt_length, int new_tokens, const char *words) {
   const int32_t prompt[] = {1, token};
-  return !wt_decoder_create(net->graph, prompt, prompt_length, new_tokens, &GREEDY, executor, &last_status) &&
+  return !wt_decoder_create(wt_cpu_backend(), net->graph, prompt, prompt_length, new_tokens, &GREEDY, executor,
+                            &last_status) &&
          failed_with(WT_INVALID_ARGUMENT, words);
 }
 
@@ -136,12 +138,13 @@ static void test_bad_requests(void) {
   CHECK(refuses(&net, VOCABULARY, 2, 1, "Token 1 of the prompt is 37") && refuses(&net, -1, 2, 1, "is -1"));
   CHECK(refuses(&net, 1, 2, 10, "has 10 positions, too few for a prompt of 2 tokens and 10 new ones"));
 
-  wt_decoder *decoder = wt_decoder_create(net.graph, (int32_t[]){1}, 1, 0, &GREEDY, executor, &last_status);
+  wt_decoder *decoder =
+      wt_decoder_create(wt_cpu_backend(), net.graph, (int32_t[]){1}, 1, 0, &GREEDY, executor, &last_status);
   CHECK(decoder && next_token(decoder, NEVER) == WT_DONE);
   wt_decoder_destroy(decoder);
 
-  *(float *)net.parameters[0]->data = NAN;
-  decoder = wt_decoder_create(net.graph, (int32_t[]){1}, 1, 3, &GREEDY, executor, &last_status);
+  *values_of(net.parameters[0]) = NAN;
+  decoder = wt_decoder_create(wt_cpu_backend(), net.graph, (int32_t[]){1}, 1, 3, &GREEDY, executor, &last_status);
   for (int attempt = 0; attempt < 2; attempt++) {
     CHECK(next_token(decoder, NEVER) == WT_FAILED && failed_with(WT_NON_FINITE, "logits"));
   }

@@ -68,7 +68,7 @@ static double training_bytes(int length) {
   model net = model_create();
   const attention_case test = {"heads=2 causal=1 rotary=10000 dropout=0.1", ANY, ANY, 8, 8, true};
   add_output(&net, add_unary(&net, "sum", "", add_attention(&net, &test)));
-  wt_program *program = wt_program_compile(net.graph, true, 1, length, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net.graph, true, 1, length, &last_status);
   CHECK(program);
   const double bytes = wt_program_bytes(program);
   wt_program_destroy(program);

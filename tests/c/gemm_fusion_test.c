@@ -9,7 +9,7 @@ static bool is_fused(model *net, int value, int out, bool training) {
   wt_graph graph = *net->graph;
   graph.outputs = (int[]){loss};
   graph.output_count = 1;
-  wt_program *program = wt_program_compile(&graph, training, 1, LONGEST_SEQUENCE, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), &graph, training, 1, LONGEST_SEQUENCE, &last_status);
   CHECK(program);
   const bool fused = program->plan.graph->values[value].fused_into != WT_NOT_FUSED;
   wt_program_destroy(program);
@@ -146,7 +146,7 @@ static void check_wide_mirror(void) {
   CHECK(try_op(&net, "pad", "padding=0,0,3,0 mode=1", (inputs){1, {image}}) < 0);
   CHECK(failed_with(WT_INVALID_ARGUMENT, "cannot mirror 3 pixels of an image that is 3 wide"));
   add_output(&net, add_conv(&net, add_unary(&net, "pad", "padding=4,0,3,0 mode=2", image), 2, ""));
-  CHECK(!wt_program_compile(net.graph, false, 1, 3, &last_status));
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, false, 1, 3, &last_status));
   CHECK(failed_with(WT_INVALID_ARGUMENT, "cannot mirror 4 pixels of an image that is 3 high"));
   model_destroy(&net);
 }

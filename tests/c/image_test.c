@@ -226,11 +226,11 @@ static int crops_in_a_batch(bool augment, bool in_training) {
   options.augment = augment;
   column_of(map_photo(MAP_WIDTH, MAP_HEIGHT), options);
 
-  wt_program *program = wt_program_compile(run->net.graph, in_training, 3, 1, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), run->net.graph, in_training, 3, 1, &last_status);
   const int indices[3] = {0};
   wt_batch_run batch;
   CHECK(program && wt_batch_begin(&batch, program, samples, indices, 3, (wt_batch_context){7}, &last_status));
-  wt_executor_finish(executor, &batch.loading);
+  CHECK(wt_executor_run(executor, &batch.loading, NEVER) == WT_DONE);
   const float *values = wt_program_input(program, x);
   const int size = CROP_SIZE * CROP_SIZE * 3;
   const int crops = 1 + (values[0] != values[size]) + (values[size] != values[2 * size]);

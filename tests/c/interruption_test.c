@@ -74,13 +74,13 @@ static void test_cancel_lands_inside_one_op(void) {
   wt_program *program = run->program;
   CHECK(wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status));
   float *values = wt_program_input(program, x);
-  CHECK(wt_program_input(program, shifted) == values);
+  CHECK(wt_program_download(program, shifted) == values);
   for (int i = 0; i < 1 << 17; i++) {
     values[i] = 1;
   }
   run->cancel_at = 3;
   CHECK(wt_program_run(program, run->executor, NEVER) == WT_CANCELLED);
-  CHECK(program->instruction == 0 && program->job.next == 2 && program->job.count == 4);
+  CHECK(program->instruction == 0 && program->dispatch.tile == 2);
   CHECK(values[2 * WT_TILE_ELEMENTS - 1] != 1 && values[2 * WT_TILE_ELEMENTS] == 1);
   training_destroy(run);
 }

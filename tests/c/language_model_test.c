@@ -24,7 +24,7 @@ static void test_too_few_positions(void) {
   llama_shape shape = TINY;
   shape.positions = 4;
   add_output(&net, add_llama(&net, shape).hidden);
-  CHECK(!wt_program_compile(net.graph, false, 1, 5, &last_status));
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, false, 1, 5, &last_status));
   CHECK(failed_with(WT_INVALID_ARGUMENT, "has 4 positions, too few for a sequence of 5"));
   model_destroy(&net);
 }
@@ -104,9 +104,9 @@ static void test_padding_and_prompts_do_not_count(void) {
   }
   for (int p = 0; p < alone->net.parameter_count; p++) {
     const wt_parameter *weight = padded->net.parameters[p];
-    CHECK(same_bits(weight->data, padded_otherwise->net.parameters[p]->data, wt_parameter_bytes(weight)));
+    CHECK(same_bits(values_of(weight), values_of(padded_otherwise->net.parameters[p]), wt_parameter_bytes(weight)));
     for (int i = 0; i < wt_elements(&weight->shape); i++) {
-      CHECK(is_close(((float *)weight->data)[i], ((float *)alone->net.parameters[p]->data)[i], 1e-7));
+      CHECK(is_close(values_of(weight)[i], values_of(alone->net.parameters[p])[i], 1e-7));
     }
   }
   for (int i = 0; i < 3; i++) {
@@ -177,7 +177,7 @@ static int add_empty_weight(model *net, operand_role role, dims sizes) {
 }
 
 static double program_bytes(const model *net, bool for_training, int length) {
-  wt_program *program = wt_program_compile(net->graph, for_training, 1, length, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net->graph, for_training, 1, length, &last_status);
   CHECK(program);
   const double bytes = wt_program_bytes(program);
   wt_program_destroy(program);

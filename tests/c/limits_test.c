@@ -28,18 +28,20 @@ static void test_absurd_shapes(void) {
   CHECK(try_op(&net, "teleport", "", (inputs){1, {x}}) < 0 && failed_with(WT_UNSUPPORTED, "teleport"));
   CHECK(try_op(&net, "relu", "", (inputs){1, {x + 1}}) < 0 && failed_with(WT_INVALID_ARGUMENT, "before"));
   CHECK(try_op(&net, "relu", "", (inputs){-1}) < 0 && try_op(&net, "concat", "", (inputs){9}) < 0);
-  CHECK(!wt_program_compile(net.graph, false, 1, 1, &last_status) && failed_with(WT_INVALID_ARGUMENT, "output"));
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, false, 1, 1, &last_status) &&
+        failed_with(WT_INVALID_ARGUMENT, "output"));
   // A length that fails must not spoil the graph for the next layer.
   CHECK(!wt_graph_shape(net.graph, x, INT32_MAX, &last_status) && !wt_graph_shape(net.graph, x, 0, &last_status));
   add_output(&net, add_unary(&net, "sum", "", add_binary(&net, "add", add_unary(&net, "exp", "", x), x)));
 
-  CHECK(!wt_program_compile(net.graph, false, 0, 1, &last_status) && failed_with(WT_INVALID_ARGUMENT, "batch"));
-  CHECK(!wt_program_compile(net.graph, false, INT32_MAX, INT32_MAX, &last_status) &&
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, false, 0, 1, &last_status) &&
+        failed_with(WT_INVALID_ARGUMENT, "batch"));
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, false, INT32_MAX, INT32_MAX, &last_status) &&
         failed_with(WT_OUT_OF_MEMORY, "GB"));
-  CHECK(!wt_program_compile(net.graph, true, 1, 1, &last_status) &&
+  CHECK(!wt_program_compile(wt_cpu_backend(), net.graph, true, 1, 1, &last_status) &&
         failed_with(WT_INVALID_ARGUMENT, "nothing to train"));
   // Each tensor is allowed, but the two together are too large.
-  wt_program *program = wt_program_compile(net.graph, false, 400, 1000, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net.graph, false, 400, 1000, &last_status);
   CHECK(program && wt_program_bytes(program) > 3e9);
   CHECK(!wt_program_begin(program, 400, 1000, (wt_batch_context){0}, &last_status) &&
         failed_with(WT_OUT_OF_MEMORY, "batchSize"));
@@ -53,15 +55,15 @@ static void test_weight_without_values(void) {
   wt_parameter *weight = wt_parameter_create("w", &(wt_shape){0, 2, {3, WT_UNKNOWN}}, WT_BFLOAT16, false, &last_status);
   net.parameters[net.parameter_count++] = weight;
   CHECK(wt_parameter_set_rate(weight, 1, &last_status) && wt_parameter_dtype(weight) == WT_FLOAT32);
-  CHECK(!wt_parameter_allocate(weight, &last_status));
+  CHECK(!wt_parameter_allocate(weight, wt_cpu_backend(), &last_status));
   const int x = add_input(&net, "x", (dims){{5}}, WT_FLOAT32);
   add_output(&net, add_binary(&net, "dense", x, wt_graph_add_parameter(net.graph, weight, &last_status)));
   CHECK(wt_parameter_shape(weight)->dims[1] == 5 && weight->fan_in == 5);
 
-  wt_program *program = wt_program_compile(net.graph, false, 1, 1, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net.graph, false, 1, 1, &last_status);
   CHECK(!wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status) &&
         failed_with(WT_INVALID_ARGUMENT, "no values"));
-  CHECK(wt_parameter_allocate(weight, &last_status) &&
+  CHECK(wt_parameter_allocate(weight, wt_cpu_backend(), &last_status) &&
         wt_program_begin(program, 1, 1, (wt_batch_context){0}, &last_status));
   wt_program_destroy(program);
   model_destroy(&net);
@@ -116,11 +118,12 @@ static void set_random_attributes(model *net, bool wild) {
 
 // Returns whether it ran. The inputs are whatever bits the arena is filled with, so ids are out of range too.
 static bool run_if_small(model *net, bool for_training) {
-  wt_program *program = wt_program_compile(net->graph, for_training, 2, 3, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net->graph, for_training, 2, 3, &last_status);
   bool fits = program && wt_program_bytes(program) < 1e5;
   for (int i = 0; fits && i < net->parameter_count; i++) {
     wt_parameter *weight = net->parameters[i];
-    fits = wt_shape_volume(&weight->shape) < 1e4 && (weight->data || wt_parameter_allocate(weight, &last_status));
+    fits = wt_shape_volume(&weight->shape) < 1e4 &&
+           (weight->memory || wt_parameter_allocate(weight, wt_cpu_backend(), &last_status));
     wt_parameter_fill(weight, net->store, WT_FILL_UNIFORM, 1, 0, fits ? wt_elements(&weight->shape) : 0);
   }
   if (fits) {

@@ -24,9 +24,9 @@ static double *merged_values(const wt_parameter *weight, const wt_parameter *a, 
   const int width = count / units;
   float *before = poisoned_floats(count);
   if (weight->dtype == WT_BFLOAT16) {
-    wt_widen_bfloat16(before, weight->data, count);
+    wt_widen_bfloat16(before, wt_parameter_data(weight), count);
   } else {
-    memcpy(before, weight->data, count * sizeof(float));
+    memcpy(before, values_of(weight), count * sizeof(float));
   }
   double *after = zeroed(count * sizeof(double));
   for (int i = 0; i < count; i++) {
@@ -34,7 +34,7 @@ static double *merged_values(const wt_parameter *weight, const wt_parameter *a, 
     const int input = transposed ? i / units : i % width;
     after[i] = before[i];
     for (int r = 0; r < rank; r++) {
-      after[i] += scale * ((const float *)b->data)[unit * rank + r] * ((const float *)a->data)[r * width + input];
+      after[i] += scale * values_of(b)[unit * rank + r] * values_of(a)[r * width + input];
     }
   }
   return after;
@@ -49,7 +49,7 @@ static void check_merge(operand_role role, dims weight_sizes, dims a_sizes, dims
   const wt_parameter *b = add_weight(&net, WEIGHT, b_sizes);
   const double *expected = merged_values(weight, a, b, 1.5, transposed);
   const size_t bytes = wt_parameter_bytes(weight);
-  const void *before = copy_of(weight->data, bytes);
+  const void *before = copy_of(values_of(weight), bytes);
 
   wt_merger *merger = wt_merger_create(weight, a, b, 1.5, transposed, executor, &last_status);
   CHECK(merger && wt_merger_advance(merger, AT_ONCE) == WT_PAUSED);
@@ -63,10 +63,10 @@ static void check_merge(operand_role role, dims weight_sizes, dims a_sizes, dims
   while (outcome == WT_PAUSED) {
     outcome = wt_merger_advance(merger, AT_ONCE);
   }
-  CHECK(outcome == WT_WRITE_DUE && wt_parameter_bytes(weight) == bytes && same_bits(weight->data, before, bytes));
+  CHECK(outcome == WT_WRITE_DUE && wt_parameter_bytes(weight) == bytes && same_bits(values_of(weight), before, bytes));
   for (int again = 0; again < 2; again++) {
     CHECK(wt_merger_advance(merger, NEVER) == WT_DONE && weight->dtype == WT_FLOAT32);
-    CHECK(all_close(weight->data, expected, wt_elements(&weight->shape), 1e-6));
+    CHECK(all_close(values_of(weight), expected, wt_elements(&weight->shape), 1e-6));
   }
   wt_merger_destroy(merger);
   model_destroy(&net);

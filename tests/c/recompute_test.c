@@ -74,7 +74,7 @@ static uint64_t run_step(const model *net, wt_program *program, const float *x, 
   memcpy(wt_program_seed(program), x, BATCH * sizeof(float));
   for (int i = 0; i < net->parameter_count; i++) {
     if (net->parameters[i]->is_state) {
-      memcpy(net->parameters[i]->pending, net->parameters[i]->data, wt_parameter_bytes(net->parameters[i]));
+      memcpy(pending_of(net->parameters[i]), values_of(net->parameters[i]), wt_parameter_bytes(net->parameters[i]));
     }
   }
   run_guarded(program, TILES_IN_ORDER);
@@ -82,14 +82,14 @@ static uint64_t run_step(const model *net, wt_program *program, const float *x, 
   uint64_t hash = wt_hash(wt_program_output(program, 0), BATCH * sizeof(float), 0);
   for (int i = 0; i < net->parameter_count; i++) {
     const wt_parameter *parameter = net->parameters[i];
-    const float *values = parameter->is_state ? parameter->pending : wt_program_gradient(program, parameter);
+    const float *values = parameter->is_state ? pending_of(parameter) : gradient_of(program, parameter);
     hash = values ? wt_hash(values, wt_parameter_bytes(parameter), hash) : hash;
   }
   return hash;
 }
 
 static wt_program *compile_within(const model *net, double bytes) {
-  wt_program *program = wt_program_compile(net->graph, true, BATCH, LENGTH, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), net->graph, true, BATCH, LENGTH, &last_status);
   CHECK(program && wt_program_limit(program, BATCH, bytes, &last_status));
   return program;
 }

@@ -1,5 +1,6 @@
 // Trainers in a group, joined by a factory of the test's own.
 #include "tests/c/support/loopback.h"
+#include "tests/c/support/remote_backend.h"
 #include "tests/c/support/training.h"
 
 #include <string.h>
@@ -104,7 +105,8 @@ static bool has_failed(crew *all, int rank, const char *words) {
 
 static void copy_weights(training *to, const training *from) {
   for (int i = 0; i < from->net.parameter_count; i++) {
-    memcpy(to->net.parameters[i]->data, from->net.parameters[i]->data, wt_parameter_bytes(from->net.parameters[i]));
+    memcpy(values_of(to->net.parameters[i]), values_of(from->net.parameters[i]),
+           wt_parameter_bytes(from->net.parameters[i]));
   }
 }
 
@@ -122,8 +124,8 @@ static void test_like_one_trainer(const char *name, run_maker make, int size) {
     CHECK(all->outcomes[rank] == WT_DONE && fingerprint(all->runs[rank]) == fingerprint(all->runs[0]));
   }
   for (int i = 0; i < alone->net.parameter_count; i++) {
-    const float *expected = alone->net.parameters[i]->data;
-    const float *actual = all->runs[0]->net.parameters[i]->data;
+    const float *expected = values_of(alone->net.parameters[i]);
+    const float *actual = values_of(all->runs[0]->net.parameters[i]);
     for (int at = 0; at < wt_elements(&alone->net.parameters[i]->shape); at++) {
       CHECK(is_close(actual[at], expected[at], 1e-5));
     }
@@ -139,6 +141,36 @@ static void test_like_one_trainer(const char *name, run_maker make, int size) {
   CHECK(wt_group_leave(all->runs[0]->options.group, WT_OK, "") == WT_DONE);
   training_destroy(alone);
   crew_destroy(all);
+}
+
+static training *remote_classifier(void) {
+  return classifier_create_on(&REMOTE_BACKEND);
+}
+
+// Replica 0 has a step behind it and there are more replicas than some batches have samples, so that weights, moments,
+// statistics and gradients all travel, and idle replicas clear their sums.
+static uint64_t train_together(run_maker make) {
+  training *alone = make();
+  training_start(alone);
+  CHECK(next_event(alone, NEVER) == WT_STEP);
+  const checkpoint saved = save_run(alone);
+
+  crew *all = crew_create(make, 3);
+  wt_checkpoint_manager *manager = wt_checkpoint_manager_create(&last_status);
+  CHECK(wt_trainer_attach(all->runs[0]->trainer, manager, &last_status));
+  CHECK(wt_checkpoint_restore(manager, "ckpt-1", saved.files, saved.count, &last_status));
+  catch_up(all);
+  advance(all, 3, INT32_MAX);
+  const uint64_t result = fingerprint(all->runs[2]);
+  CHECK(all->outcomes[2] == WT_DONE && result == fingerprint(all->runs[0]));
+  crew_destroy(all);
+  wt_checkpoint_manager_destroy(manager);
+  return result;
+}
+
+static void test_remote_backend(void) {
+  begin_case("replicas whose tensors the host cannot address");
+  CHECK(train_together(remote_classifier) == train_together(classifier_create));
 }
 
 static void test_stop(int last_step) {
@@ -203,6 +235,7 @@ int main(void) {
     test_like_one_trainer("the classifier", classifier_with_sgd, size);
   }
   test_like_one_trainer("ranged inputs", ranged_inputs, 3);
+  test_remote_backend();
   test_stop(1);
   test_stop(3); // which ends an epoch
   test_cancel();

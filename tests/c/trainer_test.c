@@ -14,7 +14,7 @@ static training *linear_run(const float *samples, int count, int size) {
 }
 
 static float *weights_of(const training *run) {
-  return run->net.parameters[0]->data;
+  return values_of(run->net.parameters[0]);
 }
 
 typedef struct {
@@ -179,8 +179,8 @@ static void test_running_statistics(void) {
   add_output(net, add_unary(net, "sum", "", add_batch_norm(net, add_input(net, "x", (dims){{1}}, WT_FLOAT32), STATE)));
   add_column(run->samples, "x", WT_FLOAT32, (float[]){1, 3, 10, 20, 7}, 5, 1);
   run->options = (wt_train_options){.total_steps = 1, .batch_size = 2, .accumulate = 3};
-  const float *mean = net->parameters[2]->data;
-  const float *variance = net->parameters[3]->data;
+  const float *mean = values_of(net->parameters[2]);
+  const float *variance = values_of(net->parameters[3]);
   const double expected_mean = ((*mean * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 15) * 0.9 + 0.1 * 7;
   const double expected_variance = (*variance * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 50; // a batch of one leaves it alone
   training_start(run);
@@ -311,7 +311,7 @@ static void test_evaluation_in_pieces(int piece, int replicas) {
   training *run = classifier_create();
   training_start(run);
   const int count = wt_samples_count(run->samples);
-  wt_program *program = wt_program_compile(run->net.graph, false, 5, 1, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), run->net.graph, false, 5, 1, &last_status);
   CHECK(wt_program_limit(program, piece, INFINITY, &last_status));
 
   int visits[32] = {0};

@@ -15,6 +15,8 @@ export class Core {
   readonly wasm: Wasm;
   /** The `wt_status` that every call fills in. */
   readonly status: Pointer;
+  /** Where tensors are kept and computed on. */
+  readonly backend: Pointer;
   /** Whoever hands C a callback puts its other half here. */
   readonly imports: Callbacks = {};
   /** The memory does not grow past this many bytes. */
@@ -25,6 +27,7 @@ export class Core {
     this.wasm = instantiate(module, this.memory, flags, this.imports, () => this.limit);
     this.wasm.__wasm_call_ctors();
     this.status = this.wasm.wt_js_status();
+    this.backend = this.wasm.wt_cpu_backend();
   }
 
   /** The error of the call that has just failed. */

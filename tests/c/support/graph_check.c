@@ -42,7 +42,7 @@ static bool is_live(const trial *test, int value) {
 }
 
 static void begin(trial *test) {
-  CHECK(wt_program_begin(test->program, test->batch, test->length, (wt_batch_context){99, 2}, &last_status));
+  CHECK(wt_program_begin(test->program, test->batch, test->length, REFERENCE_CONTEXT, &last_status));
 }
 
 static double draw_input(const wt_value *input) {
@@ -59,23 +59,20 @@ static double stored_value(const wt_value *value, int index) {
   const wt_parameter *parameter = value->parameter;
   if (parameter && parameter->dtype == WT_BFLOAT16) {
     float widened = 0;
-    wt_widen_bfloat16(&widened, (const uint16_t *)parameter->data + index, 1);
+    wt_widen_bfloat16(&widened, (const uint16_t *)wt_parameter_data(parameter) + index, 1);
     return widened;
   }
-  return ((const float *)(parameter ? parameter->data : value->tensor.data))[index];
+  return (parameter ? values_of(parameter) : value->constant)[index];
 }
 
 static void infer_apart(trial *test) {
   wt_graph apart = *test->net->graph;
   wt_graph_keep_ops_apart(&apart);
-  wt_program *program =
-      wt_program_compile(&apart, test->program->extent.training, test->batch, test->length, &last_status);
+  wt_program *program = wt_program_compile(wt_cpu_backend(), &apart, test->program->extent.training, test->batch,
+                                           test->length, &last_status);
   CHECK(program);
   test->calls = zeroed(apart.count * sizeof(wt_call));
   memcpy(test->calls, program->plan.calls, apart.count * sizeof(wt_call));
-  for (int v = 0; v < apart.count; v++) {
-    test->calls[v].context = &test->program->context;
-  }
   wt_program_destroy(program);
 }
 
@@ -136,7 +133,7 @@ static void run(trial *test, tile_order order) {
     if (graph->values[v].kind == WT_VALUE_INPUT && is_live(test, v)) {
       feed(test, v);
     } else if (parameter && parameter->is_state) {
-      memcpy(parameter->pending, parameter->data, wt_parameter_bytes(parameter));
+      memcpy(pending_of(parameter), values_of(parameter), wt_parameter_bytes(parameter));
     }
   }
   if (test->program->extent.training) {
@@ -173,7 +170,7 @@ static void nudge(const trial *test, const wt_parameter *weight, const float *di
     const int size = graph->values[v].parameter == weight && is_live(test, v) ? size_of(test, v) : 0;
     CHECK(test->values[v]);
     for (int i = 0; i < size; i++) {
-      test->values[v][i] = ((const float *)weight->data)[i] + distance * direction[i];
+      test->values[v][i] = values_of(weight)[i] + distance * direction[i];
     }
   }
 }
@@ -189,7 +186,7 @@ static double slope_along(const trial *test, const wt_parameter *weight, const f
 
 static void check_gradient(const trial *test, const wt_parameter *weight) {
   const int size = wt_elements(&weight->shape);
-  const float *gradient = wt_program_gradient(test->program, weight);
+  const float *gradient = gradient_of(test->program, weight);
   gradient = gradient ? gradient : zeroed(size * sizeof(float));
 
   float *direction = random_floats(size, -1, 1);
@@ -231,7 +228,8 @@ static void check_batch(trial *test) {
 }
 
 static wt_program *compile(const trial *test, bool training, int batch) {
-  wt_program *program = wt_program_compile(test->net->graph, training, batch, LONGEST_SEQUENCE, &last_status);
+  wt_program *program =
+      wt_program_compile(wt_cpu_backend(), test->net->graph, training, batch, LONGEST_SEQUENCE, &last_status);
   CHECK(program);
   return program;
 }
@@ -253,8 +251,8 @@ static void check_same_gradients(const trial *test, const wt_parameter *only) {
       same_bits(wt_program_output(again.program, 0), wt_program_output(test->program, 0), test->batch * sizeof(float)));
   for (int i = 0; i < net->parameter_count; i++) {
     wt_parameter *parameter = net->parameters[i];
-    const float *expected = is_trained(parameter) ? wt_program_gradient(test->program, parameter) : NULL;
-    const float *actual = wt_program_gradient(again.program, parameter);
+    const float *expected = is_trained(parameter) ? gradient_of(test->program, parameter) : NULL;
+    const float *actual = gradient_of(again.program, parameter);
     CHECK(expected ? actual && same_bits(actual, expected, wt_parameter_bytes(parameter)) : !actual);
     parameter->rate = rates[i];
   }
@@ -294,7 +292,7 @@ void check_graph(model *net, int out, int batch) {
   net->graph->output_count = 1;
   check_same_gradients(&test, NULL);
   for (int i = 0; i < net->parameter_count; i++) {
-    if (wt_program_gradient(test.program, net->parameters[i])) {
+    if (gradient_of(test.program, net->parameters[i])) {
       check_same_gradients(&test, net->parameters[i]);
     }
   }

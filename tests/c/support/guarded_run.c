@@ -1,16 +1,21 @@
 #include "tests/c/support/guarded_run.h"
 
+#include "backend/cpu/op.h"
 #include "tests/c/support/check.h"
 
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
+// The CPU, with a `run` that prepares each instruction.
 typedef struct {
-  wt_program *program;
+  wt_backend backend;
+  const wt_program *program;
   tile_order order;
   int instruction;
-  wt_job job; // the program's own, while a reversed one stands in for it
 } guard;
+
+// The phases of the pass under way, while reversed ones stand in for them.
+static const wt_phase *own_phases;
 
 static void open_buffer(const wt_program *program, int number) {
   const wt_buffer *buffers = program->plan.buffers;
@@ -18,7 +23,7 @@ static void open_buffer(const wt_program *program, int number) {
     return;
   }
   const wt_buffer *buffer = &buffers[number];
-  char *start = program->arena + (size_t)buffers[buffer->host].offset;
+  char *start = (char *)program->arena + (size_t)buffers[buffer->host].offset;
   __asan_unpoison_memory_region(start, (size_t)buffer->bytes);
   if (buffer->first == program->instruction && buffer->host == number) {
     memset(start, 0xFF, (size_t)buffer->bytes);
@@ -38,25 +43,33 @@ static void open_only_declared_buffers(const wt_program *program) {
   open_buffer(program, instruction->work);
 }
 
-static void run_reversed(void *context, int tile, float *scratch) {
-  const wt_job *job = context;
-  job->run(job->context, job->count - 1 - tile, scratch);
+static void run_reversed(const wt_cpu_call *call, int tile, float *scratch) {
+  const wt_phase *phase = &own_phases[call->phase];
+  phase->run(call, phase->count(call) - 1 - tile, scratch);
 }
 
-// The executor polls before every tile, which makes this a hook.
-static bool before_tile(void *context) {
-  guard *state = context;
-  wt_program *program = state->program;
-  if (state->instruction != program->instruction) {
-    state->instruction = program->instruction;
-    open_only_declared_buffers(program);
+static wt_outcome run(const wt_backend *backend, wt_dispatch *dispatch, const wt_executor *executor, double deadline) {
+  guard *state = (guard *)backend;
+  if (state->instruction != state->program->instruction) {
+    state->instruction = state->program->instruction;
+    open_only_declared_buffers(state->program);
   }
-  if (state->order == TILES_REVERSED && program->job.run != run_reversed) {
-    state->job = program->job;
-    program->job.run = run_reversed;
-    program->job.context = &state->job;
+  const wt_op_schedule *own = dispatch->schedule;
+  const wt_cpu_op *op = own->implementation;
+  const bool is_backward = dispatch->pass == WT_BACKWARD;
+  own_phases = is_backward ? op->backward : op->forward;
+
+  wt_cpu_op reordered = *op;
+  wt_phase *phases = is_backward ? reordered.backward : reordered.forward;
+  for (int i = 0; state->order == TILES_REVERSED && i < WT_MAX_PHASES && phases[i].run; i++) {
+    phases[i].run = run_reversed;
   }
-  return false;
+  wt_op_schedule schedule = *own;
+  schedule.implementation = &reordered;
+  dispatch->schedule = &schedule;
+  const wt_outcome outcome = wt_cpu_backend()->run(backend, dispatch, executor, deadline);
+  dispatch->schedule = own;
+  return outcome;
 }
 
 static void poison_scratch(void *context, int thread, float *scratch) {
@@ -69,13 +82,16 @@ void run_guarded(wt_program *program, tile_order order) {
   CHECK(pool);
   wt_pool_run(pool, poison_scratch, NULL, false);
 
-  guard state = {program, order, -1};
-  wt_executor *executor = wt_executor_create(pool, before_tile, &state, &last_status);
+  guard state = {*wt_cpu_backend(), program, order, -1};
+  state.backend.run = run;
+  program->backend = &state.backend;
+  wt_executor *executor = wt_executor_create(pool, NULL, NULL, &last_status);
   wt_outcome outcome = WT_PAUSED;
   while (outcome == WT_PAUSED) {
     outcome = wt_program_run(program, executor, order == TILES_REVERSED ? AT_ONCE : NEVER);
   }
   CHECK(outcome == WT_DONE);
+  program->backend = wt_cpu_backend();
   __asan_unpoison_memory_region(program->arena, (size_t)program->arena_bytes);
   wt_executor_destroy(executor);
 }

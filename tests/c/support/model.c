@@ -13,7 +13,11 @@ wt_shape shape_of(dims sizes) {
 }
 
 model model_create(void) {
-  const model net = {wt_graph_create(&last_status), wt_store_create(7, &last_status)};
+  return model_create_on(wt_cpu_backend());
+}
+
+model model_create_on(const wt_backend *backend) {
+  const model net = {wt_graph_create(&last_status), wt_store_create(backend, 7, &last_status)};
   CHECK(net.graph && net.store);
   return net;
 }
@@ -24,6 +28,22 @@ void model_destroy(model *net) {
   }
   wt_store_destroy(net->store);
   wt_graph_destroy(net->graph);
+}
+
+static float *download(const wt_parameter *like, wt_location location) {
+  return location.memory ? like->backend->download(like->backend, location, wt_parameter_bytes(like)) : NULL;
+}
+
+float *values_of(const wt_parameter *parameter) {
+  return download(parameter, wt_parameter_values(parameter));
+}
+
+float *pending_of(const wt_parameter *state) {
+  return download(state, wt_parameter_pending(state));
+}
+
+float *gradient_of(const wt_program *program, const wt_parameter *parameter) {
+  return download(parameter, wt_program_gradient(program, parameter));
 }
 
 int add_input(model *net, const char *name, dims sizes, wt_dtype dtype) {
@@ -42,10 +62,14 @@ static int add_parameter(model *net, operand_role role, dims sizes, float centre
   const bool is_state = role == STATE || role == FROZEN_STATE;
   wt_parameter *parameter =
       wt_parameter_create(name, &shape, role == BFLOAT16 ? WT_BFLOAT16 : WT_FLOAT32, is_state, &last_status);
-  CHECK(parameter && wt_parameter_allocate(parameter, &last_status));
+  CHECK(parameter && wt_parameter_allocate(parameter, net->store->backend, &last_status));
   wt_parameter_fill(parameter, net->store, WT_FILL_UNIFORM, spread, 0, wt_elements(&shape));
-  for (int i = 0; centre != 0 && i < wt_elements(&shape); i++) {
-    ((float *)parameter->data)[i] += centre;
+  if (centre != 0) {
+    float *values = copy_of(values_of(parameter), wt_parameter_bytes(parameter));
+    for (int i = 0; i < wt_elements(&shape); i++) {
+      values[i] += centre;
+    }
+    wt_parameter_write(parameter, 0, values, WT_FLOAT32, wt_elements(&shape));
   }
   CHECK(wt_parameter_set_rate(parameter, role == BFLOAT16 || role == FROZEN_STATE ? 0 : 1, &last_status));
   net->parameters[net->parameter_count++] = parameter;

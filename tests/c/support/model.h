@@ -1,7 +1,7 @@
 // Building graphs in few words. Any failure fails the test, except in `try_op`.
 #pragma once
 
-#include "graph/program.h"
+#include "backend/program.h"
 #include "tests/c/support/check.h"
 
 enum {
@@ -40,8 +40,15 @@ typedef struct {
 
 wt_shape shape_of(dims sizes);
 
+// On the CPU.
 model model_create(void);
+model model_create_on(const wt_backend *backend);
 void model_destroy(model *net);
+
+// Downloads. On the CPU they are the tensors themselves, which lets a test change them.
+float *values_of(const wt_parameter *parameter);
+float *pending_of(const wt_parameter *state);
+float *gradient_of(const wt_program *program, const wt_parameter *parameter); // NULL if it has none
 
 int add_input(model *net, const char *name, dims sizes, wt_dtype dtype);
 int add_operand(model *net, operand_role role, dims sizes);

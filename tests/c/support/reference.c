@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+const wt_batch_context REFERENCE_CONTEXT = {.key = 99, .first_place = 2};
+
 static double setting(const wt_call *call, const char *name, int index, double fallback) {
   const wt_attribute *attribute = wt_attribute_find(call, name);
   return attribute ? attribute->values[index] : fallback;
@@ -135,7 +137,7 @@ static void dropout(double *out, const double *const *in, const wt_call *call) {
   for (int i = wt_elements(&call->out.shape) - 1; i >= 0; i--) {
     float kept = 1;
     if (rate > 0) {
-      wt_dropout(&kept, &kept, rate, wt_sample_key(call, i / size), i % size, 1);
+      wt_dropout(&kept, &kept, rate, wt_sample_key(&REFERENCE_CONTEXT, call, i / size), i % size, 1);
     }
     out[i] = kept != 0 ? in[0][i] / (1.0 - rate) : 0;
   }
@@ -144,7 +146,7 @@ static void dropout(double *out, const double *const *in, const wt_call *call) {
 static void random_normal(double *out, const double *const *in, const wt_call *call) {
   const int size = wt_sample_size(&call->out.shape);
   for (int i = wt_elements(&call->out.shape) - 1; i >= 0; i--) {
-    out[i] = wt_random_normal(wt_sample_key(call, i / size), i % size);
+    out[i] = wt_random_normal(wt_sample_key(&REFERENCE_CONTEXT, call, i / size), i % size);
   }
 }
 

@@ -2,8 +2,11 @@
 // call, and nothing that the op planned.
 #pragma once
 
+#include "backend/backend.h"
 #include "kernels_simd/elementwise.h"
-#include "ops/op.h"
+
+// What its random numbers are drawn for.
+extern const wt_batch_context REFERENCE_CONTEXT;
 
 double reference_unary(wt_unary function, double x);
 double reference_binary(wt_binary_kind kind, double a, double b);

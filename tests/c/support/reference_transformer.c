@@ -54,7 +54,8 @@ static double dropout_factor(const wt_call *call, int sample, int head, int quer
   const float rate = call->training ? (float)wt_attribute_or(call, "dropout", 0) : 0;
   float kept = 1;
   if (rate > 0) {
-    wt_dropout(&kept, &kept, rate, wt_random(wt_random(wt_sample_key(call, sample), head), query), key, 1);
+    wt_dropout(&kept, &kept, rate, wt_random(wt_random(wt_sample_key(&REFERENCE_CONTEXT, call, sample), head), query),
+               key, 1);
   }
   return kept != 0 ? 1 / (1.0 - rate) : 0;
 }

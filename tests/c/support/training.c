@@ -5,16 +5,20 @@
 
 #include <string.h>
 
-training *training_create(void) {
+static training *training_create_on(const wt_backend *backend) {
   training *run = zeroed(sizeof *run);
   *run = (training){
-      .net = model_create(),
+      .net = model_create_on(backend),
       .samples = wt_samples_create(&last_status),
       .optimizer_type = WT_SGD,
       .optimizer_options = {.learning_rate = 0.1, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8},
       .options = {.total_steps = 1, .batch_size = 1, .accumulate = 1},
   };
   return run;
+}
+
+training *training_create(void) {
+  return training_create_on(wt_cpu_backend());
 }
 
 void add_column(wt_samples *samples, const char *name, wt_dtype dtype, const void *values, int count, int size) {
@@ -41,7 +45,11 @@ static void add_pictures(wt_samples *samples) {
 }
 
 training *classifier_create(void) {
-  training *run = training_create();
+  return classifier_create_on(wt_cpu_backend());
+}
+
+training *classifier_create_on(const wt_backend *backend) {
+  training *run = training_create_on(backend);
   model *net = &run->net;
   int x = add_input(net, "x", (dims){{3, 3, 2}}, WT_FLOAT32);
   x = add_unary(net, "relu", "", add_batch_norm(net, add_conv(net, x, 4, "same=1"), STATE));
@@ -78,8 +86,10 @@ void training_start(training *run) {
   const int length = wt_samples_length(run->samples, graph);
   run->pool = wt_pool_create(1, &last_status);
   run->executor = wt_executor_create(run->pool, poll, run, &last_status);
-  run->program = wt_program_compile(graph, true, run->options.batch_size, length, &last_status);
-  run->validation_program = wt_program_compile(graph, false, run->options.batch_size, length, &last_status);
+  run->program =
+      wt_program_compile(run->net.store->backend, graph, true, run->options.batch_size, length, &last_status);
+  run->validation_program =
+      wt_program_compile(run->net.store->backend, graph, false, run->options.batch_size, length, &last_status);
   run->optimizer = wt_optimizer_create(run->net.store, run->optimizer_type, &last_status);
   CHECK(run->pool && run->executor && run->program && run->validation_program && run->optimizer);
   CHECK(wt_optimizer_configure(run->optimizer, &run->optimizer_options, &last_status));
@@ -135,6 +145,10 @@ void train_to_end(training *run, double deadline) {
   CHECK(outcome == WT_DONE);
 }
 
+static uint64_t hash_memory(const wt_backend *backend, wt_memory *memory, size_t bytes, uint64_t hash) {
+  return memory ? wt_hash(backend->download(backend, (wt_location){memory, 0}, bytes), bytes, hash) : hash;
+}
+
 uint64_t fingerprint(const training *run) {
   const wt_trainer *trainer = run->trainer;
   const wt_optimizer *optimizer = run->optimizer;
@@ -142,11 +156,11 @@ uint64_t fingerprint(const training *run) {
   uint64_t hash = wt_hash(&trainer->progress, sizeof trainer->progress, wt_hash(counters, sizeof counters, 0));
   hash = wt_hash(trainer->history, (size_t)wt_trainer_report(run->trainer)->epochs_reported * sizeof(wt_epoch), hash);
   for (int i = 0; i < run->net.parameter_count; i++) {
-    hash = wt_hash(run->net.parameters[i]->data, wt_parameter_bytes(run->net.parameters[i]), hash);
+    hash = wt_hash(values_of(run->net.parameters[i]), wt_parameter_bytes(run->net.parameters[i]), hash);
   }
   // Before the first update the moments may not have been cleared.
-  for (int i = 0; i < 2 && optimizer->moments[i] && optimizer->updates > 0; i++) {
-    hash = wt_hash(optimizer->moments[i], optimizer->values * sizeof(float), hash);
+  for (int i = 0; i < 2 && optimizer->updates > 0; i++) {
+    hash = hash_memory(trainer->backend, optimizer->moments[i], optimizer->values * sizeof(float), hash);
   }
-  return trainer->best_weights ? wt_hash(trainer->best_weights, (size_t)wt_trainer_weight_bytes(trainer), hash) : hash;
+  return hash_memory(trainer->backend, trainer->best_weights, (size_t)wt_trainer_weight_bytes(trainer), hash);
 }

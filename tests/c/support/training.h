@@ -27,6 +27,7 @@ typedef struct {
 training *training_create(void);
 // A classifier with convolution, batch norm and dropout on 22 samples, and a run that uses every option.
 training *classifier_create(void);
+training *classifier_create_on(const wt_backend *backend);
 void training_start(training *run);
 void training_destroy(training *run);
 

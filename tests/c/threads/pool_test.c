@@ -117,7 +117,8 @@ static void test_cancel_lands_inside_a_job(const wt_executor *next_call) {
   book->job.count = MOST_TILES / 2;
   CHECK(wt_executor_run(next_call, &book->job, NEVER) == WT_DONE && has_run_up_to(book, MOST_TILES / 2));
   book->job.count = MOST_TILES;
-  wt_executor_finish(executor, &book->job);
+  const wt_executor uncancellable = wt_executor_uncancellable(executor);
+  CHECK(wt_executor_run(&uncancellable, &book->job, NEVER) == WT_DONE);
   CHECK(has_run_up_to(book, MOST_TILES));
   wt_executor_destroy(executor);
   wt_cancellation_destroy(book->cancellation);

@@ -1,0 +1,77 @@
+// The optimizer's work, a segment to a tile.
+#include "backend/cpu/cpu.h"
+#include "kernels_simd/update.h"
+#include "kernels_simd/vector.h"
+
+#include <math.h>
+
+// The segment's share of a block that has room for all the trainable values.
+static float *values_in(wt_memory *memory, const wt_segment *segment) {
+  return (float *)memory + segment->offset;
+}
+
+static void update(const wt_optimizer_job *job, const wt_segment *segment, const float *gradient) {
+  const wt_optimizer_options *options = job->options;
+  const double learning_rate = job->learning_rate * segment->parameter->rate;
+  float *weights = wt_cpu_address(segment->weights);
+  if (job->type == WT_SGD) {
+    const wt_sgd_step step = {
+        .gradient_scale = (float)job->gradient_scale,
+        .weight_decay = (float)(options->weight_decay + segment->parameter->decay),
+        .learning_rate = (float)learning_rate,
+        .momentum = (float)options->momentum,
+        .nesterov = options->nesterov,
+    };
+    float *velocity = options->momentum != 0 ? values_in(job->moments[0], segment) : NULL;
+    wt_sgd_update(weights, velocity, gradient, step, segment->count);
+    return;
+  }
+  const bool decoupled = job->type == WT_ADAMW;
+  const double correction = 1 / sqrt(1 - pow(options->beta2, job->updates));
+  const wt_adam_step step = {
+      .gradient_scale = (float)job->gradient_scale,
+      .weight_decay = (float)((decoupled ? 0 : options->weight_decay) + segment->parameter->decay),
+      .shrink = (float)(decoupled ? 1 - learning_rate * options->weight_decay : 1),
+      .one_minus_beta1 = (float)(1 - options->beta1),
+      .one_minus_beta2 = (float)(1 - options->beta2),
+      .step_size = (float)(learning_rate / (1 - pow(options->beta1, job->updates))),
+      .deviation_correction = (float)correction,
+      .epsilon = (float)(options->epsilon * (options->epsilon_hat ? correction : 1)),
+  };
+  wt_adam_update(weights, values_in(job->moments[0], segment), values_in(job->moments[1], segment), gradient, step,
+                 segment->count);
+}
+
+static void take_gradient(const wt_optimizer_job *job, wt_segment *segment) {
+  const float *gradient = wt_cpu_address(segment->gradient);
+  const float *total = job->sums ? values_in(job->sums, segment) : gradient;
+  if (job->action == WT_START_SUMS) {
+    wt_copy_strided(values_in(job->sums, segment), 1, gradient, 1, segment->count);
+  } else if (job->action == WT_ADD_TO_SUMS) {
+    wt_sum_rows(values_in(job->sums, segment), gradient, 1, 0, segment->count);
+  } else if (job->action == WT_MEASURE_GRADIENTS) {
+    segment->squares = wt_dot(total, total, segment->count);
+  } else {
+    update(job, segment, total);
+  }
+}
+
+static void run_segment(void *context, int tile, float *scratch) {
+  const wt_optimizer_job *job = context;
+  wt_segment *segment = &job->segments[tile];
+  if (job->action == WT_CLEAR_MOMENTS) {
+    for (int i = 0; i < 2 && job->moments[i]; i++) {
+      wt_fill_rows(values_in(job->moments[i], segment), 1, 0, NULL, segment->count);
+    }
+  } else if (segment->gradient.memory) {
+    take_gradient(job, segment);
+  }
+}
+
+wt_outcome wt_cpu_optimize(const wt_backend *backend, wt_optimizer_job *job, const wt_executor *executor,
+                           double deadline) {
+  wt_job tiles = {run_segment, job, job->count, job->next};
+  const wt_outcome outcome = wt_executor_run(executor, &tiles, deadline);
+  job->next = tiles.next;
+  return outcome;
+}

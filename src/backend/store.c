@@ -1,0 +1,222 @@
+#include "backend/store.h"
+
+#include "base/random.h"
+#include "kernels_simd/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+wt_store *wt_store_create(const wt_backend *backend, double seed, wt_status *status) {
+  wt_store *store = wt_allocate(sizeof *store, "a model", status);
+  if (store) {
+    store->backend = backend;
+    store->seed = seed;
+  }
+  return store;
+}
+
+void wt_store_destroy(wt_store *store) {
+  if (store) {
+    free((void *)store->parameters);
+  }
+  free(store);
+}
+
+double wt_store_seed(const wt_store *store) {
+  return store->seed;
+}
+
+double wt_store_updates(const wt_store *store) {
+  return store->updates;
+}
+
+void wt_store_set_updates(wt_store *store, double updates) {
+  store->updates = updates;
+}
+
+uint64_t wt_store_key(const wt_store *store, wt_stream stream, double updates) {
+  return wt_random(wt_random((uint64_t)(int64_t)store->seed, stream), (uint64_t)updates);
+}
+
+bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count, wt_status *status) {
+  wt_parameter **sorted = (wt_parameter **)wt_allocate((double)count * sizeof(wt_parameter *), "a model", status);
+  if (!sorted) {
+    return false;
+  }
+  for (int i = 0; i < count; i++) {
+    int place = i;
+    for (; place > 0 && strcmp(sorted[place - 1]->name, parameters[i]->name) > 0; place--) {
+      sorted[place] = sorted[place - 1];
+    }
+    sorted[place] = parameters[i];
+  }
+  free((void *)store->parameters);
+  store->parameters = sorted;
+  store->count = count;
+  return true;
+}
+
+wt_parameter *wt_parameter_create(const char *name, const wt_shape *shape, wt_dtype dtype, bool is_state,
+                                  wt_status *status) {
+  if (shape->rank < 0 || shape->rank > WT_MAX_RANK) {
+    wt_shape_check(shape, name, status);
+    return NULL;
+  }
+  wt_parameter *parameter = wt_allocate(sizeof *parameter, "a weight", status);
+  char *own_name = parameter ? wt_copy_string(name, status) : NULL;
+  if (!own_name) {
+    free(parameter);
+    return NULL;
+  }
+  // Ops read no other types, and `wt_parameter_write` converts.
+  const wt_dtype stored = dtype == WT_BFLOAT16 && !is_state ? WT_BFLOAT16 : WT_FLOAT32;
+  *parameter = (wt_parameter){.name = own_name, .shape = *shape, .dtype = stored, .is_state = is_state};
+  parameter->shape.batch = 0;
+  return parameter;
+}
+
+void wt_parameter_destroy(wt_parameter *parameter) {
+  if (!parameter) {
+    return;
+  }
+  if (parameter->memory) {
+    parameter->backend->release(parameter->backend, parameter->memory);
+  }
+  free(parameter->name);
+  free(parameter);
+}
+
+bool wt_parameter_allocate(wt_parameter *parameter, const wt_backend *backend, wt_status *status) {
+  if (!wt_shape_check(&parameter->shape, parameter->name, status)) {
+    return false;
+  }
+  const double copies = parameter->is_state ? 2 : 1;
+  parameter->memory =
+      backend->allocate(backend, copies * (double)wt_parameter_bytes(parameter), parameter->name, status);
+  parameter->backend = parameter->memory ? backend : NULL;
+  return parameter->memory != NULL;
+}
+
+const wt_shape *wt_parameter_shape(const wt_parameter *parameter) {
+  return &parameter->shape;
+}
+
+wt_dtype wt_parameter_dtype(const wt_parameter *parameter) {
+  return parameter->dtype;
+}
+
+const void *wt_parameter_data(const wt_parameter *parameter) {
+  const wt_backend *backend = parameter->backend;
+  return backend ? backend->download(backend, wt_parameter_values(parameter), wt_parameter_bytes(parameter)) : NULL;
+}
+
+void wt_parameter_replace(wt_parameter *parameter, wt_memory *values) {
+  parameter->backend->release(parameter->backend, parameter->memory);
+  parameter->memory = values;
+  parameter->dtype = WT_FLOAT32;
+}
+
+static uint16_t narrow_to_bfloat16(float value) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return (uint16_t)(isnan(value) ? 0x7FC0 : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16); // to nearest, ties to even
+}
+
+static float widen_float16(uint16_t half) {
+  // With the exponent and fraction moved into place, one multiplication changes the bias, subnormals included.
+  const uint32_t bits = (uint32_t)(half & 0x7FFF) << 13;
+  float magnitude = 0;
+  memcpy(&magnitude, &bits, sizeof bits);
+  magnitude *= 0x1p112F;
+  if (magnitude >= 65536) {
+    magnitude = magnitude == 65536 ? INFINITY : NAN;
+  }
+  return half & 0x8000 ? -magnitude : magnitude;
+}
+
+// Some of a parameter's values, in host memory on their way to the backend.
+typedef struct {
+  const wt_parameter *parameter;
+  wt_location location;
+  size_t bytes;
+  void *values;
+} staged_run;
+
+static staged_run stage(const wt_parameter *parameter, int first, int count) {
+  const size_t size = wt_dtype_size(parameter->dtype);
+  staged_run run = {parameter, {parameter->memory, first * size}, count * size};
+  run.values = parameter->backend->stage(parameter->backend, run.location, run.bytes);
+  return run;
+}
+
+static void put(const staged_run *run, int index, float value) {
+  if (run->parameter->dtype == WT_BFLOAT16) {
+    ((uint16_t *)run->values)[index] = narrow_to_bfloat16(value);
+  } else {
+    ((float *)run->values)[index] = value;
+  }
+}
+
+static void upload(const staged_run *run) {
+  run->parameter->backend->upload(run->parameter->backend, run->location, run->values, run->bytes);
+}
+
+void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
+                       int count) {
+  const uint64_t key = wt_hash(parameter->name, strlen(parameter->name), wt_store_key(store, WT_STREAM_WEIGHTS, 0));
+  const float size = (float)(fill == WT_FILL_UNIFORM_FAN_IN ? scale / sqrt(wt_max(parameter->fan_in, 1)) : scale);
+  const staged_run run = stage(parameter, first, count);
+  for (int i = first; i < first + count; i++) {
+    float unit = 1;
+    if (fill == WT_FILL_NORMAL) {
+      unit = wt_random_normal(key, i);
+    } else if (fill != WT_FILL_CONSTANT) {
+      unit = 2 * wt_random_uniform(key, i) - 1;
+    }
+    put(&run, i - first, unit * size);
+  }
+  upload(&run);
+}
+
+void wt_parameter_write(wt_parameter *parameter, int first, const void *values, wt_dtype dtype, int count) {
+  const staged_run run = stage(parameter, first, count);
+  if (dtype == parameter->dtype) {
+    memcpy(run.values, values, run.bytes);
+  } else if (dtype == WT_BFLOAT16) {
+    wt_widen_bfloat16(run.values, values, count);
+  } else {
+    for (int i = 0; i < count; i++) {
+      const float value =
+          dtype == WT_FLOAT16 ? widen_float16(((const uint16_t *)values)[i]) : ((const float *)values)[i];
+      put(&run, i, value);
+    }
+  }
+  upload(&run);
+}
+
+void wt_parameter_set_decay(wt_parameter *parameter, double decay) {
+  parameter->decay = decay;
+}
+
+static bool widen(wt_parameter *parameter, wt_status *status) {
+  const wt_backend *backend = parameter->backend;
+  const int count = wt_elements(&parameter->shape);
+  wt_parameter widened = *parameter;
+  widened.dtype = WT_FLOAT32;
+  if (!wt_parameter_allocate(&widened, backend, status)) {
+    return false;
+  }
+  wt_parameter_write(&widened, 0, wt_parameter_data(parameter), WT_BFLOAT16, count);
+  wt_parameter_replace(parameter, widened.memory);
+  return true;
+}
+
+bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status) {
+  if (rate > 0 && parameter->dtype == WT_BFLOAT16 && parameter->memory && !widen(parameter, status)) {
+    return false;
+  }
+  parameter->dtype = rate > 0 ? WT_FLOAT32 : parameter->dtype;
+  parameter->rate = rate;
+  return true;
+}

@@ -1,0 +1,28 @@
+// A model's parameters.
+#pragma once
+
+#include "backend/backend.h"
+#include "base/random.h"
+
+struct wt_store {
+  const wt_backend *backend;
+  wt_parameter **parameters; // by name, so that checkpoints do not depend on the order in which layers were added
+  int count;
+  double seed;
+  double updates;
+};
+
+static inline wt_location wt_parameter_values(const wt_parameter *parameter) {
+  return (wt_location){parameter->memory, 0};
+}
+
+// State has a second copy after its values: what a training step has made of them so far.
+static inline wt_location wt_parameter_pending(const wt_parameter *state) {
+  return (wt_location){state->memory, wt_parameter_bytes(state)};
+}
+
+// Takes over float32 values in place of its own.
+void wt_parameter_replace(wt_parameter *parameter, wt_memory *values);
+
+// The key of a stream of random numbers, as of the given count of updates.
+uint64_t wt_store_key(const wt_store *store, wt_stream stream, double updates);

@@ -1,0 +1,31 @@
+// What a program tells of its instructions, for profiles.
+#include "backend/program.h"
+
+void wt_program_start_timing(wt_program *program) {
+  program->is_timed = true;
+}
+
+// An op's products are of its first two inputs, and the gradient of either takes as many again.
+static double products_of(const wt_call *call, wt_pass pass) {
+  if (pass == WT_BACKWARD) {
+    return call->products * (call->wants_gradient[0] + call->wants_gradient[1]);
+  }
+  return pass == WT_SUM_GRADIENTS ? 0 : call->products;
+}
+
+const wt_timing *wt_program_timing(wt_program *program, int index) {
+  const wt_plan *plan = &program->plan;
+  if (index >= plan->instruction_count) {
+    return NULL;
+  }
+  const wt_instruction *instruction = &plan->instructions[index];
+  const wt_call *call = &plan->calls[instruction->value];
+  program->timing = (wt_timing){
+      .milliseconds = instruction->milliseconds,
+      .products = products_of(call, instruction->kind),
+      .pass = instruction->kind,
+      .layer = call->name,
+      .op = instruction->kind == WT_SUM_GRADIENTS ? "add" : call->op->name,
+  };
+  return &program->timing;
+}
