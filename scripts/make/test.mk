@@ -66,7 +66,7 @@ run_each = for program in $2; do echo "run $$program"; $1 $$program || exit 1; d
 
 JEST := node --experimental-vm-modules --disable-warning=ExperimentalWarning $(NPM_BIN)/jest --runInBand
 
-.PHONY: test test-c test-threads test-node test-browser test-package test-real test-flower
+.PHONY: test test-c test-threads test-node test-browser test-package test-real test-flower test-manual
 
 test: $(ASAN_TESTS) $(TSAN_TESTS) package $(BROWSER) $(FIREFOX_BROWSER)
 	@$(call run_each,node,$(ASAN_TESTS))
@@ -93,3 +93,8 @@ test-real: package $(BROWSER) $(ONNX) fashion-mnist
 
 test-flower: package $(BROWSER) $(FLOWER) fashion-mnist
 	$(JEST) --testTimeout=600000 $(ARGS) --selectProjects flower
+
+# The parts of the other suites that check and run the manual's scripts. MANUAL=427a188 takes that commit's manual.
+test-manual: package $(BROWSER) $(FLOWER)
+	$(JEST) --testTimeout=900000 --verbose examples.test set-ups -t "scripts suit|the manual's" $(ARGS) \
+	  --selectProjects node browser flower package
