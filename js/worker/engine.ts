@@ -1,32 +1,31 @@
 import type { Pointer } from '#core';
 import { Turns } from '../base/async.js';
 import type { EngineStart, ThreadStart } from '../protocol/messages.js';
-import { CallbackManager } from './callback-manager.js';
 import type { WorkerHost } from './host.js';
-import { Network } from './network.js';
+import { CallbackManager } from './model/callback-manager.js';
+import { Network } from './model/network.js';
+import type { Optimizer } from './model/optimizer.js';
+import { Programs } from './model/programs.js';
+import { Samples } from './model/samples.js';
 import type { Page } from './page.js';
-import { Programs } from './programs.js';
-import type { Run } from './run.js';
-import { Samples } from './samples.js';
-import { Stepper } from './stepper.js';
 import { Core } from './wasm/core.js';
+import type { Processor } from './work.js';
 
 const STACK_BYTES = 256 * 1024;
 
 /** All that a worker holds for its model. */
-export class Engine {
+export class Engine implements Processor {
   readonly core: Core;
   readonly pool: Pointer;
   readonly network: Network;
   readonly programs: Programs;
-  readonly stepper: Stepper;
   readonly callbacks: CallbackManager;
   readonly sampleSets = new Map<number, Samples>();
   /** Whatever reads or changes the weights takes a turn. A run takes one only for each update. */
   readonly turns = new Turns();
-  /** Without shared memory, a cancel gets in only between slices. */
   readonly sliceMilliseconds: number;
-  run?: Run;
+  /** That of `trainStep`, whose state lasts until its type or the trainable weights change. */
+  stepOptimizer?: Optimizer;
   /** What the run allocates now and then, which calls beside it must leave free under a limit. */
   promisedBytes = 0;
 
@@ -39,7 +38,6 @@ export class Engine {
     this.pool = this.core.check(this.core.wasm.wt_pool_create(start.ports.length + 1, this.core.status));
     this.network = new Network(this.core, start.seed, start.fuse);
     this.programs = new Programs(this.core, this.network);
-    this.stepper = new Stepper(this.core);
     this.callbacks = new CallbackManager(this.core, page);
     this.sliceMilliseconds = start.flags ? 16 : 8;
     this.#startThreads(start);
@@ -60,7 +58,12 @@ export class Engine {
   /** Drops whatever depends on which weights exist and which of them train. */
   forgetCompiled(): void {
     this.programs.clear();
-    this.stepper.reset();
+    this.forgetStepOptimizer();
+  }
+
+  forgetStepOptimizer(): void {
+    this.stepOptimizer?.destroy();
+    this.stepOptimizer = undefined;
   }
 
   // Nothing waits for the threads: the pool hands work only to those that have joined.

@@ -2,12 +2,13 @@
 
 import { reasonOf, WasmTrainError } from '../base/errors.js';
 import { START, type FromWorker, type ThreadStart, type ToWorker } from '../protocol/messages.js';
-import { Call, Cancelled } from './call.js';
-import { commands } from './commands.js';
+import { Call } from './call.js';
+import { commands } from './commands/table.js';
 import { Engine } from './engine.js';
 import type { WorkerHost } from './host.js';
 import { Page } from './page.js';
 import { instantiate } from './wasm/instance.js';
+import { Cancelled } from './work.js';
 
 type Command = (call: Call, ...args: unknown[]) => unknown;
 

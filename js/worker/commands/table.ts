@@ -1,16 +1,14 @@
-import { WasmTrainError } from '../base/errors.js';
-import type { Commands } from '../protocol/commands.js';
-import type { Call } from './call.js';
+import type { Commands } from '../../protocol/commands.js';
+import type { Call } from '../call.js';
+import { checksum } from '../wasm/scope.js';
 import { estimateMemory } from './estimate.js';
 import { generate } from './generation.js';
 import { evaluate, predict } from './inference.js';
 import { exportWeights, mergeWeights } from './merging.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
-import { pushSample } from './queue.js';
-import { Run } from './run.js';
 import { describeValues } from './summary.js';
-import { checksum } from './wasm/scope.js';
+import { abortReplica, closeQueue, fit, pushSample, saveNow, serveReplica, stop, trainStep } from './train.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
 type Handlers = {
@@ -23,10 +21,10 @@ type Handlers = {
 export const commands: Handlers = {
   define(call, graph) {
     const { engine } = call;
-    return engine.turns.take(() => {
+    return call.inTurn(() => {
       engine.forgetCompiled();
       return engine.network.define(call, graph);
-    }, call.signal);
+    });
   },
 
   setRates({ engine }, rates) {
@@ -89,40 +87,14 @@ export const commands: Handlers = {
   generate,
   profile,
 
-  trainStep(call, request) {
-    return call.engine.turns.take(() => call.engine.stepper.step(call, request), call.signal);
-  },
-
-  fit(call, request) {
-    const { engine } = call;
-    engine.run = new Run(call, request);
-    return engine.run.fit().finally(() => (engine.run = undefined));
-  },
-
-  stop({ engine }) {
-    engine.run?.stop();
-  },
-
+  trainStep,
+  fit,
+  stop,
+  saveNow,
   pushSample,
-
-  closeQueue({ engine }) {
-    engine.run?.queue?.close();
-  },
-
-  async serveReplica({ engine, transfer }, key) {
-    const bytes = await engine.run?.replica?.receive(key);
-    if (!bytes) throw new WasmTrainError('NETWORK', `Replica ${key.source} has left the group.`);
-    transfer.push(bytes.buffer);
-    return bytes;
-  },
-
-  abortReplica({ engine }, reason) {
-    engine.run?.replica?.abort(reason);
-  },
-
-  saveNow({ engine }) {
-    engine.run?.saveNow();
-  },
+  closeQueue,
+  serveReplica,
+  abortReplica,
 
   registerSave({ engine }, extension, mayAddLate) {
     return engine.callbacks.registerSave(extension, mayAddLate);

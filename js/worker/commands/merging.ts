@@ -1,10 +1,10 @@
 // Folds low-rank adapters into weights, in place or on their way into a file.
 
-import { volume } from '../base/shape.js';
-import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
-import type { Merge } from '../graph/lora.js';
-import type { Call } from './call.js';
-import { Parameter } from './parameter.js';
+import { volume } from '../../base/shape.js';
+import { layOutSafetensors, SAFETENSORS_DTYPES } from '../../formats/safetensors.js';
+import type { Merge } from '../../graph/lora.js';
+import type { Call } from '../call.js';
+import { Parameter } from '../model/parameter.js';
 
 function mergeInto(call: Call, weight: Parameter, { a, b, scale, isTransposed }: Merge): Promise<void> {
   const { network } = call.engine;
@@ -14,14 +14,14 @@ function mergeInto(call: Call, weight: Parameter, { a, b, scale, isTransposed }:
 /** Each B is zeroed with its merge, so that the model computes the same even if memory runs out on the way. */
 export function mergeWeights(call: Call, merges: Merge[]): Promise<void> {
   const { engine } = call;
-  return engine.turns.take(async () => {
+  return call.inTurn(async () => {
     engine.forgetCompiled();
     for (const merge of merges) {
       const b = engine.network.parameter(merge.b);
       await mergeInto(call, engine.network.parameter(merge.weight), merge);
       b.write(0, new Float32Array(volume(b.shape)), 'float32');
     }
-  }, call.signal);
+  });
 }
 
 export async function copyMerged(call: Call, weight: Parameter, merge: Merge, into: Uint8Array): Promise<void> {
@@ -44,9 +44,9 @@ export function exportWeights(
   metadata: Record<string, string>,
   merges: Merge[],
 ): Promise<Uint8Array<ArrayBuffer>> {
-  const { network, turns } = call.engine;
+  const { network } = call.engine;
   const mergeOf = new Map(merges.map((merge) => [merge.weight, merge]));
-  return turns.take(async () => {
+  return call.inTurn(async () => {
     const weights = [...keys.keys()].map((name) => network.parameter(name));
     const entries = weights.map(({ name, shape, dtype }) => ({
       name: keys.get(name) as string,
@@ -60,5 +60,5 @@ export function exportWeights(
     }
     call.transfer.push(bytes.buffer);
     return bytes;
-  }, call.signal);
+  });
 }

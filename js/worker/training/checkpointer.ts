@@ -1,17 +1,17 @@
-import { abortable, LONGEST_TIMER } from '../base/async.js';
-import { randomId } from '../base/bytes.js';
-import { hasCode, reasonOf, WasmTrainError, type Problem } from '../base/errors.js';
-import { extensionOf } from '../checkpoint/keys.js';
-import { isPart, type Manifest } from '../checkpoint/manifest.js';
-import { isSameRun, type RunIdentity } from '../checkpoint/resume.js';
-import type { CheckpointStore } from '../checkpoint/store.js';
-import { StoredRun, type Chunk } from '../checkpoint/stored-run.js';
-import type { CheckpointSettings } from '../protocol/training.js';
-import type { Call } from './call.js';
-import type { RestoredFile } from './callback-manager.js';
-import type { Page } from './page.js';
+import { abortable, LONGEST_TIMER } from '../../base/async.js';
+import { randomId } from '../../base/bytes.js';
+import { hasCode, reasonOf, WasmTrainError, type Problem } from '../../base/errors.js';
+import { extensionOf } from '../../checkpoint/keys.js';
+import { isPart, type Manifest } from '../../checkpoint/manifest.js';
+import { isSameRun, type RunIdentity } from '../../checkpoint/resume.js';
+import type { CheckpointStore } from '../../checkpoint/store.js';
+import { StoredRun, type Chunk } from '../../checkpoint/stored-run.js';
+import type { CheckpointSettings } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import type { RestoredFile } from '../model/callback-manager.js';
+import type { Page } from '../page.js';
+import { checksum } from '../wasm/scope.js';
 import type { Trainer } from './trainer.js';
-import { checksum } from './wasm/scope.js';
 
 const DEFAULT_INTERVAL_SECONDS = 30;
 /** By default a save waits this many times as long as the last one took, which keeps its cost under 5%. */
@@ -148,7 +148,7 @@ export class Checkpointer {
       try {
         const files = filesOf(manifest, await abortable(this.#stored.read(manifest, signal), signal));
         const restore = () => engine.callbacks.restore(manifest.id, files);
-        await abortable((await engine.turns.take(restore, signal)).callbacks, signal);
+        await abortable((await this.#call.inTurn(restore)).callbacks, signal);
       } catch (error) {
         if (!hasCode(error, 'BAD_FILE')) throw error;
         this.#stored.markDamaged(manifest.id);

@@ -1,14 +1,15 @@
 // Times training steps or forward passes, instruction by instruction, and leaves the model as it was.
 
 import { wt_timing } from '#core';
-import type { Timing } from '../protocol/reports.js';
-import type { ProfileRequest, TrainRequest } from '../protocol/training.js';
-import { fitInference, fitStep } from './budget.js';
-import type { Call } from './call.js';
+import type { Timing } from '../../protocol/reports.js';
+import type { ProfileRequest, TrainRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import { Optimizer } from '../model/optimizer.js';
+import type { Program } from '../model/programs.js';
+import { fitInference, fitStep } from '../training/budget.js';
+import { Trainer } from '../training/trainer.js';
+import type { Core } from '../wasm/core.js';
 import { runAll } from './inference.js';
-import type { Program } from './programs.js';
-import { createOptimizer, Trainer } from './trainer.js';
-import type { Core } from './wasm/core.js';
 
 /** Each run gives the milliseconds that its update took. */
 type Rehearsal = () => Promise<number>;
@@ -27,11 +28,12 @@ function readTimings(core: Core, program: Program): Timing[] {
 /** A step changes nothing until its update, which is undone before anything else can run. */
 function rehearseSteps(call: Call, request: TrainRequest, program: Program): Rehearsal {
   const { core, network } = call.engine;
-  const optimizer = createOptimizer(core, call.scope, network, request.settings.optimizer.type);
+  const optimizer = new Optimizer(core, network, request.settings.optimizer.type);
+  call.scope.defer(() => optimizer.destroy());
   const { trained, updates } = network;
   const originals = trained.map(({ bytes }) => bytes.slice());
   return async () => {
-    const trainer = new Trainer(call, request, optimizer, program);
+    const trainer = new Trainer(call, request, { optimizer, program });
     await trainer.pump();
     const start = performance.now();
     trainer.write();
@@ -43,12 +45,12 @@ function rehearseSteps(call: Call, request: TrainRequest, program: Program): Reh
 }
 
 export function profile(call: Call, request: ProfileRequest): Promise<Timing[]> {
-  const { core, programs, turns } = call.engine;
+  const { core, programs } = call.engine;
   const { graph, training, steps, settings } = request;
   const { batchSize } = settings;
-  return turns.take(async () => {
+  return call.inTurn(async () => {
     const samples = call.engine.samples(request.samples);
-    const program = await programs.forCall(call, { graph, training, batchSize, samples });
+    const program = await programs.forWork(call, { graph, training, batchSize, samples });
     if (training) fitStep(call.engine, settings, program, false);
     else fitInference(call.engine, program);
     const rehearse: Rehearsal = training
@@ -60,5 +62,5 @@ export function profile(call: Call, request: ProfileRequest): Promise<Timing[]> 
     for (let step = 0; step < steps; step++) milliseconds += await rehearse();
     const update: Timing = { layer: '', op: settings.optimizer.type, pass: 'update', milliseconds, flops: 0 };
     return [...readTimings(core, program), ...(training ? [update] : [])];
-  }, call.signal);
+  });
 }

@@ -1,8 +1,8 @@
 // What the core knows of each value of a graph.
 
-import type { GraphSpec } from '../graph/spec.js';
-import type { ValueFacts } from '../protocol/reports.js';
-import type { Call } from './call.js';
+import type { GraphSpec } from '../../graph/spec.js';
+import type { ValueFacts } from '../../protocol/reports.js';
+import type { Call } from '../call.js';
 
 export function describeValues({ engine, scope }: Call, graph: string, training: boolean): ValueFacts[] {
   const { core, network } = engine;

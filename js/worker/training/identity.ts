@@ -1,9 +1,9 @@
-import type { RunIdentity } from '../checkpoint/resume.js';
-import type { GraphSpec } from '../graph/spec.js';
-import type { FitRequest } from '../protocol/training.js';
-import type { Call } from './call.js';
+import type { RunIdentity } from '../../checkpoint/resume.js';
+import type { GraphSpec } from '../../graph/spec.js';
+import type { FitRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import { checksum } from '../wasm/scope.js';
 import { describeSettings, hashGraph } from './fingerprint.js';
-import { checksum } from './wasm/scope.js';
 
 /** Sums up all that makes two calls of `fit` the same run. Stored checkpoints depend on every detail of it. */
 export async function identify(call: Call, request: FitRequest): Promise<RunIdentity> {

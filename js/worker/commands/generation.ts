@@ -1,14 +1,14 @@
 import { wt_sampling } from '#core';
-import { abortable } from '../base/async.js';
-import type { GraphSpec } from '../graph/spec.js';
-import type { GenerateRequest } from '../protocol/commands.js';
-import type { Call } from './call.js';
+import { abortable } from '../../base/async.js';
+import type { GraphSpec } from '../../graph/spec.js';
+import type { GenerateRequest } from '../../protocol/commands.js';
+import type { Call } from '../call.js';
 
 export function generate(call: Call, request: GenerateRequest): Promise<void> {
-  const { core, network, page, turns } = call.engine;
+  const { core, network, page } = call.engine;
   const { wasm, status } = core;
   const { prompt, maxNewTokens } = request;
-  return turns.take(async () => {
+  return call.inTurn(async () => {
     const graph = network.buildGraph(call.scope, JSON.parse(request.graph) as GraphSpec);
     const ids = call.scope.copy(prompt);
     const seed = request.seed ?? network.seed + request.turn;
@@ -20,5 +20,5 @@ export function generate(call: Call, request: GenerateRequest): Promise<void> {
     while ((await call.pump((deadline) => wasm.wt_decoder_advance(decoder, deadline, status))) === 'step') {
       if (!(await abortable(page.ask('token', [wasm.wt_decoder_token(decoder)], call.id), call.signal))) return;
     }
-  }, call.signal);
+  });
 }

@@ -1,11 +1,11 @@
 import type { Pointer } from '#core';
-import type { GraphSpec } from '../graph/spec.js';
-import type { Call } from './call.js';
+import type { GraphSpec } from '../../graph/spec.js';
+import type { Core } from '../wasm/core.js';
+import { Scope } from '../wasm/scope.js';
+import type { Work } from '../work.js';
 import type { Network } from './network.js';
 import type { Parameter } from './parameter.js';
 import type { Samples } from './samples.js';
-import type { Core } from './wasm/core.js';
-import { Scope } from './wasm/scope.js';
 
 export interface Program {
   pointer: Pointer;
@@ -55,17 +55,17 @@ export class Programs {
     return [...this.#live].reduce((sum, program) => sum + this.#core.wasm.wt_program_bytes(program), 0);
   }
 
-  /** The program lasts as long as the call. */
-  async forCall(call: Call, request: ProgramRequest): Promise<Program> {
-    const program = this.plan(call.scope, request);
-    call.scope.defer(() => this.#notePeak());
-    await request.samples.check(call, program.graph);
+  /** The program lasts as long as the work. */
+  async forWork(work: Work, request: ProgramRequest): Promise<Program> {
+    const program = this.plan(work.scope, request);
+    work.scope.defer(() => this.#notePeak());
+    await request.samples.check(work, program.graph);
     return program;
   }
 
   /** The program lasts until another graph is asked for under the same purpose. Under a limit none is kept. */
-  async kept(call: Call, purpose: 'predict' | 'trainStep', request: ProgramRequest): Promise<Program> {
-    if (this.#core.limit < Infinity) return this.forCall(call, request);
+  async kept(work: Work, purpose: 'predict' | 'trainStep', request: ProgramRequest): Promise<Program> {
+    if (this.#core.limit < Infinity) return this.forWork(work, request);
     let entry = this.#kept.get(purpose);
     if (entry?.graph !== request.graph) {
       entry?.scope.close();
@@ -79,8 +79,8 @@ export class Programs {
       }
       this.#kept.set(purpose, entry);
     }
-    call.scope.defer(() => this.#notePeak());
-    await request.samples.check(call, entry.program.graph);
+    work.scope.defer(() => this.#notePeak());
+    await request.samples.check(work, entry.program.graph);
     return entry.program;
   }
 

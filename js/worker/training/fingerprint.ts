@@ -3,9 +3,9 @@
 // So nothing here depends on the order or the names of our own fields, and whatever has no effect is left out. A new
 // option or attribute is added in the same way: absent while it has the value that earlier releases behaved as.
 
-import type { Fingerprint } from '../checkpoint/manifest.js';
-import type { Attributes, GraphSpec, ValueSpec } from '../graph/spec.js';
-import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../protocol/training.js';
+import type { Fingerprint } from '../../checkpoint/manifest.js';
+import type { Attributes, GraphSpec, ValueSpec } from '../../graph/spec.js';
+import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../../protocol/training.js';
 
 /** What the core takes an attribute to be when it is absent. */
 const ATTRIBUTE_DEFAULTS = new Map(

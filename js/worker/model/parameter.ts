@@ -1,9 +1,9 @@
 import { wt_dtype, wt_fill, type Dtype, type Pointer } from '#core';
-import { bytesPerValue, volume } from '../base/shape.js';
-import type { Initializer, WeightSpec } from '../graph/spec.js';
-import type { Call } from './call.js';
-import { showHash, type Core } from './wasm/core.js';
-import { scoped, type Scope } from './wasm/scope.js';
+import { bytesPerValue, volume } from '../../base/shape.js';
+import type { Initializer, WeightSpec } from '../../graph/spec.js';
+import { showHash, type Core } from '../wasm/core.js';
+import { scoped, type Scope } from '../wasm/scope.js';
+import type { Work } from '../work.js';
 
 /** How many values to fill or copy between breaths. */
 export const PIECE_VALUES = 1 << 18;
@@ -73,8 +73,8 @@ export class Parameter {
     this.#frozenHash = undefined;
   }
 
-  fill(call: Call, store: Pointer, { fill, scale }: Initializer): Promise<void> {
-    return call.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
+  fill(work: Work, store: Pointer, { fill, scale }: Initializer): Promise<void> {
+    return work.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
       this.#core.wasm.wt_parameter_fill(this.pointer, store, wt_fill.indexOf(fill), scale, first, count),
     );
   }
@@ -88,30 +88,30 @@ export class Parameter {
   }
 
   /** Adds `scale * b a`, all at once or not at all. The weight becomes float32, so its programs must be compiled again. */
-  async merge(call: Call, a: Parameter, b: Parameter, scale: number, isTransposed: boolean): Promise<void> {
+  async merge(work: Work, a: Parameter, b: Parameter, scale: number, isTransposed: boolean): Promise<void> {
     const { wasm, status } = this.#core;
-    const merger = call.scope.own(
-      wasm.wt_merger_create(this.pointer, a.pointer, b.pointer, scale, isTransposed, call.executor, status),
+    const merger = work.scope.own(
+      wasm.wt_merger_create(this.pointer, a.pointer, b.pointer, scale, isTransposed, work.executor, status),
       wasm.wt_merger_destroy,
     );
     const advance = (deadline: number): number => wasm.wt_merger_advance(merger, deadline);
-    await call.pump(advance);
-    call.attempt(advance);
+    await work.pump(advance);
+    work.attempt(advance);
     this.#frozenHash = undefined;
   }
 
   /** Copies the bytes as they are stored. */
-  copyTo(call: Call, into: Uint8Array): Promise<void> {
-    return call.inPieces(this.byteLength, 4 * PIECE_VALUES, (first, count) =>
+  copyTo(work: Work, into: Uint8Array): Promise<void> {
+    return work.inPieces(this.byteLength, 4 * PIECE_VALUES, (first, count) =>
       into.set(this.#core.bytes(this.#data + first, count), first),
     );
   }
 
   /** What checkpoints and saved tasks know a weight by when they leave it out: its values, in whichever type. */
-  async hash(call: Call): Promise<string> {
+  async hash(work: Work): Promise<string> {
     if (this.#frozenHash !== undefined) return this.#frozenHash;
     let hash = 0n;
-    await call.inPieces(volume(this.shape), HASHED_VALUES, (first, count) => {
+    await work.inPieces(volume(this.shape), HASHED_VALUES, (first, count) => {
       hash = scoped(this.#core, (scope) => this.#core.hash(this.#asFloats(scope, first, count), 4 * count, hash));
     });
     if (this.#rate === 0) this.#frozenHash = showHash(hash);

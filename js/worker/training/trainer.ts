@@ -1,9 +1,5 @@
-// The core's optimizer and trainer, behind typed settings.
-
 import {
   wt_epoch,
-  wt_optimizer_options,
-  wt_optimizer_type,
   wt_report,
   wt_schedule_point,
   wt_train_options,
@@ -11,27 +7,23 @@ import {
   type Pointer,
   type Report,
 } from '#core';
-import { invalid } from '../base/errors.js';
-import type { EpochReport } from '../protocol/reports.js';
-import type { OptimizerSettings, TrainRequest } from '../protocol/training.js';
-import type { Call } from './call.js';
-import type { Network } from './network.js';
-import type { Program } from './programs.js';
-import type { Core } from './wasm/core.js';
-import type { Scope } from './wasm/scope.js';
+import type { EpochReport } from '../../protocol/reports.js';
+import type { TrainRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import type { Optimizer } from '../model/optimizer.js';
+import type { Program } from '../model/programs.js';
+import type { Core } from '../wasm/core.js';
 
-export function createOptimizer(core: Core, owner: Scope, network: Network, type: OptimizerSettings['type']): Pointer {
-  if (network.parameters.every(({ rate }) => rate === 0)) {
-    throw invalid('The model has no trainable weights. Choose some with setTrainable.');
-  }
-  const { wasm, status } = core;
-  return owner.own(
-    wasm.wt_optimizer_create(network.store, wt_optimizer_type.indexOf(type), status),
-    wasm.wt_optimizer_destroy,
-  );
+/** All of these must outlive the trainer. */
+interface Parts {
+  optimizer: Optimizer;
+  program: Program;
+  validator?: Program;
+  queue?: Pointer;
+  group?: Pointer;
 }
 
-function createOptions({ engine, scope }: Call, request: TrainRequest, queue: Pointer, group: Pointer): Pointer {
+function createOptions({ engine, scope }: Call, request: TrainRequest, { queue, group }: Parts): Pointer {
   const { settings, totalSteps, validation } = request;
   const { schedule, classWeight } = settings;
   return scope.struct(wt_train_options, {
@@ -60,32 +52,17 @@ export class Trainer {
   readonly #call: Call;
   readonly #core: Core;
 
-  constructor(
-    call: Call,
-    request: TrainRequest,
-    optimizer: Pointer,
-    program: Program,
-    validation?: Program,
-    queue: Pointer = 0,
-    group: Pointer = 0,
-  ) {
+  constructor(call: Call, request: TrainRequest, parts: Parts) {
     this.#call = call;
     this.#core = call.engine.core;
     const { wasm, status } = this.#core;
-    const rule = call.scope.struct(wt_optimizer_options, request.settings.optimizer);
-    this.#core.check(wasm.wt_optimizer_configure(optimizer, rule, status));
+    const { optimizer, program, validator } = parts;
+    optimizer.configure(request.settings.optimizer);
     const samples = call.engine.samples(request.samples).pointer;
-    const options = createOptions(call, request, queue, group);
+    const options = createOptions(call, request, parts);
+    const validation = validator?.pointer ?? 0;
     this.pointer = call.scope.own(
-      wasm.wt_trainer_create(
-        program.pointer,
-        validation?.pointer ?? 0,
-        optimizer,
-        samples,
-        options,
-        call.executor,
-        status,
-      ),
+      wasm.wt_trainer_create(program.pointer, validation, optimizer.pointer, samples, options, call.executor, status),
       wasm.wt_trainer_destroy,
     );
   }
@@ -101,8 +78,7 @@ export class Trainer {
   /** Takes some more of replica 0's state. That changes the weights, so it takes a turn. */
   catchUp(): Promise<Outcome> {
     const { wasm, status } = this.#core;
-    const attempt = () => this.#call.attempt(() => wasm.wt_trainer_catch_up(this.pointer, status));
-    return this.#call.engine.turns.take(attempt, this.#call.signal);
+    return this.#call.inTurn(() => this.#call.attempt(() => wasm.wt_trainer_catch_up(this.pointer, status)));
   }
 
   /** Makes the write that `pump` said was due. */

@@ -1,15 +1,15 @@
 // Moves weights in and out of the core.
 
 import type { Dtype } from '#core';
-import { bytesOf } from '../base/bytes.js';
-import { WasmTrainError } from '../base/errors.js';
-import { volume, type TensorData } from '../base/shape.js';
-import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../formats/model-file.js';
-import { layOutSafetensors, SAFETENSORS_DTYPES } from '../formats/safetensors.js';
-import type { Merge } from '../graph/lora.js';
-import type { Call } from './call.js';
+import { bytesOf } from '../../base/bytes.js';
+import { WasmTrainError } from '../../base/errors.js';
+import { volume, type TensorData } from '../../base/shape.js';
+import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../../formats/model-file.js';
+import { layOutSafetensors, SAFETENSORS_DTYPES } from '../../formats/safetensors.js';
+import type { Merge } from '../../graph/lora.js';
+import type { Call } from '../call.js';
+import { PIECE_VALUES, type Parameter } from '../model/parameter.js';
 import { copyMerged } from './merging.js';
-import { PIECE_VALUES, type Parameter } from './parameter.js';
 
 async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
   const floats = new Float32Array(volume(parameter.shape));
@@ -27,7 +27,7 @@ async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Ar
 }
 
 export function getWeights(call: Call, names: string[], merges: Merge[] = []): Promise<Record<string, TensorData>> {
-  return call.engine.turns.take(async () => {
+  return call.inTurn(async () => {
     const weights: Record<string, TensorData> = {};
     for (const name of names) {
       const parameter = call.engine.network.parameter(name);
@@ -38,15 +38,15 @@ export function getWeights(call: Call, names: string[], merges: Merge[] = []): P
       call.transfer.push(data.buffer);
     }
     return weights;
-  }, call.signal);
+  });
 }
 
 export function hashWeights(call: Call, names: string[]): Promise<Map<string, string>> {
-  return call.engine.turns.take(async () => {
+  return call.inTurn(async () => {
     const hashes = new Map<string, string>();
     for (const name of names) hashes.set(name, await call.engine.network.parameter(name).hash(call));
     return hashes;
-  }, call.signal);
+  });
 }
 
 export function setWeights({ engine }: Call, weights: Map<string, Float32Array>): Promise<void> {
@@ -78,7 +78,7 @@ export function encodeWeights(
   files: Files,
 ): Promise<Uint8Array<ArrayBuffer>> {
   const { network, turns } = call.engine;
-  return turns.take(async () => {
+  return call.inTurn(async () => {
     const parameters = names.map((name) => network.parameter(name));
     const { bytes, regions } = layOutSafetensors(
       [
@@ -91,5 +91,5 @@ export function encodeWeights(
     [...files.values()].forEach((content, index) => regions[names.length + index].set(content));
     call.transfer.push(bytes.buffer);
     return bytes;
-  }, call.signal);
+  });
 }

@@ -1,11 +1,11 @@
 import { wt_metrics, type Pointer } from '#core';
-import { invalid } from '../base/errors.js';
-import { sameShape, volume, type TensorData } from '../base/shape.js';
-import type { InferenceRequest } from '../protocol/commands.js';
-import type { Metrics } from '../protocol/reports.js';
-import { fitInference } from './budget.js';
-import type { Call } from './call.js';
-import type { Program } from './programs.js';
+import { invalid } from '../../base/errors.js';
+import { sameShape, volume, type TensorData } from '../../base/shape.js';
+import type { InferenceRequest } from '../../protocol/commands.js';
+import type { Metrics } from '../../protocol/reports.js';
+import type { Call } from '../call.js';
+import type { Program } from '../model/programs.js';
+import { fitInference } from '../training/budget.js';
 
 /** Runs every sample through the program, and gives the evaluator. */
 export async function runAll(
@@ -30,7 +30,7 @@ export async function runAll(
 
 /** Gives each output of the graph, for all the samples. */
 export function predict(call: Call, request: InferenceRequest): Promise<TensorData[]> {
-  const { core, programs, turns } = call.engine;
+  const { core, programs } = call.engine;
   const samples = call.engine.samples(request.samples);
   const results: TensorData[] = [];
 
@@ -46,7 +46,7 @@ export function predict(call: Call, request: InferenceRequest): Promise<TensorDa
     });
   }
 
-  return turns.take(async () => {
+  return call.inTurn(async () => {
     const program = await programs.kept(call, 'predict', { ...request, samples, training: false });
     fitInference(call.engine, program);
     await runAll(call, program, request, (evaluator) => {
@@ -54,17 +54,17 @@ export function predict(call: Call, request: InferenceRequest): Promise<TensorDa
     });
     call.transfer.push(...results.map(({ data }) => data.buffer));
     return results;
-  }, call.signal);
+  });
 }
 
 export function evaluate(call: Call, request: InferenceRequest): Promise<Metrics> {
-  const { core, programs, turns } = call.engine;
+  const { core, programs } = call.engine;
   const samples = call.engine.samples(request.samples);
-  return turns.take(async () => {
-    const program = await programs.forCall(call, { ...request, samples, training: false });
+  return call.inTurn(async () => {
+    const program = await programs.forWork(call, { ...request, samples, training: false });
     fitInference(call.engine, program);
     const evaluator = await runAll(call, program, request);
     const { loss, accuracy } = core.read(wt_metrics, core.wasm.wt_evaluator_metrics(evaluator));
     return Number.isNaN(accuracy) ? { loss } : { loss, accuracy };
-  }, call.signal);
+  });
 }

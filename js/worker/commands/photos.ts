@@ -1,10 +1,10 @@
-import { abortable } from '../base/async.js';
-import { bytesOf, isBlob } from '../base/bytes.js';
-import { invalid, reasonOf, WasmTrainError } from '../base/errors.js';
-import type { Pixels } from '../host.js';
-import type { ImageColumnSpec, Photo } from '../protocol/samples.js';
-import type { Call } from './call.js';
-import { checksum } from './wasm/scope.js';
+import { abortable } from '../../base/async.js';
+import { bytesOf, isBlob } from '../../base/bytes.js';
+import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import type { Pixels } from '../../host.js';
+import type { ImageColumnSpec, Photo } from '../../protocol/samples.js';
+import type { Call } from '../call.js';
+import { checksum } from '../wasm/scope.js';
 
 async function read<T>(call: Call, title: string, work: Promise<T>): Promise<T> {
   const explained = work.catch((cause: unknown) => {

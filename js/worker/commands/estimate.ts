@@ -1,12 +1,12 @@
 // Plans a run without taking its memory.
 
-import type { MemoryInfo } from '../protocol/reports.js';
-import type { EstimateRequest } from '../protocol/training.js';
-import { Budget, headroomFor, samplesBytes } from './budget.js';
-import type { Call } from './call.js';
-import type { Engine } from './engine.js';
-import { Parameter } from './parameter.js';
-import { scoped, type Scope } from './wasm/scope.js';
+import type { MemoryInfo } from '../../protocol/reports.js';
+import type { EstimateRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import type { Engine } from '../engine.js';
+import { Parameter } from '../model/parameter.js';
+import { Budget, headroomFor, samplesBytes } from '../training/budget.js';
+import { scoped, type Scope } from '../wasm/scope.js';
 
 /** Weights without values, since thawing a real one of bfloat16 would widen it for good. */
 function standIns({ core, network }: Engine, scope: Scope, trainable: Set<string>): Parameter[] {
@@ -18,7 +18,7 @@ function standIns({ core, network }: Engine, scope: Scope, trainable: Set<string
   });
 }
 
-function foresee(engine: Engine, scope: Scope, request: EstimateRequest): MemoryInfo {
+function estimate(engine: Engine, scope: Scope, request: EstimateRequest): MemoryInfo {
   const { core, network, programs } = engine;
   const { graph, settings, limit, count, length, trainable, features } = request;
   if (limit < Infinity) programs.clear();
@@ -51,7 +51,7 @@ function foresee(engine: Engine, scope: Scope, request: EstimateRequest): Memory
   };
 }
 
-export function estimateMemory({ engine, signal }: Call, request: EstimateRequest): Promise<MemoryInfo> {
-  const { core, turns } = engine;
-  return turns.take(() => core.unlimited(() => scoped(core, (scope) => foresee(engine, scope, request))), signal);
+export function estimateMemory(call: Call, request: EstimateRequest): Promise<MemoryInfo> {
+  const { core } = call.engine;
+  return call.inTurn(() => core.unlimited(() => scoped(core, (scope) => estimate(call.engine, scope, request))));
 }

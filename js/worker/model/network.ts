@@ -1,12 +1,12 @@
 import { wt_dtype, type Pointer } from '#core';
-import { invalid, WasmTrainError } from '../base/errors.js';
-import { OPEN } from '../base/shape.js';
-import { weightsOf, type GraphSpec, type ValueSpec } from '../graph/spec.js';
-import type { NetworkInfo } from '../protocol/reports.js';
-import type { Call } from './call.js';
+import { invalid, WasmTrainError } from '../../base/errors.js';
+import { OPEN } from '../../base/shape.js';
+import { weightsOf, type GraphSpec, type ValueSpec } from '../../graph/spec.js';
+import type { NetworkInfo } from '../../protocol/reports.js';
+import type { Core } from '../wasm/core.js';
+import { scoped, type Scope } from '../wasm/scope.js';
+import type { Work } from '../work.js';
 import { Parameter } from './parameter.js';
-import type { Core } from './wasm/core.js';
-import { scoped, type Scope } from './wasm/scope.js';
 
 type Parameters = ReadonlyMap<string, Parameter>;
 
@@ -55,7 +55,7 @@ export class Network {
   }
 
   /** Changes nothing unless it succeeds. A new weight with no initializer is the caller's to write. */
-  async define(call: Call, spec: GraphSpec): Promise<NetworkInfo> {
+  async define(work: Work, spec: GraphSpec): Promise<NetworkInfo> {
     const before = this.#parameters;
     const after = new Map<string, Parameter>();
     try {
@@ -67,7 +67,7 @@ export class Network {
           added.includes(weight) ? new Parameter(this.#core, weight) : this.parameter(weight.name),
         );
       }
-      const graph = this.buildGraph(call.scope, spec, after);
+      const graph = this.buildGraph(work.scope, spec, after);
       const outputShapes = this.shapesOf(
         graph,
         spec.outputs.map(({ value }) => value),
@@ -76,10 +76,10 @@ export class Network {
       for (const { name } of added) this.parameter(name, after).allocate();
       for (const { name, initializer, frozen } of added) {
         const parameter = this.parameter(name, after);
-        if (initializer) await parameter.fill(call, this.store, initializer);
+        if (initializer) await parameter.fill(work, this.store, initializer);
         parameter.setRate(frozen ? 0 : 1);
       }
-      this.#assign(call.scope, after);
+      this.#assign(work.scope, after);
       return { weightShapes: new Map(this.parameters.map(({ name, shape }) => [name, shape])), outputShapes };
     } finally {
       for (const parameter of new Set([...before.values(), ...after.values()])) {

@@ -1,10 +1,9 @@
 import { wt_admission, wt_queue_options, type Pointer, type Report } from '#core';
-import { Latch } from '../base/async.js';
-import type { Batch, ColumnSpec } from '../protocol/samples.js';
-import type { StreamSettings, TrainRequest } from '../protocol/training.js';
-import type { Call } from './call.js';
-import type { Program } from './programs.js';
-import type { Samples } from './samples.js';
+import { Latch } from '../../base/async.js';
+import type { StreamSettings, TrainRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import type { Program } from '../model/programs.js';
+import type { Samples } from '../model/samples.js';
 
 /** A `wt_queue` that lasts as long as its run. The run waits here for samples, and a push for room. */
 export class Queue {
@@ -64,16 +63,5 @@ export class Queue {
     if (used === this.#reportedUsed) return;
     this.#reportedUsed = used;
     this.#call.engine.page.tell('queue', [{ pushed, used }], this.#call.id);
-  }
-}
-
-/** Pushes the one sample that the set `id` holds once it has `columns` too, and releases the set. */
-export async function pushSample({ engine }: Call, id: number, columns: [ColumnSpec, Batch][]): Promise<boolean> {
-  try {
-    const sample = engine.samples(id);
-    for (const [spec, batch] of columns) sample.append(spec, batch);
-    return (await engine.run?.queue?.push(sample)) ?? false;
-  } finally {
-    engine.releaseSamples(id);
   }
 }

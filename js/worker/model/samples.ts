@@ -1,9 +1,9 @@
 import { wt_dtype, wt_image_options, wt_photo, type Pointer } from '#core';
-import { bytesOf } from '../base/bytes.js';
-import type { Batch, Block, ColumnSpec, ImageColumnSpec, Values } from '../protocol/samples.js';
-import type { Call } from './call.js';
-import { showHash, type Core } from './wasm/core.js';
-import { scoped } from './wasm/scope.js';
+import { bytesOf } from '../../base/bytes.js';
+import type { Batch, Block, ColumnSpec, ImageColumnSpec, Values } from '../../protocol/samples.js';
+import { showHash, type Core } from '../wasm/core.js';
+import { scoped } from '../wasm/scope.js';
+import type { Work } from '../work.js';
 
 interface Column extends ColumnSpec {
   pointer: Pointer;
@@ -80,18 +80,18 @@ export class Samples {
   }
 
   /** Throws unless every sample suits the graph. */
-  check(call: Call, graph: Pointer): Promise<void> {
+  check(work: Work, graph: Pointer): Promise<void> {
     const core = this.#core;
     const piece = Math.ceil(Math.min(CHECKED_VALUES, (CHECKED_VALUES * this.count) / this.#values));
-    return call.inPieces(this.count, piece, (first, count) =>
+    return work.inPieces(this.count, piece, (first, count) =>
       core.check(core.wasm.wt_samples_check(this.pointer, graph, first, count, core.status)),
     );
   }
 
   /** A hash of the numbers, whatever kind of array they came in and however they were cut into batches. */
-  async digest(call: Call): Promise<string> {
+  async digest(work: Work): Promise<string> {
     const core = this.#core;
-    const window = call.scope.allocate(4 * HASHED_VALUES);
+    const window = work.scope.allocate(4 * HASHED_VALUES);
     let hash = 0n;
     let filled = 0;
     const absorb = async (total: number, copy: (into: Float32Array, first: number) => void): Promise<void> => {
@@ -102,7 +102,7 @@ export class Samples {
         filled = (filled + count) % HASHED_VALUES;
         if (filled === 0) {
           hash = core.hash(window, 4 * HASHED_VALUES, hash);
-          await call.breathe();
+          await work.breathe();
         }
       }
     };

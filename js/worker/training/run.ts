@@ -1,19 +1,21 @@
 import type { Outcome } from '#core';
-import { abortable } from '../base/async.js';
-import { WasmTrainError, type Problem } from '../base/errors.js';
-import { OPEN } from '../base/shape.js';
-import { inputsOf, type GraphSpec } from '../graph/spec.js';
-import type { RunResult } from '../protocol/reports.js';
-import type { FitRequest } from '../protocol/training.js';
+import { abortable } from '../../base/async.js';
+import { WasmTrainError, type Problem } from '../../base/errors.js';
+import { OPEN } from '../../base/shape.js';
+import { inputsOf, type GraphSpec } from '../../graph/spec.js';
+import type { RunResult } from '../../protocol/reports.js';
+import type { FitRequest } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import { Optimizer } from '../model/optimizer.js';
+import type { Program } from '../model/programs.js';
+import { Cancelled } from '../work.js';
 import { Budget, headroomFor, samplesBytes } from './budget.js';
-import { Cancelled, type Call } from './call.js';
 import { Checkpointer } from './checkpointer.js';
 import { identify } from './identity.js';
-import type { Program } from './programs.js';
 import { Queue } from './queue.js';
 import { Replica } from './replica.js';
 import { StepReporter } from './step-reporter.js';
-import { createOptimizer, Trainer } from './trainer.js';
+import { Trainer } from './trainer.js';
 
 /** One call of `fit`: it answers whatever the core's trainer stops for. */
 export class Run {
@@ -85,24 +87,18 @@ export class Run {
     const compile = (training: boolean, samples: number) => {
       // Replicas share each batch of training, and take turns with those of validation.
       const share = training ? Math.ceil(batchSize / replicas) : batchSize;
-      return programs.forCall(call, { graph, training, batchSize: share, samples: call.engine.samples(samples) });
+      return programs.forWork(call, { graph, training, batchSize: share, samples: call.engine.samples(samples) });
     };
 
-    const optimizer = createOptimizer(core, call.scope, network, settings.optimizer.type);
+    const optimizer = new Optimizer(core, network, settings.optimizer.type);
+    call.scope.defer(() => optimizer.destroy());
     const program = await compile(true, this.#request.samples);
     const validates = validation !== undefined || settings.heldOut > 0 || Boolean(stream?.validSamples);
     const validator = validates ? await compile(false, validation ?? this.#request.samples) : undefined;
     this.queue = stream && new Queue(call, this.#request, stream, program);
     const budget = this.#planMemory(program, validator);
-    const trainer = new Trainer(
-      call,
-      this.#request,
-      optimizer,
-      program,
-      validator,
-      this.queue?.pointer,
-      this.replica?.group,
-    );
+    const parts = { optimizer, program, validator, queue: this.queue?.pointer, group: this.replica?.group };
+    const trainer = new Trainer(call, this.#request, parts);
     budget.take(!!stream && inputsOf(JSON.parse(graph) as GraphSpec).some(({ shape }) => shape[0] === OPEN));
     return trainer;
   }
@@ -137,10 +133,10 @@ export class Run {
   /** Returns whether the checkpoint is of this very run, already finished. */
   async #resume(trainer: Trainer): Promise<boolean> {
     const { checkpoint, totalSteps, settings, replica } = this.#request;
-    const hasStrangers = replica !== undefined && !replica.ports;
-    if (!checkpoint && !hasStrangers) return false;
+    const hasRemotePeers = replica !== undefined && !replica.ports;
+    if (!checkpoint && !hasRemotePeers) return false;
     const identity = await identify(this.#call, this.#request);
-    if (hasStrangers) await this.replica?.compare(identity);
+    if (hasRemotePeers) await this.replica?.compare(identity);
     if (!checkpoint) return false;
     const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, identity);
     const restored = await checkpointer.resume();

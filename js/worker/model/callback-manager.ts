@@ -1,12 +1,12 @@
 import { wt_chunk, wt_file, wt_outcome, wt_saved_file, type Pointer } from '#core';
-import { Turns } from '../base/async.js';
-import { reasonOf } from '../base/errors.js';
-import { suffixOf } from '../checkpoint/keys.js';
-import type { SavedFile } from '../checkpoint/manifest.js';
-import type { Chunk, StoredRun } from '../checkpoint/stored-run.js';
-import type { Page } from './page.js';
-import { showHash, type Core } from './wasm/core.js';
-import { scoped } from './wasm/scope.js';
+import { Turns } from '../../base/async.js';
+import { reasonOf } from '../../base/errors.js';
+import { suffixOf } from '../../checkpoint/keys.js';
+import type { SavedFile } from '../../checkpoint/manifest.js';
+import type { Chunk, StoredRun } from '../../checkpoint/stored-run.js';
+import type { Page } from '../page.js';
+import { showHash, type Core } from '../wasm/core.js';
+import { scoped } from '../wasm/scope.js';
 
 /** What the callbacks of one save wrote. */
 export interface Contents {

@@ -1,17 +1,23 @@
 // The core's server and group, joined to a transport in this worker or on the page.
 
 import { wt_code, wt_key, wt_outcome, wt_transport_call, type Code, type Outcome, type Pointer } from '#core';
-import { abortable, ignore, Latch, LONGEST_TIMER, withTimeout } from '../base/async.js';
-import { invalid, reasonOf, WasmTrainError } from '../base/errors.js';
-import type { Fingerprint } from '../checkpoint/manifest.js';
-import { differingAspects, nameOfAspect, type RunIdentity } from '../checkpoint/resume.js';
-import { messagePortFactory } from '../protocol/replicas/message-port.js';
-import type { Rendezvous, RendezvousKey } from '../protocol/replicas/server-factory.js';
-import { openTransport, SHUTDOWN_SECONDS, type Transport, type TransportCall } from '../protocol/replicas/transport.js';
-import type { ReplicaSettings } from '../protocol/training.js';
-import { Cancelled, type Call } from './call.js';
-import type { Core } from './wasm/core.js';
-import { scoped, type Scope } from './wasm/scope.js';
+import { abortable, ignore, Latch, LONGEST_TIMER, withTimeout } from '../../base/async.js';
+import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import type { Fingerprint } from '../../checkpoint/manifest.js';
+import { differingAspects, nameOfAspect, type RunIdentity } from '../../checkpoint/resume.js';
+import { messagePortFactory } from '../../protocol/replicas/message-port.js';
+import type { Rendezvous, RendezvousKey } from '../../protocol/replicas/server-factory.js';
+import {
+  openTransport,
+  SHUTDOWN_SECONDS,
+  type Transport,
+  type TransportCall,
+} from '../../protocol/replicas/transport.js';
+import type { ReplicaSettings } from '../../protocol/training.js';
+import type { Call } from '../call.js';
+import type { Core } from '../wasm/core.js';
+import { scoped, type Scope } from '../wasm/scope.js';
+import { Cancelled } from '../work.js';
 
 /** Replicas must agree on this. It changes with the messages of docs/formats.md. */
 const PROTOCOL_VERSION = '1';

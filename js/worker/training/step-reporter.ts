@@ -1,7 +1,7 @@
 import type { Report } from '#core';
-import { LARGEST_INT32 } from '../base/options.js';
-import type { StepReport } from '../protocol/reports.js';
-import type { Call } from './call.js';
+import { LARGEST_INT32 } from '../../base/options.js';
+import type { StepReport } from '../../protocol/reports.js';
+import type { Call } from '../call.js';
 
 /** Steps that come faster than this reach the page in batches, so that a tiny model cannot flood it. */
 const BATCH_MILLISECONDS = 2;

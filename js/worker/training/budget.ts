@@ -1,17 +1,17 @@
 // What a call will add to the heap, and how its programs are made to fit under a limit.
 
 import { WT_PART_BYTES } from '#core';
-import { showBytes } from '../base/bytes.js';
-import { WasmTrainError } from '../base/errors.js';
-import { volume, withLength } from '../base/shape.js';
-import { inputsOf, type GraphSpec } from '../graph/spec.js';
-import type { TrainSettings } from '../protocol/training.js';
-import type { Engine } from './engine.js';
-import type { Parameter } from './parameter.js';
-import type { Program } from './programs.js';
-import type { Core } from './wasm/core.js';
-import { heapEnd, largestThat } from './wasm/heap.js';
-import { scoped } from './wasm/scope.js';
+import { showBytes } from '../../base/bytes.js';
+import { WasmTrainError } from '../../base/errors.js';
+import { volume, withLength } from '../../base/shape.js';
+import { inputsOf, type GraphSpec } from '../../graph/spec.js';
+import type { TrainSettings } from '../../protocol/training.js';
+import type { Engine } from '../engine.js';
+import type { Parameter } from '../model/parameter.js';
+import type { Program } from '../model/programs.js';
+import type { Core } from '../wasm/core.js';
+import { heapEnd, largestThat } from '../wasm/heap.js';
+import { scoped } from '../wasm/scope.js';
 
 /** For the many small things of a call, such as the optimizer's list of tiles. */
 const SUNDRIES = 128 * 1024;
