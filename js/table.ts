@@ -1,6 +1,6 @@
 // The public API of `wasmtrain/table`.
 
-export type { Prediction } from './tasks/examples.js';
+export type { Prediction } from './tasks/objectives.js';
 export { readCsv, type Csv, type CsvOptions } from './formats/csv/read-csv.js';
 export type { TableColumn } from './tasks/table/schema.js';
 export { TableModel, type TableFitOptions, type TableOptions } from './tasks/table/table-model.js';

@@ -1,7 +1,8 @@
 // The public API of `wasmtrain/text`.
 
 export { clearCache } from './hub/cache.js';
-export type { Example, Prediction } from './tasks/examples.js';
+export type { Example } from './tasks/examples.js';
+export type { Prediction } from './tasks/objectives.js';
 export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from './tasks/text/text-classifier.js';
 export type { LoraOptions } from './graph/lora.js';
 export type { GenerateOptions } from './tasks/text/completion.js';

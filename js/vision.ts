@@ -4,7 +4,8 @@ import { host, type Pixels } from './host.js';
 import type { ImageInput } from './tasks/vision/image-classifier.js';
 
 export { clearCache } from './hub/cache.js';
-export type { Example, Prediction } from './tasks/examples.js';
+export type { Example } from './tasks/examples.js';
+export type { Prediction } from './tasks/objectives.js';
 export type { LoraOptions } from './graph/lora.js';
 export { ImageClassifier, type ImageFitOptions, type ImageInput } from './tasks/vision/image-classifier.js';
 

@@ -62,3 +62,13 @@ export interface Problem {
   code: ErrorCode;
   message: string;
 }
+
+/** Turns a complaint about a value into one about the file that it came from. */
+export async function blamingFile<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!hasCode(error, 'INVALID_ARGUMENT')) throw error;
+    throw new WasmTrainError('BAD_FILE', `${name} cannot be used: ${reasonOf(error)}.`);
+  }
+}

@@ -86,3 +86,6 @@ export function required<T>(value: T | undefined, option: string, owner: string)
 export const seedOption = integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
 
 export const urlOption = rule<string | URL>('a URL', isAddress);
+
+/** A number is kept as it is, and comes back as it went in. */
+export const label = rule<string>('a string', (value) => typeof value === 'string' || Number.isFinite(value));

@@ -2,7 +2,7 @@
 
 import type { Targets } from '../graph/lora.js';
 
-/** What LoRA needs to know of a kind of pretrained model. @internal */
+/** What LoRA needs to know of a kind of pretrained model. */
 export interface AdaptableFamily {
   /** The layers that it adapts by default. */
   loraTargets: Targets;

@@ -4,8 +4,6 @@
 import { describe, invalid, quoteAll } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import type { Session } from '../model/session.js';
-import { ClassifierTask } from '../tasks/classifier-task.js';
-import type { TableModel } from '../tasks/table/table-model.js';
 
 export interface Terms {
   labels?: string[];
@@ -15,8 +13,12 @@ export interface Terms {
 /** Has the task make ready to train on `data`, and take no step. */
 type Rehearse = (data: unknown) => Promise<void>;
 
-// Told by its shape, so that this entry point need not load that one.
-const isTable = (task: object): task is TableModel => 'columns' in task;
+/** What may have to be settled of a model or task. A classifier has a head, and a table has columns. */
+export interface Member {
+  labels?: string[];
+  head?: { labelsWith(seen: string[]): string[]; grow(labels: string[]): Promise<unknown> };
+  columns?: { name: string; categories?: string[] }[];
+}
 
 const sameLabels = (a: readonly unknown[], b: readonly unknown[]): boolean =>
   a.length === b.length && a.every((label, index) => String(label) === String(b[index]));
@@ -29,7 +31,7 @@ function refuseStrangeLabels(examples: unknown, labels: string[]): void {
   throw invalid(`examples[${index}].label is ${describe(label)}, but the federation's labels are ${quoteAll(labels)}.`);
 }
 
-async function settleLabels({ head }: ClassifierTask<unknown>, session: Session, data: unknown, { labels }: Terms) {
+async function settleLabels(head: Required<Member>['head'], session: Session, data: unknown, { labels }: Terms) {
   const agreed = head.labelsWith(labels ?? []);
   if (agreed.length < 2) {
     throw invalid('joinFederation needs the option "labels": two or more, and in the same order on every device.');
@@ -41,7 +43,7 @@ async function settleLabels({ head }: ClassifierTask<unknown>, session: Session,
     );
   }
   refuseStrangeLabels(data, agreed);
-  await session.change('joinFederation', undefined, () => head.adopt(agreed));
+  await session.calls.change('joinFederation', undefined, () => head.grow(agreed));
 }
 
 async function settleColumns(session: Session, rehearse: Rehearse, { exampleRows }: Terms): Promise<void> {
@@ -56,30 +58,27 @@ async function settleColumns(session: Session, rehearse: Rehearse, { exampleRows
 }
 
 /** What the weights stand for: each label, and each category of each column. */
-function meaningsOf(task: object): string[] {
-  const { labels = [], columns = [] } = task as Partial<TableModel>;
-  const categories = columns.flatMap((column) =>
-    column.type === 'category' ? column.categories.map((each) => `${describe(each)} in ${describe(column.name)}`) : [],
+function meaningsOf({ labels = [], columns = [] }: Member): string[] {
+  const categories = columns.flatMap(({ name, categories = [] }) =>
+    categories.map((each) => `${describe(each)} in ${describe(name)}`),
   );
   return [...labels.map((label) => `the label ${describe(label)}`), ...categories];
 }
 
 export class Agreement {
-  readonly #task: object;
+  readonly #task: Member;
   readonly #meanings: string[];
 
-  private constructor(task: object) {
+  private constructor(task: Member) {
     this.#task = task;
     this.#meanings = meaningsOf(task);
   }
 
-  static async settle(task: object, session: Session, data: unknown, rehearse: Rehearse, terms: Terms) {
-    const isClassifier = task instanceof ClassifierTask;
-    if (terms.labels && !isClassifier)
-      throw invalid('labels of joinFederation is for classifiers of photos and texts.');
-    if (terms.exampleRows && !isTable(task)) throw invalid('exampleRows of joinFederation is for a TableModel.');
-    if (isClassifier) await settleLabels(task, session, data, terms);
-    else if (isTable(task)) await settleColumns(session, rehearse, terms);
+  static async settle(task: Member, session: Session, data: unknown, rehearse: Rehearse, terms: Terms) {
+    if (terms.labels && !task.head) throw invalid('labels of joinFederation is for classifiers of photos and texts.');
+    if (terms.exampleRows && !task.columns) throw invalid('exampleRows of joinFederation is for a TableModel.');
+    if (task.head) await settleLabels(task.head, session, data, terms);
+    else if (task.columns) await settleColumns(session, rehearse, terms);
     return new Agreement(task);
   }
 
@@ -94,7 +93,7 @@ export class Agreement {
 
   /** A server may name its labels, and then they must be the task's. */
   checkLabels(theirs: unknown): void {
-    const { labels } = this.#task as Partial<TableModel>;
+    const { labels } = this.#task;
     if (!Array.isArray(theirs) || !labels || sameLabels(theirs, labels)) return;
     throw invalid(`The server's labels are ${quoteAll(theirs as string[])}, but the model's are ${quoteAll(labels)}.`);
   }

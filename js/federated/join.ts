@@ -1,11 +1,10 @@
 import { onAbort } from '../base/async.js';
 import { describe, invalid, WasmTrainError } from '../base/errors.js';
-import { anything, arrayOf, callback, numberThatIs, positive, readOptions, record, required } from '../base/options.js';
-import { rule, signal, type Rule } from '../base/options.js';
+import { anything, arrayOf, callback, label, numberThatIs, positive, readOptions, record } from '../base/options.js';
+import { required, rule, signal, type Rule } from '../base/options.js';
 import { TRAINING_RULES } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
-import { label } from '../tasks/examples.js';
 import { FleetNode } from './fleet-node.js';
 import { Learner, modelOf } from './learner.js';
 import { Rounds, type RoundReport } from './rounds.js';
@@ -105,7 +104,7 @@ export async function joinFederation<Data, FitOptions>(
   members.add(session);
   try {
     // As a job it is aborted by `dispose` too.
-    return await session.asJob(settings.signal, (job) => takePart(modelOrTask, data, settings, job));
+    return await session.calls.asJob(settings.signal, (job) => takePart(modelOrTask, data, settings, job));
   } finally {
     members.delete(session);
   }
@@ -114,7 +113,7 @@ export async function joinFederation<Data, FitOptions>(
 async function takePart(trainee: unknown, data: unknown, settings: Settings, job: Job): Promise<FederationResult> {
   const { url, onRound, validation = data, heartbeatSeconds = 10, retrySeconds = 120, fitOptions } = settings;
   const { signal } = job;
-  const warn = (warning: WasmTrainError): void => modelOf(trainee).session.warn(warning, fitOptions.onWarning);
+  const warn = (warning: WasmTrainError): void => modelOf(trainee).session.warnings.warn(warning, fitOptions.onWarning);
   const learner = await Learner.prepare(trainee, { ...settings, data, validation, signal });
   const node = await FleetNode.join({ url, heartbeatSeconds, retrySeconds, warn }, signal);
 

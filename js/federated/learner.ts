@@ -8,12 +8,12 @@ import type { TrainingOptions } from '../model/fit-types.js';
 import { Model } from '../model/model.js';
 import type { Session } from '../model/session.js';
 import type { StepReport } from '../protocol/reports.js';
-import { Agreement, type Terms } from './agreement.js';
+import { Agreement, type Member, type Terms } from './agreement.js';
 import type { Instruction, Outcome, RoundConfig } from './records.js';
 import { readWeights, trainedArrays } from './weights.js';
 
 /** What a model and every task have in common. */
-interface Trainee {
+interface Trainee extends Member {
   fit(data: unknown, options: TrainingOptions): Promise<unknown>;
   evaluate(data: unknown, options: object): Promise<Scores>;
 }
@@ -90,13 +90,14 @@ export class Learner {
   async accept({ arrays, config }: Instruction): Promise<TrainingOptions> {
     this.#agreement.checkLabels(config.labels);
     const options = withConfig(this.#lesson.fitOptions, config);
-    await this.#model.setWeights(readWeights(this.#session, arrays));
+    await this.#model.setWeights(readWeights(this.#session.network, arrays));
     return options;
   }
 
   async train({ arrays }: Instruction, options: TrainingOptions): Promise<Result> {
     const { data, signal } = this.#lesson;
-    let [sum, steps] = [0, 0];
+    let sum = 0;
+    let steps = 0;
     const onStep = (report: StepReport): unknown => {
       sum += report.loss;
       steps++;
@@ -124,18 +125,18 @@ export class Learner {
   /** A `fit` that is stopped at once checks its data, adds any adapter and thaws what it tunes, but takes no step. */
   async #rehearse(data: unknown): Promise<void> {
     const { fitOptions, signal } = this.#lesson;
-    if (!this.#session.isEnding()) {
+    if (!this.#session.calls.isEnding()) {
       throw new WasmTrainError('BUSY', 'The model is training. Wait for that fit before joinFederation.');
     }
     const fitting = this.#trainee.fit(data, { ...fitOptions, signal });
-    this.#session.stop();
+    this.#session.calls.stopTraining();
     await fitting;
   }
 
   /** How much a device counts in the mean. A language model's texts differ too much in length to count each as one. */
   #count(data: unknown): number {
     if (this.#trainee instanceof Model)
-      return readInputs((data as Dataset).x, inputsOf(this.#session.graph.spec)).count;
+      return readInputs((data as Dataset).x, inputsOf(this.#session.network.graph.spec)).count;
     return 'generate' in this.#trainee ? charactersIn(data) : (data as unknown[]).length;
   }
 }

@@ -3,6 +3,7 @@
 import { describe, invalid, quoteAll, reasonOf } from '../base/errors.js';
 import { sameShape, showShape, type TensorData } from '../base/shape.js';
 import { weightsOf } from '../graph/spec.js';
+import type { Network } from '../model/network.js';
 import type { Session } from '../model/session.js';
 import { decodeNpy, encodeNpy } from './npy.js';
 import type { FlowerArray } from './records.js';
@@ -28,10 +29,10 @@ function readWeight(name: string, { npy }: FlowerArray, wanted: number[]): Tenso
 }
 
 /** Checks the server's arrays against the model. If there are none, the model goes on from its own weights. */
-export function readWeights({ info, rates }: Session, arrays: Arrays): Record<string, TensorData> {
+export function readWeights({ weightShapes, rates }: Network, arrays: Arrays): Record<string, TensorData> {
   const weights: Record<string, TensorData> = {};
   for (const [name, array] of arrays) {
-    const wanted = info.weightShapes.get(name);
+    const wanted = weightShapes.get(name);
     if (wanted) weights[name] = readWeight(name, array, wanted);
     else if (!isBatchCount(name)) {
       const own = quoteAll(rates.keys());
@@ -47,9 +48,9 @@ export function readWeights({ info, rates }: Session, arrays: Arrays): Record<st
 
 /** The reply to `received`, in its order. Running statistics that the server left out stay on the device. */
 export async function trainedArrays(session: Session, received: Arrays, signal: AbortSignal): Promise<Arrays> {
-  const trained = weightsOf(session.graph.spec).filter(({ name, follows }) => session.rates.has(follows ?? name));
+  const trained = weightsOf(session.network.graph.spec).filter((weight) => session.network.isTrained(weight));
   const names = trained.map(({ name }) => name).filter((name) => received.size === 0 || received.has(name));
-  const weights = await session.read(signal, (job) =>
+  const weights = await session.calls.read(signal, (job) =>
     session.engine.call('getWeights', [names], { signal: job.signal }),
   );
   const arrays = new Map([...received].filter(([name]) => names.includes(name) || isBatchCount(name)));

@@ -20,10 +20,8 @@ export interface LoraOptions {
   targetModules?: 'all' | readonly string[];
 }
 
-/** @internal */
 export type Targets = NonNullable<LoraOptions['targetModules']>;
 
-/** @internal */
 export interface Adapter {
   rank: number;
   alpha: number;
@@ -32,7 +30,7 @@ export interface Adapter {
   modules: string[];
 }
 
-/** A layer that can take an adapter. @internal */
+/** A layer that can take an adapter. */
 export interface Module {
   node: NodeSpec;
   /** Whether its weight is [inputs, units], as GPT-2 has it. */
@@ -42,15 +40,13 @@ export interface Module {
 const targetModules: Rule<Targets> = (value, name) =>
   Array.isArray(value) ? arrayOf(text)(value, name) : oneOf('all')(value, `${name}, unless it is an array of names,`);
 
-/** @internal */
 export const LORA_RULES = { rank: integerFrom(1, 1024), alpha: positive, dropout: fraction, targetModules };
 
-/** @internal */
 export const loraOptions: Rule<Options<typeof LORA_RULES>> = (value) => readOptions(value, LORA_RULES, 'lora');
 
 const SUM = '.lora';
 
-/** The names of A and B. @internal */
+/** The names of A and B. */
 export function adapterWeights(module: string): [string, string] {
   return [`${module}.lora_A.weight`, `${module}.lora_B.weight`];
 }
@@ -59,7 +55,7 @@ function isSum(value: ValueSpec): value is NodeSpec {
   return value.kind === 'node' && value.op === 'add' && value.name.endsWith(SUM);
 }
 
-/** Dense layers and ungrouped convolutions, by name. A tied weight is left out, since a merge would change both uses. @internal */
+/** Dense layers and ungrouped convolutions, by name. A tied weight is left out, since a merge would change both uses. */
 export function modulesOf({ values }: GraphSpec): Map<string, Module> {
   const nodes = values.filter((value) => value.kind === 'node');
   const uses = new Map<number, number>();
@@ -77,7 +73,6 @@ export function modulesOf({ values }: GraphSpec): Map<string, Module> {
   return modules;
 }
 
-/** @internal */
 export function chooseModules(names: string[], targets: Targets): string[] {
   if (targets === 'all') return names;
   const matches = (name: string, target: string): boolean => name === target || name.endsWith(`.${target}`);
@@ -91,7 +86,6 @@ export function chooseModules(names: string[], targets: Targets): string[] {
   return names.filter((name) => targets.some((target) => matches(name, target)));
 }
 
-/** @internal */
 export function adapterOf({ values }: GraphSpec, shapes: Map<string, number[]>): Adapter | undefined {
   const modules = values.filter(isSum).map(({ name }) => name.slice(0, -SUM.length));
   if (modules.length === 0) return undefined;
@@ -102,7 +96,7 @@ export function adapterOf({ values }: GraphSpec, shapes: Map<string, number[]>):
   return { rank, alpha, dropout: attribute('dropout', 'rate'), modules };
 }
 
-/** What folds the graph's adapter into the weights under it. A user's layer that is only named like one has none. @internal */
+/** What folds the graph's adapter into the weights under it. A user's layer that is only named like one has none. */
 export function mergesOf(spec: GraphSpec, shapes: Map<string, number[]>): Merge[] {
   const { modules = [], alpha = 0, rank = 1 } = adapterOf(spec, shapes) ?? {};
   const all = modulesOf(spec);
@@ -113,7 +107,7 @@ export function mergesOf(spec: GraphSpec, shapes: Map<string, number[]>): Merge[
   return merges.filter(({ a }) => shapes.has(a));
 }
 
-/** The shapes of A and B for a weight of `shape`. @internal */
+/** The shapes of A and B for a weight of `shape`. */
 export function adapterShapes({ isTransposed }: Module, shape: number[], rank: number): [number[], number[]] {
   const [units, inputs, ...window] = isTransposed ? [...shape].reverse() : shape;
   return [
@@ -122,12 +116,11 @@ export function adapterShapes({ isTransposed }: Module, shape: number[], rank: n
   ];
 }
 
-/** @internal */
 export function withoutAdapter(graph: Graph): Graph {
   return Graph.from(graph.spec, (value, tensor, inputs) => (isSum(value) ? inputs[0] : tensor));
 }
 
-/** Replaces any adapter that `graph` has. B starts at zero, so the outputs are at first those of the base. @internal */
+/** Replaces any adapter that `graph` has. B starts at zero, so the outputs are at first those of the base. */
 export function withAdapter(graph: Graph, shapes: Map<string, number[]>, adapter: Adapter): Graph {
   const { spec } = withoutAdapter(graph);
   const modules = modulesOf(spec);

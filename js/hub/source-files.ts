@@ -63,14 +63,13 @@ function openByName(contents: Record<string, unknown>, onOpen: (name: string, by
   return files;
 }
 
-/** @internal */
 export interface OpenedFiles {
   files: SourceFile[];
   /** The names of those that another of them has opened so far. */
   included: Set<string>;
 }
 
-/** Opens the argument of `loadModel`. Files by name give several, unless one of them is a saved model. @internal */
+/** Opens the argument of `loadModel`. Files by name give several, unless one of them is a saved model. */
 export async function openSourceFiles(given: unknown, transfer: Transfer): Promise<OpenedFiles> {
   const included = new Set<string>();
   if (isAddress(given)) {

@@ -30,7 +30,7 @@ const DEFAULT_MOST_THREADS = 8;
 
 /** The page's end of one engine and its pool threads. Every call settles, whatever becomes of the workers. */
 export class Connection {
-  /** These hear what no call of the moment listens for. */
+  /** These hear what no pending call listens for. */
   readonly listeners: Partial<Listeners> = {};
 
   readonly #workers: WorkerHandle<ToWorker>[] = [];

@@ -37,7 +37,6 @@ function listOf(given: unknown, name: string): Output[] {
   }));
 }
 
-/** @internal */
 export function traceModel(graph: unknown): Graph {
   const ends = readOptions(graph, { inputs: anything, outputs: anything }, 'the graph of createModel');
   const inputs = listOf(required(ends.inputs, 'inputs', 'createModel'), 'inputs');
@@ -72,7 +71,7 @@ export async function createModel(graph: unknown, options?: ModelOptions): Promi
   const settings = readOptions(options, MODEL_RULES, 'the model');
   const traced = traceModel(graph);
   return Session.open(settings, async (session) => {
-    await session.define(traced, settings.signal);
+    await session.network.define(traced, settings.signal);
     return new Model(session);
   });
 }

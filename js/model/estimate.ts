@@ -1,12 +1,13 @@
-// The page's side of `estimateMemory`, which models and tasks share.
+// The page's side of `memoryLimit` and `estimateMemory`, which models and tasks share.
 
+import { ignore } from '../base/async.js';
 import { count, type Options } from '../base/options.js';
 import type { MemoryInfo } from '../protocol/reports.js';
 import type { EstimateRequest } from '../protocol/training.js';
+import type { Connection } from './connection.js';
 import { DEFAULT_BATCH_SIZE, overDefaults, planRun, type Training } from './fit-options.js';
-import type { Prepared } from './fit.js';
 import type { Job } from './job.js';
-import type { Session } from './session.js';
+import type { Prepared } from './prepared.js';
 
 export const ESTIMATE_RULES = { samples: count };
 
@@ -21,7 +22,7 @@ export interface Outline
   sampleBytes?: number;
 }
 
-export function estimate(session: Session, job: Job, given: Estimating, outline: Outline): Promise<MemoryInfo> {
+export function estimate(engine: Connection, job: Job, given: Estimating, outline: Outline): Promise<MemoryInfo> {
   const { hasAccuracy, defaults, sampleBytes, length = 1, ...run } = outline;
   const options = overDefaults(defaults, given);
   const { samples = options.batchSize ?? DEFAULT_BATCH_SIZE, validation } = given;
@@ -36,5 +37,20 @@ export function estimate(session: Session, job: Job, given: Estimating, outline:
     validates: Boolean(validation),
     hasCheckpoint: options.checkpoint !== undefined,
   };
-  return session.engine.call('estimateMemory', [request], { signal: job.signal });
+  return engine.call('estimateMemory', [request], { signal: job.signal });
+}
+
+/** While `work` runs, the heap does not grow past `limit`. */
+export async function withinLimit<T>(
+  engine: Connection,
+  limit: number | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  if (limit === undefined) return work();
+  await engine.call('limitMemory', [limit]);
+  try {
+    return await work();
+  } finally {
+    await engine.call('limitMemory', [Infinity]).catch(ignore);
+  }
 }

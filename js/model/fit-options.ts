@@ -198,3 +198,8 @@ export function planRun(options: Training, data: DataFacts): Plan {
   };
   return { totalSteps, settings };
 }
+
+/** Enough passes that even a handful of examples gets `steps` updates. */
+export function epochsFor(examples: number, batchSize: number, fewest: number, steps: number): number {
+  return Math.max(fewest, Math.ceil(steps / Math.ceil(examples / batchSize)));
+}

@@ -3,32 +3,18 @@ import { WasmTrainError } from '../base/errors.js';
 import { onDemand } from '../base/on-demand.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol/messages.js';
-import type { FitResult, StreamStatus } from '../protocol/reports.js';
+import type { FitResult } from '../protocol/reports.js';
 import type { CheckpointSettings } from '../protocol/training.js';
-import type { StoreLocation } from './checkpoints/store-location.js';
+import type { Running } from './calls.js';
+import { StoreLocation } from './checkpoints/store-location.js';
 import type { Connection } from './connection.js';
-import type { SampleSet } from './data/sample-set.js';
-import { overDefaults, planRun, type DataFacts, type Training } from './fit-options.js';
+import { withinLimit } from './estimate.js';
+import { overDefaults, planRun, type Training } from './fit-options.js';
 import type { Job } from './job.js';
+import type { Prepared } from './prepared.js';
 import type { OwnRun } from './replicas/own-run.js';
-import { planStream, type StreamFacts } from './streams/options.js';
-
-/** What a model or task has made ready for a run. */
-export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
-  /** From `Session.program`. Its outputs are each sample's loss and, if there is one, its accuracy. */
-  graph: string;
-  /** `Objective.definition`, from `Session.program`. Without it a checkpoint knows the run by `graph`. */
-  definition?: string;
-  samples: SampleSet;
-  /** A share of the samples, or a set of its own. */
-  validation?: number | SampleSet;
-  /** Stands for all the data, validation included, where that is known by its source bytes. */
-  dataId?: string;
-  /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
-  defaults?: Training;
-  /** Present if `samples` is empty, and they are still to be pushed. */
-  stream?: StreamFacts & { onStatus(status: StreamStatus): void };
-}
+import type { Session } from './session.js';
+import { planStream } from './streams/options.js';
 
 const DEFAULT_KEEP = 2;
 
@@ -36,8 +22,39 @@ function loadGroup(signal: AbortSignal) {
   return abortable(onDemand('replicas', import('./replicas/group.js')), signal);
 }
 
+/** `stopped` resolves on `stop`, for a preparation that might otherwise wait for ever. */
+type Prepare = (job: Job, stopped: Promise<void>) => Promise<Prepared>;
+
+/** Runs `prepare` and then the training, with the checkpoint's name locked throughout. */
+export function runFit(session: Session, options: Training, prepare: Prepare): Promise<FitResult> {
+  const { engine, calls, callbacks } = session;
+  return calls.asJob(options.signal, (job) => {
+    // Replica 0 keeps the checkpoint of a whole group.
+    const checkpoint = options.replicas?.rank ? undefined : options.checkpoint;
+    const location = checkpoint && new StoreLocation(checkpoint.store);
+    const fit = new Fit(engine, job, options);
+    const train = (): Promise<FitResult> =>
+      withinLimit(engine, options.memoryLimit, async () =>
+        fit.train(await prepare(job, fit.stopped), location, session.chosenSeed),
+      );
+
+    return calls.train(job, fit, async () => {
+      await abortable(callbacks.settle(), job.signal);
+      session.warnings.listener = options.onWarning;
+      callbacks.seconds = checkpoint?.callbackSeconds;
+      if (!checkpoint || !location) return train();
+      const trainWithStore = (): Promise<FitResult> => {
+        callbacks.lastCheckpoint = { location, name: checkpoint.name };
+        engine.listeners.store = (operation, key, bytes) => location.open()[operation](key, bytes as Uint8Array);
+        return train();
+      };
+      return location.withLock(checkpoint.name, calls, trainWithStore, job.signal);
+    });
+  });
+}
+
 /** The page's side of one call of `fit`. */
-export class Fit {
+class Fit implements Running {
   readonly #engine: Connection;
   readonly #job: Job;
   readonly #options: Training;

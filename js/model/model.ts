@@ -3,7 +3,7 @@ import { anything, arrayOf, boolean, count, fraction, integerFrom, isRecord, non
 import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
 import { OPEN, sameShape, showShape, volume, type TensorData, type Weights } from '../base/shape.js';
 import type { ImportedModel } from '../formats/model-format.js';
-import type { Losses } from '../graph/losses.js';
+import { losses, termsOf, type Losses, type Term } from '../graph/losses.js';
 import { inputsOf, type GraphSpec } from '../graph/spec.js';
 import type { FitResult, MemoryInfo, Metrics } from '../protocol/reports.js';
 import type { CheckpointCallbacks } from './checkpoints/callbacks.js';
@@ -11,13 +11,15 @@ import { floatsOf } from './data/arrays.js';
 import { checkDataset, measure, readExamples, readInputs, type Dataset, type NamedData } from './data/dataset.js';
 import { madeUpBatch } from './data/made-up.js';
 import type { Sample } from './data/sample.js';
-import { estimate, ESTIMATE_RULES, type Estimating } from './estimate.js';
+import { columnsFor, lossFor, usualForms, weighClasses } from './data/targets.js';
+import { estimate, ESTIMATE_RULES, withinLimit, type Estimating } from './estimate.js';
 import { withDefaults } from './file-defaults.js';
 import { predictAsFile } from './files/file-shapes.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
 import type { EstimateOptions, StreamOptions, TrainingOptions } from './fit-types.js';
+import { runFit } from './fit.js';
 import type { Job } from './job.js';
-import { losses, Objective, termsOf, usualForms, type Term } from './losses.js';
+import { prepareLoss } from './prepared.js';
 import { Profile } from './profile.js';
 import type { Session } from './session.js';
 import { ModelStream } from './streams/model-stream.js';
@@ -119,15 +121,15 @@ export class Model<Prediction = TensorData> {
     const session = this.#session;
     checkDataset(data);
     const settings = withDefaults(this.#defaults, readOptions(options, FIT_RULES, 'fit'));
-    const { objective, columns, checks, foresee } = this.#readRun(data, settings, 'fit');
+    const { lossGraph, columns, checks, estimateRun } = this.#readRun(data, settings, 'fit');
     const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
-    const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
+    const weighing = settings.classWeight && weighClasses(lossGraph, settings.classWeight);
     const earlierLoss = this.#lastLoss;
-    const running = session.fit(settings, async (job) => {
-      if (settings.memoryLimit) await foresee(job, true);
+    const running = runFit(session, settings, async (job) => {
+      if (settings.memoryLimit) await estimateRun(job, true);
       this.#rememberLoss(settings);
       return {
-        ...objective.forRun(session),
+        ...prepareLoss(session.network, lossGraph),
         samples: await job.upload(columns),
         validation: checks ? await job.upload(checks) : heldOut,
         ...weighing,
@@ -153,7 +155,7 @@ export class Model<Prediction = TensorData> {
 
   /** Lets the running `fit` finish its step, save its checkpoint and resolve. Without one it does nothing. */
   stop(): void {
-    this.#session.stop();
+    this.#session.calls.stopTraining();
   }
 
   /** One update on all of `data`. The optimizer's state lasts until its type or the trainable weights change. */
@@ -162,11 +164,15 @@ export class Model<Prediction = TensorData> {
     checkDataset(data);
     const { optimizer, clipNorm } = this.#defaults;
     const settings = withDefaults({ optimizer, clipNorm }, readOptions(options, STEP_RULES, 'trainStep'));
-    const { objective, columns, count } = this.#read(data, settings, 'trainStep');
-    const facts = { count, hasAccuracy: false, perWeight: objective.perWeight };
+    const { lossGraph, columns, count } = this.#read(data, settings, 'trainStep');
+    const facts = { count, hasAccuracy: false, perWeight: lossGraph.perWeight };
     const plan = planRun({ ...settings, batchSize: count, shuffle: false }, facts);
     return this.#changeWithinLimit('trainStep', settings, async (job) => {
-      const request = { ...plan, graph: session.program(objective.graph), samples: (await job.upload(columns)).id };
+      const request = {
+        ...plan,
+        graph: session.network.program(lossGraph.graph),
+        samples: (await job.upload(columns)).id,
+      };
       const result = await session.engine.call('trainStep', [request], { signal: job.signal });
       this.#rememberLoss(settings);
       return result;
@@ -176,18 +182,18 @@ export class Model<Prediction = TensorData> {
   /** During `fit` it sees the weights of one step. With several outputs it gives an object keyed by their names. */
   async predict(x: NamedData, options?: PredictOptions): Promise<Prediction> {
     const session = this.#session;
-    session.throwIfDisposed();
+    session.calls.throwIfDisposed();
     const { batchSize = this.#batchSize, signal } = readOptions(options, PREDICT_RULES, 'predict');
     const run = (given: unknown): Promise<TensorData[]> => {
-      const { columns } = readInputs(given, inputsOf(session.graph.spec));
-      return session.read(signal, async (job) => {
-        const request = { graph: session.program(), samples: (await job.upload(columns)).id, batchSize };
+      const { columns } = readInputs(given, inputsOf(session.network.graph.spec));
+      return session.calls.read(signal, async (job) => {
+        const request = { graph: session.network.program(), samples: (await job.upload(columns)).id, batchSize };
         return session.engine.call('predict', [request], { signal: job.signal });
       });
     };
     const { fileShapes } = this.imported ?? {};
     const results = await (fileShapes ? predictAsFile(fileShapes, x, run) : run(x));
-    const { outputs } = session.graph;
+    const { outputs } = session.network.graph;
     const byName = outputs.map(({ name }, index) => [name, results[index]]);
     return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;
   }
@@ -196,14 +202,14 @@ export class Model<Prediction = TensorData> {
     const session = this.#session;
     checkDataset(data);
     const settings = readOptions(options, { ...LOSS_RULES, ...PREDICT_RULES }, 'evaluate');
-    const { objective, columns } = this.#read(data, settings, 'evaluate');
-    return session.read(settings.signal, async (job) => {
+    const { lossGraph, columns } = this.#read(data, settings, 'evaluate');
+    return session.calls.read(settings.signal, async (job) => {
       const { id: samples } = await job.upload(columns);
       const request = {
-        graph: session.program(objective.graph),
+        graph: session.network.program(lossGraph.graph),
         samples,
         batchSize: settings.batchSize ?? this.#batchSize,
-        perWeight: objective.perWeight,
+        perWeight: lossGraph.perWeight,
       };
       return session.engine.call('evaluate', [request], { signal: job.signal });
     });
@@ -225,19 +231,25 @@ export class Model<Prediction = TensorData> {
     } = withDefaults({ optimizer, clipNorm }, given);
     if (data === undefined) {
       settings.loss ??= this.#lastLoss.loss ?? 'mse';
-      data = madeUpBatch(session.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
+      data = madeUpBatch(session.network.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
     } else if (given.batchSize ?? given.sequenceLength) {
       throw invalid('profile takes batchSize and sequenceLength only without data, all of which is one batch.');
     }
     const { x, y } = record(data, 'The data');
     const examples = y === undefined ? undefined : this.#read(data, settings, 'profile');
-    const objective = examples?.objective;
-    const read = examples ?? readInputs(x, inputsOf(session.graph.spec));
-    const facts = { count: read.count, hasAccuracy: false, perWeight: objective?.perWeight };
+    const lossGraph = examples?.lossGraph;
+    const read = examples ?? readInputs(x, inputsOf(session.network.graph.spec));
+    const facts = { count: read.count, hasAccuracy: false, perWeight: lossGraph?.perWeight };
     const plan = planRun({ ...settings, batchSize: read.count, shuffle: false }, facts);
     return this.#changeWithinLimit('profile', settings, async (job) => {
       const { id: samples } = await job.upload(read.columns);
-      const request = { ...plan, graph: session.program(objective?.graph), samples, training: !!objective, steps };
+      const request = {
+        ...plan,
+        graph: session.network.program(lossGraph?.graph),
+        samples,
+        training: !!lossGraph,
+        steps,
+      };
       return new Profile(await session.engine.call('profile', [request], { signal: job.signal }), steps);
     });
   }
@@ -245,51 +257,57 @@ export class Model<Prediction = TensorData> {
   /** Copies of all the weights and running statistics, in PyTorch's layouts. */
   async getWeights(options?: CallOptions): Promise<Record<string, TensorData>> {
     const session = this.#session;
-    return session.read(readOptions(options, { signal }, 'getWeights').signal, (job) =>
-      session.engine.call('getWeights', [[...session.info.weightShapes.keys()]], { signal: job.signal }),
+    return session.calls.read(readOptions(options, { signal }, 'getWeights').signal, (job) =>
+      session.engine.call('getWeights', [session.network.weights], { signal: job.signal }),
     );
   }
 
   /** Sets any of the weights. If one is wrong, none is changed. */
   async setWeights(weights: Weights): Promise<void> {
     const session = this.#session;
-    session.throwIfDisposed();
+    session.calls.throwIfDisposed();
     const entries = Object.entries(record(weights, 'The argument of setWeights'));
     const values = new Map(entries.map(([name, given]) => [name, this.#readWeight(name, given)]));
     const transfer = [...values.values()].map(({ buffer }) => buffer);
-    return session.change('setWeights', undefined, () => session.engine.call('setWeights', [values], { transfer }));
+    return session.calls.change('setWeights', undefined, () =>
+      session.engine.call('setWeights', [values], { transfer }),
+    );
   }
 
   /** Chooses the weights that train, and freezes the rest: by a test on their names, by a list, or all or none. */
   async setTrainable(which: ((name: string) => boolean) | readonly string[] | boolean): Promise<void> {
     const session = this.#session;
     let names: string[];
-    if (typeof which === 'function') names = session.learnable.filter((name) => which(name));
-    else if (typeof which === 'boolean') names = which ? session.learnable : [];
+    if (typeof which === 'function') names = session.network.learnable.filter((name) => which(name));
+    else if (typeof which === 'boolean') names = which ? session.network.learnable : [];
     else names = arrayOf(text)(which, 'The argument of setTrainable, unless it is a function,');
     for (const name of names) this.#shapeOf(name);
-    return session.change('setTrainable', undefined, () => session.setRates(new Map(names.map((name) => [name, 1]))));
+    return session.calls.change('setTrainable', undefined, () =>
+      session.network.setRates(new Map(names.map((name) => [name, 1]))),
+    );
   }
 
   /** One safetensors file with the graph in its metadata, for `loadModel`. */
   async save(options?: CallOptions): Promise<Uint8Array<ArrayBuffer>> {
     const session = this.#session;
-    return session.read(readOptions(options, { signal }, 'save').signal, (job) => session.encode(job.signal));
+    return session.calls.read(readOptions(options, { signal }, 'save').signal, (job) =>
+      session.network.encode(job.signal),
+    );
   }
 
   /** The layers, with their shapes and sizes, and what is fused in prediction or, with `training`, in that. */
   async summary(options?: { training?: boolean }): Promise<Summary> {
     const session = this.#session;
     const { training = false } = readOptions(options, { training: boolean }, 'summary');
-    return session.read(undefined, async () => {
-      const graph = session.program();
+    return session.calls.read(undefined, async () => {
+      const graph = session.network.program();
       const facts = await session.engine.call('describeValues', [graph, training]);
-      return new Summary(JSON.parse(graph) as GraphSpec, facts, session.rates);
+      return new Summary(JSON.parse(graph) as GraphSpec, facts, session.network.rates);
     });
   }
 
   async memory(): Promise<MemoryInfo> {
-    this.#session.throwIfDisposed();
+    this.#session.calls.throwIfDisposed();
     return this.#session.engine.call('memory', []);
   }
 
@@ -305,15 +323,15 @@ export class Model<Prediction = TensorData> {
     const settings = withDefaults(this.#defaults, readOptions(options, MEMORY_RULES, 'estimateMemory'));
     const { loss = this.#lastLoss.loss ?? 'mse', sequenceLength } = settings;
     if (data !== undefined) {
-      const { foresee } = this.#readRun(data, { ...settings, loss }, 'estimateMemory');
-      return session.read(settings.signal, foresee);
+      const { estimateRun } = this.#readRun(data, { ...settings, loss }, 'estimateMemory');
+      return session.calls.read(settings.signal, estimateRun);
     }
     const terms = this.#terms({ ...settings, loss }, 'estimateMemory');
-    const hasSequences = inputsOf(session.graph.spec).some(({ shape }) => shape[0] === OPEN);
+    const hasSequences = inputsOf(session.network.graph.spec).some(({ shape }) => shape[0] === OPEN);
     const length = hasSequences ? required(sequenceLength, 'sequenceLength', 'Without data, estimateMemory') : 1;
-    const objective = new Objective(session.graph, terms, usualForms(terms, length));
-    const outline = { graph: session.program(objective.graph), hasAccuracy: objective.hasAccuracy, length };
-    return session.read(settings.signal, (job) => estimate(session, job, settings, outline));
+    const lossGraph = lossFor(session.network.graph, terms, usualForms(terms, length));
+    const outline = { graph: session.network.program(lossGraph.graph), hasAccuracy: lossGraph.hasAccuracy, length };
+    return session.calls.read(settings.signal, (job) => estimate(session.engine, job, settings, outline));
   }
 
   /** Ends the workers and frees their memory. A running `fit` saves its checkpoint, and rejects with `DISPOSED`. */
@@ -326,50 +344,51 @@ export class Model<Prediction = TensorData> {
   }
 
   #terms(options: LossOptions, caller: string): Term[] {
-    this.#session.throwIfDisposed();
-    const { graph, info } = this.#session;
+    this.#session.calls.throwIfDisposed();
+    const { graph, outputShapes } = this.#session.network;
     const { loss, lossWeights } = options.loss ? options : { ...this.#lastLoss, ...options };
-    return termsOf(graph, info.outputShapes, required(loss, 'loss', caller), lossWeights);
+    return termsOf(graph, outputShapes, required(loss, 'loss', caller), lossWeights);
   }
 
   #read(data: unknown, options: LossOptions, caller: string) {
     const terms = this.#terms(options, caller);
-    const { graph } = this.#session;
+    const { graph } = this.#session.network;
     const outputs = terms.map(({ output }) => output);
     const read = (given: unknown, prefix = '') => readExamples(given, inputsOf(graph.spec), outputs, prefix);
     const examples = read(data);
-    const objective = new Objective(graph, terms, examples);
-    return { ...examples, objective, columns: objective.columns(examples), read };
+    const lossGraph = lossFor(graph, terms, examples);
+    return { ...examples, lossGraph, columns: columnsFor(lossGraph, examples), read };
   }
 
-  /** Reads the data for validation too. `foresee` estimates the run's memory before any of it is in the engine. */
+  /** Reads the data for validation too. `estimateRun` estimates the run's memory before any of it is in the engine. */
   #readRun(data: unknown, options: LossOptions & Estimating, caller: string) {
     const session = this.#session;
-    const { objective, columns, count, sequences, read } = this.#read(data, options, caller);
+    const { lossGraph, columns, count, sequences, read } = this.#read(data, options, caller);
     const others = isRecord(options.validation) ? read(options.validation, 'validation.') : undefined;
-    const checks = others && objective.columns(others);
-    const foresee = (job: Job, mustFit = false): Promise<MemoryInfo> => {
-      const [own, more] = [measure(columns, sequences), checks && measure(checks, others.sequences)];
+    const checks = others && columnsFor(lossGraph, others);
+    const estimateRun = (job: Job, mustFit = false): Promise<MemoryInfo> => {
+      const own = measure(columns, sequences);
+      const more = checks && measure(checks, others.sequences);
       const samples = count + (others?.count ?? 0);
       return estimate(
-        session,
+        session.engine,
         job,
         { ...options, samples },
         {
-          graph: session.program(objective.graph),
-          hasAccuracy: objective.hasAccuracy,
+          graph: session.network.program(lossGraph.graph),
+          hasAccuracy: lossGraph.hasAccuracy,
           length: Math.max(own.length, more?.length ?? 1),
           sampleBytes: (own.bytes + (more?.bytes ?? 0)) / samples,
           mustFit,
         },
       );
     };
-    return { objective, columns, checks, foresee };
+    return { lossGraph, columns, checks, estimateRun };
   }
 
   #changeWithinLimit<T>(what: string, { signal, memoryLimit }: Training, work: (job: Job) => Promise<T>): Promise<T> {
     const session = this.#session;
-    return session.change(what, signal, (job) => session.withinLimit(memoryLimit, () => work(job)));
+    return session.calls.change(what, signal, (job) => withinLimit(session.engine, memoryLimit, () => work(job)));
   }
 
   #rememberLoss({ loss, lossWeights }: LossOptions): void {
@@ -377,7 +396,7 @@ export class Model<Prediction = TensorData> {
   }
 
   #shapeOf(name: string): number[] {
-    const shapes = this.#session.info.weightShapes;
+    const shapes = this.#session.network.weightShapes;
     const shape = shapes.get(name);
     if (shape) return shape;
     throw invalid(`The model has no weight ${describe(name)}. It has ${quoteAll(shapes.keys())}.`);

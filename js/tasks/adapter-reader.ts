@@ -1,22 +1,21 @@
 // Reads a PEFT adapter, and checks all of it against a model before anything is changed.
 
 import { encodeText, isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
-import { invalid, WasmTrainError } from '../base/errors.js';
-import { arrayOf, isRecord, signal, type Options } from '../base/options.js';
+import { blamingFile, invalid, WasmTrainError } from '../base/errors.js';
+import { arrayOf, isRecord, label, signal, type Options } from '../base/options.js';
 import { onProgress, type Progress } from '../base/progress.js';
 import { OPEN } from '../base/shape.js';
-import type { AdaptableFamily } from '../families/family.js';
+import { pretrainedLabels } from '../families/labels.js';
 import { PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS, readPeftConfig } from '../formats/peft.js';
 import { withoutPrefix } from '../formats/pretrained-weights.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import { checkWeights, findWeight, type StoredWeight } from '../formats/stored-weights.js';
 import { adapterShapes, adapterWeights, modulesOf, type Adapter } from '../graph/lora.js';
-import type { GraphSpec } from '../graph/spec.js';
 import { HUB_RULES, readJson, Repository, type HubOptions } from '../hub/repository.js';
 import type { FileContent } from '../hub/sources.js';
-import { blamingFile } from './base.js';
-import { label, pretrainedLabels } from './examples.js';
+import { baseFor, familyFor } from './adapters.js';
 import type { Head } from './head.js';
+import type { TaskState } from './state.js';
 
 /** An adapter's two files by name, or its hub id, the URL of its folder, or in Node a path. */
 export type AdapterSource = Record<string, FileContent> | string | URL;
@@ -26,18 +25,10 @@ export interface AdapterLoadOptions extends HubOptions {
   onProgress?: (progress: Progress) => unknown;
 }
 
-/** @internal */
 export const ADAPTER_LOAD_RULES = { ...HUB_RULES, signal, onProgress };
 
-/** PEFT has no place for a head's labels, so they are in the metadata of its weights. @internal */
+/** PEFT has no place for a head's labels, so they are in the metadata of its weights. */
 export const LABELS_KEY = 'wasmtrain.labels';
-
-interface Receiver extends Pick<AdaptableFamily, 'moduleName'> {
-  graph: GraphSpec;
-  shapes: Map<string, number[]>;
-  head?: Head;
-  hasOwnFeatures?: boolean;
-}
 
 interface ReadAdapter {
   adapter: Adapter;
@@ -63,7 +54,7 @@ async function openFiles(source: unknown, options: Options<typeof ADAPTER_LOAD_R
   });
 }
 
-function labelsOf({ metadata }: Safetensors, head: Head, units: number): string[] {
+function adapterLabels({ metadata }: Safetensors, head: Head, units: number): string[] {
   const json = metadata.get(LABELS_KEY);
   const { labels: known } = head.settings;
   if (json === undefined) return known.length === units ? known : pretrainedLabels({}, units);
@@ -80,8 +71,10 @@ function labelsOf({ metadata }: Safetensors, head: Head, units: number): string[
   return labels;
 }
 
-function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, receiver: Receiver): ReadAdapter {
-  const { graph, shapes, head, hasOwnFeatures, moduleName = (name) => name } = receiver;
+function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, state: TaskState): ReadAdapter {
+  const { head, description } = state;
+  const { graph, weightShapes: shapes } = state.session.network;
+  const { moduleName = (name) => name } = familyFor(state, 'loadAdapter');
   const bare = (name: string): string => withoutPrefix(moduleName(name));
   const unused = new Map([...file.tensors.keys()].map((key) => [bare(key.replace(PEFT_PREFIX, '')), key]));
   const has = (name: string): boolean => unused.has(bare(name));
@@ -93,7 +86,7 @@ function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, receiver: 
     return weight;
   }
 
-  const modules = [...modulesOf(graph)].filter(
+  const modules = [...modulesOf(graph.spec)].filter(
     ([name]) => name !== head?.settings.name && adapterWeights(name).some(has),
   );
   for (const [name, module] of modules) {
@@ -102,14 +95,14 @@ function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, receiver: 
   }
   let labels: string[] | undefined;
   if (head?.weights.some(has)) {
-    if (hasOwnFeatures && !file.metadata.has(LABELS_KEY)) {
+    if (description.adapters?.hasOwnFeatures && !file.metadata.has(LABELS_KEY)) {
       const message = `${file.source.name} has a head for Transformers' classifier, which this model is not. Merge the adapter with PEFT, and load the whole model.`;
       throw new WasmTrainError('UNSUPPORTED', message);
     }
     const [units] = take(head.weights[0], [OPEN, head.featureWidth]).shape;
     take(head.weights[1], [units]);
     for (const name of head.companions.filter(has)) take(name, shapes.get(name) as number[]);
-    labels = labelsOf(file, head, units);
+    labels = adapterLabels(file, head, units);
   }
 
   const [stray] = unused.values();
@@ -121,17 +114,17 @@ function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, receiver: 
   return { adapter: { ...settings, modules: modules.map(([name]) => name) }, weights, labels };
 }
 
-/** @internal */
 export async function readAdapter(
   source: unknown,
   options: Options<typeof ADAPTER_LOAD_RULES>,
-  receiver: Receiver,
+  state: TaskState,
 ): Promise<ReadAdapter> {
+  baseFor(state, 'loadAdapter');
   const [config, tensors] = await openFiles(source, options);
   const settings = await blamingFile(config.name, async () => readPeftConfig(await readJson(config), config.name));
   // Held in memory, so that nothing can fail to be read once the model has begun to change.
   const file = await openSafetensors(sourceOf(await tensors.read(0, tensors.size), tensors.name));
-  const read = await blamingFile(tensors.name, () => match(file, settings, receiver));
+  const read = await blamingFile(tensors.name, () => match(file, settings, state));
   await checkWeights(read.weights);
   return read;
 }

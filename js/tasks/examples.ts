@@ -1,9 +1,11 @@
-// The labelled examples that classifiers learn from.
+// The reader of examples that each have an input and a target, such as `{ input, label }`.
 
 import { describe, invalid, quoteAll } from '../base/errors.js';
-import { isRecord, nonNegative, record, rule } from '../base/options.js';
-import { WEIGHT_COLUMN } from '../model/data/dataset.js';
-import type { ColumnSource } from '../model/data/sample-set.js';
+import { anything, arrayOf, label, nonNegative, record, type Rule } from '../base/options.js';
+import { isList } from '../model/data/arrays.js';
+import type { Examples, Reader } from './description.js';
+import type { Head } from './head.js';
+import { GivenFeatures, Inputs, type InputReader, type Titled } from './inputs.js';
 
 /** `features` come from `embed`. `weight` is a factor on the example's loss. */
 export type Example<Input> = ({ input: Input } | { features: Float32Array | readonly number[] }) & {
@@ -11,124 +13,90 @@ export type Example<Input> = ({ input: Input } | { features: Float32Array | read
   weight?: number;
 };
 
-export interface Prediction {
-  label: string;
-  score: number;
+/** Where an example has its target. */
+export interface TargetField<Target> {
+  name: string;
+  rule: Rule<Target>;
+  labelsOf(target: Target): string[];
 }
 
-/** An input, and what errors call it. */
-export interface Titled {
-  input: unknown;
-  title: string;
-}
+export const LABEL_FIELD: TargetField<string> = { name: 'label', rule: label, labelsOf: (target) => [target] };
 
-export interface ReadExample extends Titled {
-  features?: Float32Array;
-  label: string;
-  weight?: number;
-}
+type Titles = (index: number) => string;
+type Taken<Target> = Examples<Target> & { titleOf: Titles };
 
-export const LABEL_COLUMN = '@label';
+/** `context` is whatever else changes the samples, such as their preprocessing. */
+export function exampleReader<Settings, Target>(
+  inputs: InputReader<Titled>,
+  field: TargetField<Target>,
+  context: unknown,
+): Reader<Settings, Taken<Target>, Target> {
+  const form = `{ input, ${field.name} }`;
 
-/** A number is kept as it is, and comes back as it went in. */
-export const label = rule<string>('a string', (value) => typeof value === 'string' || Number.isFinite(value));
-
-function readFeatures(value: unknown, title: string, width: number): Float32Array {
-  if (!(Array.isArray(value) || ArrayBuffer.isView(value)) || (value as number[]).length !== width) {
-    throw invalid(`${title}.features must be the ${width} numbers that embed gives.`);
-  }
-  return new Float32Array(value as number[]);
-}
-
-export function readExample(example: unknown, title: string, featureWidth: number): ReadExample {
-  const { input, features, label: given, weight } = record(example, `${title}, as { input, label },`);
-  if (input === undefined && features === undefined) throw invalid(`${title} needs an "input".`);
-  return {
-    input,
-    title: `${title}.input`,
-    features: input === undefined ? readFeatures(features, title, featureWidth) : undefined,
-    label: label(given, `${title}.label`),
-    weight: weight === undefined ? undefined : nonNegative(weight, `${title}.weight`),
-  };
-}
-
-export function readExamples(given: unknown, name: string, featureWidth: number): ReadExample[] {
-  if (!Array.isArray(given) || given.length === 0) {
-    throw invalid(`${name} must be an array of { input, label } that is not empty, but it is ${describe(given)}.`);
-  }
-  return Array.from(given, (each, index) => readExample(each, `${name}[${index}]`, featureWidth));
-}
-
-/** The columns of labels and, if any example has one, of weights. */
-export function labelColumns(examples: ReadExample[], labels: readonly string[]): ColumnSource[] {
-  const places = new Map(labels.map((each, place) => [each, place]));
-  const values = Int32Array.from(examples, ({ label, title }) => {
-    const place = places.get(label);
-    if (place !== undefined) return place;
-    const owner = title.replace(/\.input$/, '');
-    throw invalid(`${owner} has the label ${describe(label)}, which is not one of those learned: ${quoteAll(labels)}.`);
-  });
-  const { length: count } = examples;
-  const columns: ColumnSource[] = [
-    { spec: { name: LABEL_COLUMN, label: 'labels', dtype: 'int32' }, count, batches: [{ values, sizes: 1 }] },
-  ];
-  if (examples.some(({ weight }) => weight !== undefined)) {
-    const weights = Float32Array.from(examples, ({ weight = 1 }) => weight);
-    columns.push({
-      spec: { name: WEIGHT_COLUMN, label: 'weights', dtype: 'float32' },
-      count,
-      batches: [{ values: weights, sizes: 1 }],
+  function takeAll(given: unknown[], titleOf: Titles): Taken<Target> {
+    const examples = Array.from(given, (example, index) => {
+      const title = titleOf(index);
+      const { input, features, weight, [field.name]: target } = record(example, `${title}, as ${form},`);
+      if (input === undefined && !isList(features))
+        throw invalid(`${title} needs an "input", or the "features" that embed gives.`);
+      return {
+        entry:
+          input === undefined
+            ? new GivenFeatures(new Float32Array(features as number[]), title)
+            : { input, title: `${title}.input` },
+        target: field.rule(target, `${title}.${field.name}`),
+        weight: weight === undefined ? undefined : nonNegative(weight, `${title}.weight`),
+      };
     });
+    return {
+      inputs: new Inputs(
+        inputs,
+        examples.map(({ entry }) => entry),
+      ),
+      targets: examples.map(({ target }) => target),
+      weights: examples.map(({ weight }) => weight),
+      titleOf,
+    };
   }
-  return columns;
-}
 
-/** A factor for each label. `'balanced'` makes every label count alike, however many examples it has. */
-export function classWeights(given: unknown, examples: { label: string }[], labels: readonly string[]): number[] {
-  if (given === 'balanced') {
-    if (examples.length === 0) throw invalid('A stream cannot be balanced beforehand. Give classWeight by label.');
-    const counts = new Map<string, number>();
-    for (const { label } of examples) counts.set(label, (counts.get(label) ?? 0) + 1);
-    return labels.map((each) => examples.length / counts.size / (counts.get(each) ?? examples.length));
-  }
-  if (!isRecord(given))
-    throw invalid(`classWeight must be "balanced" or factors by label, but it is ${describe(given)}.`);
-  const factors = new Map(Object.entries(given));
-  const names = labels.map(String);
-  const unknown = [...factors.keys()].find((key) => !names.includes(key));
-  if (unknown !== undefined) throw invalid(`classWeight has "${unknown}", but the labels are ${quoteAll(labels)}.`);
-  return names.map((name) => nonNegative(factors.get(name) ?? 1, `classWeight for "${name}"`));
-}
+  return {
+    title: 'examples',
+    rules: { fit: { classWeight: anything }, stream: { labels: arrayOf(label) } },
+    inputs,
 
-/** The best `most` of the labels, by default all, with their scores. */
-export function rank(labels: readonly string[], scores: Float32Array, most?: number): Prediction[] {
-  const predictions = labels.map((each, place) => ({ label: each, score: scores[place] }));
-  return predictions.sort((a, b) => b.score - a.score).slice(0, most);
-}
+    take(given, name) {
+      if (Array.isArray(given) && given.length > 0) return takeAll(given, (index) => `${name}[${index}]`);
+      throw invalid(`${name} must be an array of ${form} that is not empty, but it is ${describe(given)}.`);
+    },
 
-/** Serves a method that takes one input or an array of them, and answers in kind. */
-export async function forEach<T>(
-  given: unknown,
-  title: string,
-  work: (inputs: Titled[]) => Promise<T[]>,
-): Promise<T | T[]> {
-  if (!Array.isArray(given)) return (await work([{ input: given, title }]))[0];
-  return work(Array.from(given as unknown[], (input, index) => ({ input, title: `${title} at index ${index}` })));
-}
+    takeOne(given, { signal }) {
+      const taken = takeAll([given], () => 'example');
+      taken.inputs.readAhead(signal);
+      return taken;
+    },
 
-/** The names that a hub model's config gives its classes, or else their numbers. */
-export function pretrainedLabels(config: Record<string, unknown>, units: number): string[] {
-  const names = Object(config.label_names ?? config.id2label) as Record<number, unknown>;
-  return Array.from({ length: units }, (_, index) => (typeof names[index] === 'string' ? names[index] : String(index)));
-}
+    survey(data, { caller, options, settings }, head) {
+      const seen =
+        data?.targets.flatMap((target) => field.labelsOf(target)) ?? (options.labels as string[] | undefined);
+      const labels = (head as Head).labelsWith(seen ?? []);
+      if (caller === 'estimateMemory') return { settings, labels: labels.length > 0 ? labels : ['a', 'b'] };
+      if (labels.length < 2 && !data) throw invalid('fitStream needs the option "labels", with two labels or more.');
+      if (labels.length < 2) throw invalid(`A classifier needs two labels or more, but has only ${quoteAll(labels)}.`);
+      return { settings, labels, identity: (...examples) => [labels, ...examples, context, options.augment === true] };
+    },
 
-/** The other way: what a config of timm's, or else of Transformers', says for `labels`. */
-export function labelSettings(config: Record<string, unknown>, labels: readonly string[]): Record<string, unknown> {
-  const names = labels.map(String);
-  if (isRecord(config.pretrained_cfg)) {
-    const classes = { num_classes: names.length, label_names: names, label_descriptions: undefined };
-    return { ...classes, pretrained_cfg: { ...config.pretrained_cfg, ...classes } };
-  }
-  const label2id = Object.fromEntries(names.map((name, index) => [name, index]));
-  return { id2label: Object.fromEntries(names.entries()), label2id, num_labels: undefined, _num_labels: undefined };
+    read(groups, { labels }) {
+      const known = new Set(labels);
+      for (const { targets, titleOf } of groups) {
+        targets.forEach((target, index) => {
+          const strange = field.labelsOf(target).find((each) => !known.has(each));
+          if (strange === undefined) return;
+          throw invalid(
+            `${titleOf(index)} has the label ${describe(strange)}, which is not one of those learned: ${quoteAll(labels)}.`,
+          );
+        });
+      }
+      return groups;
+    },
+  };
 }

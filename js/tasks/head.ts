@@ -1,13 +1,16 @@
-// The dense layer that turns a classifier's features into one logit for each label.
+// The dense layer that turns a task's features into one output for each label. What they mean is up to its objective.
 
+import { ignore } from '../base/async.js';
 import { invalid } from '../base/errors.js';
+import { arrayOf, boolean, identifier, label, record } from '../base/options.js';
 import type { Graph } from '../graph/graph.js';
 import { dense } from '../graph/layers/weighted.js';
 import { ZEROS } from '../graph/settings.js';
 import { node, ownInput, type Tensor } from '../graph/tensor.js';
+import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
-import { LABEL_COLUMN } from './examples.js';
-import type { Undo } from './tuning.js';
+import type { Inputs, Tally } from './inputs.js';
+import type { Undo } from './undo.js';
 
 export const FEATURES_COLUMN = '@features';
 
@@ -20,6 +23,28 @@ export interface HeadSettings {
   isOwn: boolean;
 }
 
+export function readHeadSettings(given: unknown): HeadSettings {
+  const fields = record(given, 'head');
+  return {
+    name: identifier(fields.name, 'head.name'),
+    labels: arrayOf(label)(fields.labels, 'head.labels'),
+    isOwn: boolean(fields.isOwn, 'head.isOwn'),
+  };
+}
+
+/** New layers to go under a head. */
+export interface Body {
+  /** Its output is the features. */
+  graph: Graph;
+  /** Lays a learned weight out for its new shape. Without it the whole model starts afresh. */
+  carryOver?(name: string, values: Float32Array): Float32Array;
+}
+
+export function withHead(body: Graph, { name, labels }: HeadSettings): Graph {
+  if (labels.length === 0) return body;
+  return body.derive(body.inputs, [{ tensor: dense({ name, units: labels.length })(body.outputs[0].tensor) }]);
+}
+
 /** A view of a session's model as features and a head. */
 export class Head {
   readonly #session: Session;
@@ -28,13 +53,14 @@ export class Head {
   constructor(session: Session, settings: HeadSettings) {
     this.#session = session;
     this.#settings = settings;
+    const {
+      weightShapes,
+      outputShapes: [shape],
+    } = session.network;
     const { definition } = this.#output;
-    const [shape] = session.info.outputShapes;
     const { length } = settings.labels;
     const isDense =
-      definition.kind === 'node' &&
-      definition.op === 'dense' &&
-      this.weights.every((name) => session.info.weightShapes.has(name));
+      definition.kind === 'node' && definition.op === 'dense' && this.weights.every((name) => weightShapes.has(name));
     if (shape.length !== 1 || (length > 0 && (!isDense || shape[0] !== length))) {
       throw invalid(`The model does not end in a dense layer with a unit for each of its ${length} labels.`);
     }
@@ -51,11 +77,11 @@ export class Head {
   /** PEFT knows a head by the end of its name, so to PEFT a layer such as DistilBERT's `pre_classifier` is part of it. */
   get companions(): string[] {
     const isAlike = (name: string): boolean => this.weights.some((own) => name !== own && name.endsWith(own));
-    return [...this.#session.info.weightShapes.keys()].filter(isAlike);
+    return [...this.#session.network.weightShapes.keys()].filter(isAlike);
   }
 
   get featureWidth(): number {
-    const { weightShapes, outputShapes } = this.#session.info;
+    const { weightShapes, outputShapes } = this.#session.network;
     return weightShapes.get(this.weights[0])?.[1] ?? outputShapes[0][0];
   }
 
@@ -64,63 +90,65 @@ export class Head {
     return [...new Set([...(this.#settings.isOwn ? this.#settings.labels : []), ...seen])];
   }
 
-  featuresGraph(): Graph {
-    const { graph } = this.#session;
-    return graph.derive(graph.inputs, [{ name: 'features', tensor: this.#features }]);
+  /** From the model's inputs to the features. */
+  bodyGraph(): Graph {
+    const { graph } = this.#session.network;
+    const tensor = this.#settings.labels.length > 0 ? this.#operands[0] : this.#output;
+    return graph.derive(graph.inputs, [{ name: 'features', tensor }]);
   }
 
-  scoresGraph(): Graph {
-    const { graph } = this.#session;
-    return graph.derive(graph.inputs, [{ name: 'scores', tensor: node('softmax', [this.#output]) }]);
-  }
-
-  /** The loss and accuracy, from the model's inputs or from features that are already computed. */
-  lossGraph(from: 'inputs' | 'features'): Graph {
-    const { graph } = this.#session;
-    let [inputs, logits] = [graph.inputs, this.#output];
-    if (from === 'features') {
-      inputs = [ownInput(FEATURES_COLUMN, [this.featureWidth])];
-      logits = node('dense', [inputs[0], ...this.#operands.slice(1)]);
-    }
-    const labels = ownInput(LABEL_COLUMN, [], 'int32');
-    return graph.derive(
-      [...inputs, labels],
-      [
-        { name: 'loss', tensor: node('crossEntropy', [logits, labels]) },
-        { name: 'accuracy', tensor: node('classMatch', [logits, labels]) },
-      ],
+  /** From features that are already computed to the model's output. */
+  ownGraph(): Graph {
+    const features = ownInput(FEATURES_COLUMN, [this.featureWidth]);
+    return this.#session.network.graph.derive(
+      [features],
+      [{ tensor: node('dense', [features, ...this.#operands.slice(1)]) }],
     );
   }
 
-  /** Makes room for `labels`, keeping what known ones have learned. */
-  async adopt(labels: string[]): Promise<Undo> {
-    const session = this.#session;
-    const [before, graph] = [this.#settings, session.graph];
-    if (before.isOwn && labels.length === before.labels.length) return () => Promise.resolve();
-    const old = before.labels.length > 0 ? await session.engine.call('getWeights', [this.weights]) : {};
-    const oldValues = Object.entries(old).map(([name, { data }]) => [name, data] as const);
+  async features(inputs: Inputs, job: Job, tally?: Tally, known?: Map<string, Float32Array>) {
+    const width = this.featureWidth;
+    const odd = inputs.givenFeatures.find(({ values }) => values.length !== width);
+    if (odd) throw invalid(`${odd.title}.features must be the ${width} numbers that embed gives.`);
+    return inputs.run(this.#session, this.bodyGraph(), job, tally, known);
+  }
 
-    await this.replace(labels);
-    if (before.isOwn) {
-      const grown = await session.engine.call('getWeights', [this.weights]);
-      for (const [name, values] of oldValues) grown[name].data.set(values);
-      await session.engine.call('setWeights', [new Map(this.weights.map((name) => [name, grown[name].data]))]);
+  /** Makes room for `labels`, over a new body if there is one, and keeps what has been learned. */
+  async grow(labels: string[], body?: Body): Promise<Undo> {
+    const { engine, network } = this.#session;
+    const { graph, rates } = network;
+    const before = this.#settings;
+    const keeps = body ? body.carryOver !== undefined : before.isOwn;
+    if (keeps && !body && labels.length === before.labels.length) return ignore;
+
+    const isReplaced = (name: string): boolean => body !== undefined || this.weights.includes(name);
+    const read = async (): Promise<Map<string, Float32Array>> => {
+      const weights = await engine.call('getWeights', [network.weights.filter(isReplaced)]);
+      return new Map(Object.entries(weights).map(([name, { data }]) => [name, data]));
+    };
+    const old = await read();
+    const after = { ...before, labels, isOwn: true };
+    await this.#define(withHead(body?.graph ?? this.bodyGraph(), after), after, isReplaced);
+    if (keeps) {
+      const grown = await read();
+      for (const [name, values] of old) grown.get(name)?.set(body?.carryOver?.(name, values) ?? values);
+      await engine.call('setWeights', [grown]);
+      await network.setRates(rates);
     }
     return async () => {
-      await this.#define(graph, before);
-      await session.engine.call('setWeights', [new Map(oldValues)]);
+      await this.#define(graph, before, isReplaced);
+      await engine.call('setWeights', [old]);
     };
   }
 
   /** Starts afresh, with a unit for each of `labels`. */
   replace(labels: string[]): Promise<void> {
-    const [{ graph }, { name }] = [this.#session, this.#settings];
-    const logits = dense({ name, units: labels.length })(this.#features);
-    return this.#define(graph.derive(graph.inputs, [{ tensor: logits }]), { name, labels, isOwn: true });
+    const settings = { ...this.#settings, labels, isOwn: true };
+    return this.#define(withHead(this.bodyGraph(), settings), settings, (name) => this.weights.includes(name));
   }
 
   get #output(): Tensor {
-    return this.#session.graph.outputs[0].tensor;
+    return this.#session.network.graph.outputs[0].tensor;
   }
 
   get #operands(): Tensor[] {
@@ -128,14 +156,9 @@ export class Head {
     return definition.kind === 'node' ? definition.inputs : [];
   }
 
-  get #features(): Tensor {
-    return this.#settings.labels.length > 0 ? this.#operands[0] : this.#output;
-  }
-
-  /** Only the head starts afresh. */
-  async #define(graph: Graph, settings: HeadSettings): Promise<void> {
-    await this.#session.define(graph, undefined, ({ initializer, ...weight }) =>
-      this.weights.includes(weight.name) ? { ...weight, initializer: initializer ?? ZEROS } : weight,
+  async #define(graph: Graph, settings: HeadSettings, isFresh: (weight: string) => boolean): Promise<void> {
+    await this.#session.network.define(graph, undefined, ({ initializer, ...weight }) =>
+      isFresh(weight.name) ? { ...weight, initializer: initializer ?? ZEROS } : weight,
     );
     this.#settings = settings;
   }

@@ -3,7 +3,10 @@ import { bytesOf, encodeText } from '../../base/bytes.js';
 import { describe, hasCode, invalid, WasmTrainError } from '../../base/errors.js';
 import { callback } from '../../base/options.js';
 import { applicationExtension } from '../../checkpoint/keys.js';
-import type { Session } from '../session.js';
+import type { Calls } from '../calls.js';
+import type { Connection } from '../connection.js';
+import type { Warnings } from '../warnings.js';
+import type { StoreLocation } from './store-location.js';
 
 export type Content = string | ArrayBuffer | ArrayBufferView;
 export type SaveCallback = (id: string) => Content | Promise<Content>;
@@ -31,18 +34,24 @@ function add<T>(callbacks: Map<string, T>, kind: string, extension: string, give
 export class CheckpointCallbacks {
   /** How long a callback may take. @internal */
   seconds?: number;
+  /** The checkpoint that the model last used, to which a callback that comes late adds its file. @internal */
+  lastCheckpoint?: { location: StoreLocation; name: string };
 
-  readonly #session: Session;
+  readonly #engine: Connection;
+  readonly #calls: Calls;
+  readonly #warnings: Warnings;
   readonly #savers = new Map<string, SaveCallback>();
   readonly #restorers = new Map<string, RestoreCallback>();
   readonly #registrations = new Set<Promise<void>>();
   #savesUnderWay = 0;
 
   /** @internal */
-  constructor(session: Session) {
-    this.#session = session;
-    session.engine.listeners.saveContent = (extension, id) => this.#contentOf(extension, id);
-    session.engine.listeners.restoreContent = async (extension, id, bytes) => {
+  constructor(engine: Connection, calls: Calls, warnings: Warnings) {
+    this.#engine = engine;
+    this.#calls = calls;
+    this.#warnings = warnings;
+    engine.listeners.saveContent = (extension, id) => this.#contentOf(extension, id);
+    engine.listeners.restoreContent = async (extension, id, bytes) => {
       await this.#inTime(this.#restorers.get(extension)?.(id, bytes));
     };
   }
@@ -57,7 +66,7 @@ export class CheckpointCallbacks {
 
   /** `save` gives the content of `<id>.<extension>`. After a save it is called at once, for that checkpoint. */
   registerSave(extension: string, save: SaveCallback): Promise<void> {
-    this.#session.throwIfDisposed();
+    this.#calls.throwIfDisposed();
     add(this.#savers, 'save', extension, save);
     const registered = this.#track(this.#registerSave(extension));
     // The engine takes this up after the save under way, whose callbacks therefore must not wait for it.
@@ -66,9 +75,9 @@ export class CheckpointCallbacks {
 
   /** `restore` is called if the checkpoint has that file. After a restore it is called at once. */
   registerRestore(extension: string, restore: RestoreCallback): Promise<void> {
-    this.#session.throwIfDisposed();
+    this.#calls.throwIfDisposed();
     add(this.#restorers, 'restore', extension, restore);
-    return this.#track(this.#session.engine.call('registerRestore', [extension]));
+    return this.#track(this.#engine.call('registerRestore', [extension]));
   }
 
   /** @internal */
@@ -77,13 +86,14 @@ export class CheckpointCallbacks {
   }
 
   async #registerSave(extension: string): Promise<void> {
-    const session = this.#session;
+    const last = this.lastCheckpoint;
+    const register = (): Promise<void> => this.#engine.call('registerSave', [extension, true]);
     try {
-      await session.withLastLock(() => session.engine.call('registerSave', [extension, true]));
+      await (last ? last.location.withLock(last.name, this.#calls, register) : register());
     } catch (error) {
       if (!hasCode(error, 'BUSY')) throw error;
-      session.warn(error);
-      await session.engine.call('registerSave', [extension, false]);
+      this.#warnings.warn(error);
+      await this.#engine.call('registerSave', [extension, false]);
     }
   }
 
@@ -91,7 +101,7 @@ export class CheckpointCallbacks {
   #track(work: Promise<void>): Promise<void> {
     const registration = work
       .catch((error: WasmTrainError) =>
-        hasCode(error, 'DISPOSED', 'WORKER_FAILED') ? ignore() : this.#session.warn(error),
+        hasCode(error, 'DISPOSED', 'WORKER_FAILED') ? ignore() : this.#warnings.warn(error),
       )
       .finally(() => this.#registrations.delete(registration));
     this.#registrations.add(registration);

@@ -9,7 +9,6 @@ import type { CheckpointInfo, StoreOptions, TransferOptions } from './types.js';
 
 const TRANSFER_RULES = { store: storeOption, signal, ...ENGINE_FILE_RULES };
 
-/** @internal */
 export const loadRuns = () => onDemand('stored runs', import('./runs.js'));
 
 /** The runs in a store. */

@@ -107,7 +107,8 @@ export function readExamples(data: unknown, inputs: InputSpec[], outputs: string
 
 /** The bytes of all the values, and the length of the longest sequence. */
 export function measure(columns: ColumnSource[], sequences?: Sequences): { bytes: number; length: number } {
-  let [bytes, length] = [0, 1];
+  let bytes = 0;
+  let length = 1;
   for (let sample = 0; sample < columns[0].count; sample++) {
     for (const { spec, sizeOf } of columns) bytes += bytesPerValue(spec.dtype) * (sizeOf?.(sample) ?? 1);
     length = Math.max(length, sequences?.lengthOf(sample) ?? 1);

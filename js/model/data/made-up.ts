@@ -1,9 +1,10 @@
 // Data for a step whose time matters, and whose result does not.
 
 import { volume, withLength, type TensorData } from '../../base/shape.js';
+import type { Term } from '../../graph/losses.js';
 import { inputsOf, type GraphSpec } from '../../graph/spec.js';
-import { usualForms, type Term } from '../losses.js';
 import type { Dataset } from './dataset.js';
+import { usualForms } from './targets.js';
 
 /** Every id and label is 0, which any table has. Other inputs are 1, so that a mask hides nothing. */
 export function madeUpBatch(spec: GraphSpec, terms: Term[], count: number, length = 32): Dataset {

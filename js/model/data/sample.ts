@@ -47,7 +47,8 @@ function batchByName(value: unknown, label: string, names: string[], shapes: num
 export function readSample(sample: unknown, inputs: InputSpec[], outputs: string[]): Examples {
   checkDataset(sample, 'A sample');
   const { x, y, sampleWeight } = readOptions(sample, { x: anything, y: anything, sampleWeight: anything }, 'A sample');
-  const [names, shapes] = [inputs.map(({ name }) => name), inputs.map(({ shape }) => shape)];
+  const names = inputs.map(({ name }) => name);
+  const shapes = inputs.map(({ shape }) => shape);
   const batch = {
     x: batchByName(x, 'x', names, shapes),
     y: batchByName(y, 'y', outputs),

@@ -7,25 +7,29 @@ import { MODEL } from '../../formats/onnx/messages.js';
 import { encodeMessage } from '../../formats/protobuf.js';
 import { mergesOf, withoutAdapter } from '../../graph/lora.js';
 import { weightsOf } from '../../graph/spec.js';
-import type { Deployable } from '../../tasks/deployment.js';
 import { Model, type CallOptions } from '../model.js';
 import type { Session } from '../session.js';
+
+interface Exportable {
+  /** What a program needs beside a task's model, to feed it and to read its answers. */
+  describeForExport?(): Record<string, string>;
+}
 
 /** A protocol buffer holds 2 GiB, of which this leaves some to the graph and the metadata. */
 const MOST_WEIGHT_BYTES = 2e9;
 
 /** The model as it is now, with any adapter merged into copies of the weights. The caller has the turn. */
 async function takeSnapshot(session: Session, signal: AbortSignal): Promise<Snapshot> {
-  const { weightShapes } = session.info;
-  const merges = mergesOf(session.graph.spec, weightShapes);
-  const graph = merges.length > 0 ? withoutAdapter(session.graph) : session.graph;
+  const { weightShapes } = session.network;
+  const merges = mergesOf(session.network.graph.spec, weightShapes);
+  const graph = merges.length > 0 ? withoutAdapter(session.network.graph) : session.network.graph;
   const names = weightsOf(graph.spec).map(({ name }) => name);
   const bytes = names.reduce((sum, name) => sum + 4 * volume(weightShapes.get(name) ?? []), 0);
   if (bytes > MOST_WEIGHT_BYTES) {
     const message = `The weights take ${(bytes / 1e9).toFixed(1)} GB as float32, and an ONNX file holds 2 GB. Use save.`;
     throw new WasmTrainError('UNSUPPORTED', message);
   }
-  const facts = await session.engine.call('describeValues', [session.program(graph), false], { signal });
+  const facts = await session.engine.call('describeValues', [session.network.program(graph), false], { signal });
   return {
     spec: graph.spec,
     shapes: facts.map(({ shape }) => shape),
@@ -45,8 +49,8 @@ export async function exportOnnx(
   if (!(model instanceof Model))
     throw invalid(`exportOnnx takes a model or a task, but was given ${describe(source)}.`);
   const { session } = model;
-  return session.read(readOptions(options, { signal }, 'exportOnnx').signal, async (job) => {
-    const metadata = Object.entries((source as Partial<Deployable>).describeForExport?.() ?? {});
+  return session.calls.read(readOptions(options, { signal }, 'exportOnnx').signal, async (job) => {
+    const metadata = Object.entries((source as Exportable).describeForExport?.() ?? {});
     return encodeMessage(MODEL, {
       irVersion: IR_VERSION,
       producerName: 'wasmtrain',

@@ -21,10 +21,8 @@ export interface LoadOptions extends ModelOptions {
   onProgress?: (progress: Progress) => unknown;
 }
 
-/** @internal */
 export const LOAD_RULES = { ...MODEL_RULES, onProgress };
 
-/** @internal */
 export interface ModelFile extends Safetensors {
   header: ModelHeader;
 }
@@ -34,7 +32,6 @@ async function readModelFile(source: ByteSource): Promise<ModelFile> {
   return { ...file, header: decodeModelHeader(file) };
 }
 
-/** @internal */
 export async function openModelFile(source: unknown, transfer: Transfer): Promise<ModelFile> {
   throwIfAborted(transfer.signal);
   return readModelFile(await openFile(source, transfer, 'The model file'));
@@ -43,8 +40,6 @@ export async function openModelFile(source: unknown, transfer: Transfer): Promis
 /**
  * Gives a session the graph, weights and random state of a file. `find` may look elsewhere for weights that the file
  * leaves out. All are found before any memory is taken, so a file cannot claim more than it holds.
- *
- * @internal
  */
 export async function restoreModel(
   session: Session,
@@ -57,7 +52,7 @@ export async function restoreModel(
     const graph = Graph.from(file.header.graph);
     for (const weight of weightsOf(graph.spec)) weights.set(weight.name, find(weight));
     const narrow = bfloat16Weights(graph.spec);
-    await session.define(graph, signal, (weight) =>
+    await session.network.define(graph, signal, (weight) =>
       weight.frozen && narrow.has(weight.name) && weights.get(weight.name)?.dtype === 'bfloat16'
         ? { ...weight, dtype: 'bfloat16' }
         : weight,
@@ -74,7 +69,7 @@ async function createImported<Prediction>(imported: ImportedModel, settings: Mod
   record(imported, 'What a model format reads');
   const graph = traceModel({ inputs: imported.inputs, outputs: imported.outputs });
   return Session.open(settings, async (session) => {
-    await session.define(graph, settings.signal);
+    await session.network.define(graph, settings.signal);
     // The model outlives the file's copy of its weights.
     const kept = {
       ...imported,
@@ -88,11 +83,7 @@ async function createImported<Prediction>(imported: ImportedModel, settings: Mod
   });
 }
 
-/**
- * The work behind `loadModel`.
- *
- * @internal
- */
+/** The work behind `loadModel`. */
 export async function openModel<Prediction>(
   source: FileSource,
   options?: LoadOptions & ImportOptions,

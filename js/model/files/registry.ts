@@ -28,8 +28,6 @@ function refuseOptions(options: object): void {
 /**
  * Gives undefined if no format knows any of the files. Of several models, the one meant is the one that no other
  * includes.
- *
- * @internal
  */
 export async function importModel(
   { files, included }: OpenedFiles,

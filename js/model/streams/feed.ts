@@ -2,8 +2,8 @@ import { ignore, Latch, throwIfAborted, Turns } from '../../base/async.js';
 import type { StreamStatus } from '../../protocol/reports.js';
 import type { Batch, ColumnSpec } from '../../protocol/samples.js';
 import { SampleSet, type ColumnSource } from '../data/sample-set.js';
-import type { Prepared } from '../fit.js';
 import { Job } from '../job.js';
+import type { Prepared } from '../prepared.js';
 import type { Session } from '../session.js';
 import type { StreamFacts } from './options.js';
 

@@ -4,12 +4,15 @@
 import { abortable, Latch } from '../../base/async.js';
 import { arrayOf, integer } from '../../base/options.js';
 import { withLength } from '../../base/shape.js';
+import type { LossGraph, Term } from '../../graph/losses.js';
 import { inputsOf } from '../../graph/spec.js';
 import type { FitResult } from '../../protocol/reports.js';
 import { loadRuns } from '../checkpoints/checkpoints.js';
 import { readSample } from '../data/sample.js';
+import { columnsFor, lossFor, weighClasses } from '../data/targets.js';
+import { runFit } from '../fit.js';
 import type { Job } from '../job.js';
-import { Objective, type Term } from '../losses.js';
+import { prepareLoss } from '../prepared.js';
 import type { Session } from '../session.js';
 import type { Feed, Stage } from './feed.js';
 import type { Streaming } from './options.js';
@@ -26,8 +29,8 @@ interface Hooks {
 }
 
 export class ModelStream implements StreamSource {
-  readonly #first = new Latch<Objective>();
-  #objective?: Objective;
+  readonly #first = new Latch<LossGraph>();
+  #loss?: LossGraph;
 
   constructor(
     readonly session: Session,
@@ -38,14 +41,14 @@ export class ModelStream implements StreamSource {
 
   fit(feed: Feed): Promise<FitResult> {
     const { session, settings } = this;
-    return session.fit(settings, async (job, stopped) => {
-      const stored = await abortable(this.#storedObjective(), job.signal);
-      const objective = (this.#objective = stored ?? (await this.#awaitFirst(feed, job, stopped)));
-      const weighing = settings.classWeight && objective.weighClasses(settings.classWeight);
-      const targets = this.#describe(objective.targets.map(({ shape }) => shape));
+    return runFit(session, settings, async (job, stopped) => {
+      const stored = await abortable(this.#storedLoss(), job.signal);
+      const loss = (this.#loss = stored ?? (await this.#awaitFirst(feed, job, stopped)));
+      const weighing = settings.classWeight && weighClasses(loss, settings.classWeight);
+      const targets = this.#describe(loss.targets.map(({ shape }) => shape));
       this.hooks.onStart();
       return {
-        ...objective.forRun(session),
+        ...prepareLoss(session.network, loss),
         samples: job.newSamples(),
         stream: feed.connect(job, { ...settings, targets }),
         ...weighing,
@@ -54,13 +57,13 @@ export class ModelStream implements StreamSource {
   }
 
   copy(sample: unknown): Stage {
-    const { graph } = this.session;
+    const { graph } = this.session.network;
     const outputs = this.terms.map(({ output }) => output);
     const examples = readSample(sample, inputsOf(graph.spec), outputs);
     return () => {
-      const objective = this.#objective ?? new Objective(graph, this.terms, examples);
-      const columns = objective.columns(examples);
-      this.#first.open(objective);
+      const loss = this.#loss ?? lossFor(graph, this.terms, examples);
+      const columns = columnsFor(loss, examples);
+      this.#first.open(loss);
       return { columns };
     };
   }
@@ -69,16 +72,16 @@ export class ModelStream implements StreamSource {
     return this.hooks.encode();
   }
 
-  #awaitFirst(feed: Feed, job: Job, stopped: Promise<void>): Promise<Objective> {
+  #awaitFirst(feed: Feed, job: Job, stopped: Promise<void>): Promise<LossGraph> {
     feed.admit(job);
     // A run that ends without a sample can have targets of any form.
     const shapes = this.terms.map(({ outputShape }) => outputShape);
-    const ending = Promise.race([stopped, feed.closed]).then(() => this.#objective ?? this.#objectiveFor(shapes));
+    const ending = Promise.race([stopped, feed.closed]).then(() => this.#loss ?? this.#lossOfShapes(shapes));
     return abortable(Promise.race([this.#first.opened, ending]), job.signal);
   }
 
   /** Whatever is wrong with the checkpoint is left for the engine to report. */
-  async #storedObjective(): Promise<Objective | undefined> {
+  async #storedLoss(): Promise<LossGraph | undefined> {
     const { checkpoint } = this.settings;
     if (!checkpoint || checkpoint.resume === false) return undefined;
     const { newestManifest } = await loadRuns();
@@ -86,7 +89,7 @@ export class ModelStream implements StreamSource {
       const targets = (await newestManifest(checkpoint.name, checkpoint.store))?.fingerprint.targets;
       const shapes = (JSON.parse(targets ?? '[]') as unknown[][]).map(([, shape]) => arrayOf(integer)(shape, 'shape'));
       // A run with another loss says nothing of this one's targets.
-      return targets === this.#describe(shapes) ? this.#objectiveFor(shapes) : undefined;
+      return targets === this.#describe(shapes) ? this.#lossOfShapes(shapes) : undefined;
     } catch {
       return undefined;
     }
@@ -98,10 +101,10 @@ export class ModelStream implements StreamSource {
     );
   }
 
-  #objectiveFor(shapes: number[][]): Objective {
+  #lossOfShapes(shapes: number[][]): LossGraph {
     const forms = this.terms.map(
       ({ output }, index) => [output, { label: 'y', shape: withLength(shapes[index], 1), hasShape: true }] as const,
     );
-    return new Objective(this.session.graph, this.terms, { targets: new Map(forms) });
+    return lossFor(this.session.network.graph, this.terms, { targets: new Map(forms) });
   }
 }

@@ -6,7 +6,7 @@ import type { Session } from '../session.js';
 import { Feed, type Stage } from './feed.js';
 import { checkEndless, type Streaming } from './options.js';
 
-/** What a model or task brings to a stream. @internal */
+/** What a model or task brings to a stream. */
 export interface StreamSource {
   /** Starts the run, and connects it to `feed`. */
   fit(feed: Feed): Promise<FitResult>;
@@ -30,7 +30,7 @@ export class StreamTrainer<Sample> {
 
   /** @internal */
   constructor(session: Session, options: Streaming, source: StreamSource) {
-    session.throwIfDisposed();
+    session.calls.throwIfDisposed();
     checkEndless(options);
     this.#session = session;
     this.#source = source;
@@ -86,7 +86,7 @@ export class StreamTrainer<Sample> {
   async #write(sample: Sample): Promise<void> {
     const isTaken = await this.push(sample).catch((error: unknown) => {
       if (this.#feed.hasFailed || !(error instanceof WasmTrainError)) throw error;
-      this.#session.warn(new WasmTrainError(error.code, `A sample was skipped: ${error.message}`));
+      this.#session.warnings.warn(new WasmTrainError(error.code, `A sample was skipped: ${error.message}`));
     });
     // A source that is always ready would otherwise never let the page run again.
     if (!isTaken) await host().yieldToEvents();

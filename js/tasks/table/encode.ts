@@ -3,7 +3,7 @@
 import { describe, invalid, quoteAll } from '../../base/errors.js';
 import type { Slices } from '../../formats/csv/slices.js';
 import { keyOf } from './profile.js';
-import { targetCells, type Target, type TableColumn } from './schema.js';
+import { targetCells, type TableTarget, type TableColumn } from './schema.js';
 import type { Cell, Table } from './table.js';
 
 /** In deviations. One wild cell must not drown the other columns. */
@@ -55,40 +55,38 @@ export async function encodeFeatures(
   let offset = 0;
   for (const column of columns) {
     if (column.type === 'ignore') continue;
-    const [cells, write] = [table.column(column.name), writerFor(column, table)];
+    const cells = table.column(column.name);
+    const write = writerFor(column, table);
     await slices.each(rows, 1, (row, index) => write(features, index * width + offset, cells?.[row], row));
     offset += widthOf(column);
   }
   return features;
 }
 
-/** The rows that have a target, and for each its label's place or its scaled value. */
-export async function encodeTargets(
+/** The rows that have a target, and for each its label or its number. */
+export async function readTargets(
   table: Table,
   name: string,
-  target: Target,
+  target: TableTarget,
   slices: Slices,
-): Promise<{ rows: number[]; values: number[] }> {
+): Promise<{ rows: number[]; targets: (string | number)[] }> {
   const places = placesOf(target.task === 'classification' ? target.labels : []);
-  function encode(cell: Cell, row: number): number | undefined {
-    if (target.task === 'regression') {
-      const value = table.quantity(cell, row, { name, type: 'number' });
-      return value === undefined ? undefined : (value - target.mean) / target.deviation;
-    }
+  function encode(cell: Cell, row: number): string | number | undefined {
+    if (target.task === 'regression') return table.quantity(cell, row, { name, type: 'number' });
     if (cell === undefined) return undefined;
     const place = places.get(keyOf(cell));
-    if (place !== undefined) return place;
+    if (place !== undefined) return target.labels[place];
     throw invalid(
       `${table.blame(row, name, cell)}, which is not one of the labels learned: ${quoteAll(target.labels)}.`,
     );
   }
 
-  const encoded = { rows: [] as number[], values: [] as number[] };
+  const encoded = { rows: [] as number[], targets: [] as (string | number)[] };
   await slices.each(targetCells(table, name), 1, (cell, row) => {
     const value = encode(cell, row);
     if (value === undefined) return;
     encoded.rows.push(row);
-    encoded.values.push(value);
+    encoded.targets.push(value);
   });
   if (encoded.rows.length === 0) throw invalid(`No row has a value for the target ${describe(name)}.`);
   return encoded;

@@ -2,12 +2,8 @@
 
 import { areStrays, FEW_VALUES, fold, isCode, plainNumber } from '../../formats/csv/cells.js';
 import type { Slices } from '../../formats/csv/slices.js';
+import type { Scaling } from '../objectives.js';
 import { lacksQuantity, quantityOf, type Cell } from './table.js';
-
-export interface Scaling {
-  mean: number;
-  deviation: number;
-}
 
 /** Spellings of one category have one key, as "Yes." and "yes" do, or 1 and "1.0". */
 export function keyOf(cell: number | string): string {

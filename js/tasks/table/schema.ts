@@ -1,11 +1,11 @@
 // What a model learns of a table before it trains: which columns to use, how to scale them, and its labels.
 
 import { describe, invalid, quoteAll, type WasmTrainError } from '../../base/errors.js';
-import { arrayOf, boolean, finite, oneOf, positive, record, text, type Rule } from '../../base/options.js';
+import { arrayOf, boolean, finite, label, oneOf, positive, record, text, type Rule } from '../../base/options.js';
 import { findName, fold, nameKey } from '../../formats/csv/cells.js';
 import type { Slices } from '../../formats/csv/slices.js';
-import { label } from '../examples.js';
-import { keyOf, Profile, type Scaling } from './profile.js';
+import type { Scaling } from '../objectives.js';
+import { keyOf, Profile } from './profile.js';
 import type { Cell, Table } from './table.js';
 
 export type TableTask = 'classification' | 'regression';
@@ -25,11 +25,11 @@ export interface Choices {
   columns?: Record<string, ColumnType>;
 }
 
-export type Target = { task: 'classification'; labels: string[] } | ({ task: 'regression' } & Scaling);
+export type TableTarget = { task: 'classification'; labels: string[] } | ({ task: 'regression' } & Scaling);
 
 export interface Schema {
   columns: TableColumn[];
-  target: Target;
+  target: TableTarget;
 }
 
 const MOST_CATEGORIES = 100;
@@ -96,7 +96,7 @@ export function targetCells(table: Table, target: string): Cell[] {
   );
 }
 
-function learnTarget(profile: Profile, { target, task = guessTask(profile) }: Choices): Target {
+function learnTarget(profile: Profile, { target, task = guessTask(profile) }: Choices): TableTarget {
   if (profile.present === 0) throw invalid(`No row has a value for the target ${describe(target)}.`);
   if (task === 'regression') return { task, ...profile.number.scaling };
   if (profile.distinct > Math.max(MOST_CATEGORIES, profile.present / 2)) {
@@ -173,7 +173,6 @@ const columnTypes: Rule<Record<string, ColumnType>> = (value, name) =>
     Object.entries(record(value, name)).map(([key, type]) => [key, columnType(type, `${name} for "${key}"`)]),
   );
 
-/** @internal */
 export const CHOICE_RULES = { target: text, task, columns: columnTypes };
 
 function readScaling({ mean, deviation }: Record<string, unknown>, name: string): Scaling {
@@ -182,7 +181,8 @@ function readScaling({ mean, deviation }: Record<string, unknown>, name: string)
 
 const readColumn: Rule<TableColumn> = (value, title) => {
   const fields = record(value, title);
-  const [name, type] = [text(fields.name, `${title}.name`), columnType(fields.type, `${title}.type`)];
+  const name = text(fields.name, `${title}.name`);
+  const type = columnType(fields.type, `${title}.type`);
   if (type === 'ignore')
     return { name, type, reason: oneOf('id', 'constant', 'chosen')(fields.reason, `${title}.reason`) };
   const hasMissing = boolean(fields.hasMissing, `${title}.hasMissing`);

@@ -31,7 +31,7 @@ export interface GenerateOptions {
   onWarning?: (warning: WasmTrainError) => unknown;
 }
 
-/** What a generator knows of its model besides the graph. @internal */
+/** What a generator knows of its model besides the graph. */
 export interface LanguageSettings {
   contextLength: number;
   /** What an empty prompt stands for. */
@@ -47,7 +47,6 @@ const oneStop = rule<string | number>(
 const stop: Rule<(string | number)[]> = (value, name) =>
   Array.isArray(value) ? arrayOf(oneStop)(value, name) : [oneStop(value, name)];
 
-/** @internal */
 export const GENERATE_RULES = {
   maxNewTokens: integerFrom(0),
   temperature: nonNegative,
@@ -63,14 +62,12 @@ export const GENERATE_RULES = {
 
 const DEFAULT_NEW_TOKENS = 100;
 
-/** @internal */
 export function readPrompt(given: unknown): string | Message[] {
   if (typeof given === 'string') return given;
   if (Array.isArray(given)) return messages(given, 'messages');
   throw invalid(`The prompt must be a string or an array of { role, content }, but it is ${describe(given)}.`);
 }
 
-/** @internal */
 export class Completer {
   #turn = 0;
 
@@ -95,7 +92,7 @@ export class Completer {
       !settings.endIds.includes(id) && !stops.includes(id) && stream.add(id).catch((error) => (fail(error), false));
 
     const sampling = { temperature, topK, topP, repetitionPenalty, seed, turn: this.#turn++ };
-    const request = { graph: session.program(), prompt, maxNewTokens, ...sampling };
+    const request = { graph: session.network.program(), prompt, maxNewTokens, ...sampling };
     await session.engine.call('generate', [request], { signal: job.signal, listeners: { token } });
     throwIfAborted(job.signal);
     return stream.finish();
@@ -120,7 +117,7 @@ export class Completer {
     const prompt = ids.slice(-Math.max(contextLength - maxNewTokens, Math.ceil(contextLength / 2)));
     if (prompt.length < ids.length) {
       const message = `The prompt has ${ids.length} tokens and the model sees ${contextLength}, so it was truncated to its last ${prompt.length}.`;
-      this.session.warn(invalid(message), onWarning);
+      this.session.warnings.warn(invalid(message), onWarning);
     }
     return { prompt, maxNewTokens: Math.min(maxNewTokens, contextLength - prompt.length) };
   }

@@ -17,7 +17,6 @@ export type Writing = string | { messages: readonly Message[] };
 /** One running text, or a list of documents and conversations. */
 export type Corpus = string | readonly Writing[];
 
-/** @internal */
 export interface Passage {
   title: string;
   content: string | Message[];
@@ -25,7 +24,7 @@ export interface Passage {
   isWhole: boolean;
 }
 
-/** Each token's target is the next one, or negative if that does not count. @internal */
+/** Each token's target is the next one, or negative if that does not count. */
 export interface Windows {
   x: Int32Array[];
   y: Int32Array[];
@@ -33,7 +32,6 @@ export interface Windows {
   truncated: string[];
 }
 
-/** @internal */
 export interface Windowing {
   textLength: number;
   chatLength: number;
@@ -51,14 +49,12 @@ const message: Rule<Message> = (value, name) => {
   return { ...fields, role: text(fields.role, `${name}.role`), content: text(fields.content, `${name}.content`) };
 };
 
-/** @internal */
 export const messages: Rule<Message[]> = (value, name) => {
   const all = arrayOf(message)(value, name);
   if (all.length === 0) throw invalid(`${name} must have at least one message.`);
   return all;
 };
 
-/** @internal */
 export function readCorpus(given: unknown, name: string): Passage[] {
   if (typeof given === 'string') return [{ title: name, content: given, isWhole: false }];
   if (!Array.isArray(given)) {
@@ -67,7 +63,6 @@ export function readCorpus(given: unknown, name: string): Passage[] {
   return Array.from(given as unknown[], (each, index) => readPassage(each, `${name}[${index}]`));
 }
 
-/** @internal */
 export function readPassage(each: unknown, title: string): Passage {
   if (typeof each === 'string') return { title, content: each, isWhole: true };
   if (!isRecord(each) || each.messages === undefined) {
@@ -119,7 +114,8 @@ async function addChat(windows: Windows, chat: Message[], title: string, tokeniz
   const { ids, wasTruncated } = encoded[encoded.length - 1];
   const targets = new Int32Array(ids.length).fill(NO_TARGET);
   for (let index = 0; index < encoded.length; index += 2) {
-    const [start, end] = [index, index + 1].map((each) => sharedLength(encoded[each].ids, ids));
+    const start = sharedLength(encoded[index].ids, ids);
+    const end = sharedLength(encoded[index + 1].ids, ids);
     targets.set(ids.subarray(start, end), start);
   }
   if (wasTruncated) windows.truncated.push(title);
@@ -128,7 +124,7 @@ async function addChat(windows: Windows, chat: Message[], title: string, tokeniz
   windows.y.push(targets.subarray(1));
 }
 
-/** A text fills as many windows as it needs, and a conversation one. `name` is what errors call it all. @internal */
+/** A text fills as many windows as it needs, and a conversation one. `name` is what errors call it all. */
 export async function windowsOf(
   passages: Passage[],
   name: string,

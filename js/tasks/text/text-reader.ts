@@ -3,20 +3,21 @@ import { text } from '../../base/options.js';
 import type { SampleSet } from '../../model/data/sample-set.js';
 import type { Job } from '../../model/job.js';
 import type { Session } from '../../model/session.js';
-import type { Titled } from '../examples.js';
-import type { Reader } from '../passes.js';
+import type { InputReader, Titled } from '../inputs.js';
 import type { Tokenizer } from './tokenizer.js';
 
 export const IDS_INPUT = 'input_ids';
 export const MASK_INPUT = 'attention_mask';
 
 /** Tokenizes texts, and hands the ids to the engine, which pads each batch to its longest. */
-export class TextReader implements Reader<Int32Array> {
+export class TextReader implements InputReader<Titled, Int32Array> {
+  readonly title = 'The text';
+  readonly phase = 'tokenize';
+  readonly probe = { input: 'the', title: 'A trial input' };
   /** The engine sorts a chunk by length, so a large one leaves little padding. */
   readonly chunkSize = 512;
   readonly batchSize = 16;
-  /** A text that is cut short is reported only while this is true. */
-  reportsTruncation = true;
+  #reportsTruncation = true;
 
   constructor(
     readonly session: Session,
@@ -24,15 +25,20 @@ export class TextReader implements Reader<Int32Array> {
     readonly maxLength: number,
   ) {}
 
+  /** Each run gets one warning of truncation. */
+  beginRun(): void {
+    this.#reportsTruncation = true;
+  }
+
   async read(inputs: Titled[], signal: AbortSignal | undefined): Promise<Int32Array[]> {
     const { maxLength } = this;
     const texts = inputs.map(({ input, title }) => text(input, title));
     const encoded = await this.tokenizer.encode(texts, { specialTokens: true, maxLength }, signal);
     const cut = encoded.findIndex(({ wasTruncated }) => wasTruncated);
-    if (cut >= 0 && this.reportsTruncation) {
-      this.reportsTruncation = false;
+    if (cut >= 0 && this.#reportsTruncation) {
+      this.#reportsTruncation = false;
       const advice = 'Any other long text will be too. To read more, raise maxLength in fromPretrained';
-      this.session.warn(invalid(`${inputs[cut].title} was truncated to ${maxLength} tokens. ${advice}.`));
+      this.session.warnings.warn(invalid(`${inputs[cut].title} was truncated to ${maxLength} tokens. ${advice}.`));
     }
     // A tokenizer without special tokens makes nothing of an empty text.
     return encoded.map(({ ids }) => (ids.length > 0 ? ids : Int32Array.of(this.#padding)));

@@ -6,28 +6,28 @@ import { urlOption } from '../../base/options.js';
 import type { Files } from '../../formats/model-file.js';
 import type { WorkerEvents, WorkerHandle } from '../../host.js';
 import { readJson, type Repository } from '../../hub/repository.js';
-import { disposed, type Session } from '../../model/session.js';
+import { disposed } from '../../model/calls.js';
 import type { Chat, Encoded, EncodeOptions, TokenizerAnswer, TokenizerCommands } from '../../protocol/tokenizer.js';
 import type { TokenizerInfo, TokenizerRequest } from '../../protocol/tokenizer.js';
+import type { Opened } from '../open.js';
 
 export interface TokenizerOptions {
   /** A copy of `wasmtrain/workers/tokenizer.js` on the page's origin, for a strict Content Security Policy. */
   tokenizerWorkerUrl?: string | URL;
 }
 
-/** @internal */
 export const TOKENIZER_RULES = { tokenizerWorkerUrl: urlOption };
 
 type Starter = (events: WorkerEvents<TokenizerAnswer>, url: string | URL | undefined) => WorkerHandle<TokenizerRequest>;
 
 let startWorker: Starter;
 
-/** This is no part of the `Host`, so that only `wasmtrain/text` carries the worker's code. @internal */
+/** This is no part of the `Host`, so that only `wasmtrain/text` carries the worker's code. */
 export function useTokenizerWorker(starter: Starter): void {
   startWorker = starter;
 }
 
-/** The tokenizer's files, by the names that they have in a model's folder. @internal */
+/** The tokenizer's files, by the names that they have in a model's folder. */
 export async function readTokenizerFiles(repository: Repository): Promise<Files> {
   const files: Files = new Map();
   const add = (name: string) =>
@@ -46,8 +46,6 @@ export async function readTokenizerFiles(repository: Repository): Promise<Files>
 /**
  * Calls run one at a time, and each settles. Tokenizing cannot pause, so an abort ends the worker, and the next call
  * starts another.
- *
- * @internal
  */
 export class Tokenizer {
   info!: TokenizerInfo;
@@ -68,13 +66,8 @@ export class Tokenizer {
     this.#url = url;
   }
 
-  /** It ends with `session`. `title` is what errors call the model. */
-  static async open(
-    session: Session,
-    files: Files,
-    title: string,
-    options: TokenizerOptions & { signal?: AbortSignal },
-  ): Promise<Tokenizer> {
+  /** It ends with `session`. */
+  static async open({ session, files, title, options }: Opened<typeof TOKENIZER_RULES>): Promise<Tokenizer> {
     const tokenizer = new Tokenizer(files, title, options.tokenizerWorkerUrl);
     session.onDispose(() => tokenizer.#dispose());
     await tokenizer.#start(options.signal);

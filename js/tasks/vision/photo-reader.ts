@@ -8,14 +8,21 @@ import type { Connection } from '../../model/connection.js';
 import type { SampleSet } from '../../model/data/sample-set.js';
 import type { Job } from '../../model/job.js';
 import type { Photo } from '../../protocol/samples.js';
-import type { Titled } from '../examples.js';
-import type { Reader } from '../passes.js';
+import type { InputReader, Titled } from '../inputs.js';
 
 export const IMAGE_INPUT = 'image';
 
+/** Patches of many colours. */
+const PROBE = {
+  data: Uint8Array.from({ length: 16 * 16 * 3 }, (_, at) => at * at * 37 + at * 11),
+  width: 16,
+  height: 16,
+};
+
 /** `channels` may be left out, as an ImageData does. */
 function readPixels(fields: Record<string, unknown>, title: string): Pixels {
-  const [width, height] = [count(fields.width, `${title}.width`), count(fields.height, `${title}.height`)];
+  const width = count(fields.width, `${title}.width`);
+  const height = count(fields.height, `${title}.height`);
   if (!/^Uint8(Clamped)?Array$/.test(classOf(fields.data))) {
     throw invalid(`${title}.data must be a Uint8Array or a Uint8ClampedArray, with values from 0 to 255.`);
   }
@@ -49,7 +56,11 @@ async function readPhoto({ input, title }: Titled, signal: AbortSignal | undefin
 }
 
 /** Hands photos to the engine, which decodes and resizes them off the page's thread. */
-export class PhotoReader implements Reader<Photo> {
+export class PhotoReader implements InputReader<Titled, Photo> {
+  readonly title = 'The photo';
+  readonly phase = 'decode';
+  readonly augments = true;
+  readonly probe = { input: PROBE, title: 'A trial input' };
   readonly chunkSize = 4;
   readonly batchSize = 4;
 

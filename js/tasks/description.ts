@@ -1,0 +1,96 @@
+// What a task says of itself. The driver does all the rest. docs/contributing.md shows how to write one.
+
+import type { Rules } from '../base/options.js';
+import type { AdaptableFamily } from '../families/family.js';
+import type { Training } from '../model/fit-options.js';
+import type { Job } from '../model/job.js';
+import type { Body, Head, HeadSettings } from './head.js';
+import type { InputReader, Inputs, Titled } from './inputs.js';
+import type { Objective } from './objectives.js';
+
+export type Tune = 'head' | 'lora' | 'all';
+
+/** The checked options of a call. A reader finds its own among them. */
+export type CallSettings = Training & Record<string, unknown>;
+
+/** `Settings` is what a saved file holds besides weights and labels, as JSON. `Data` and `Target` are the reader's. */
+export interface Description<Settings extends object = object, Data = unknown, Target = unknown> {
+  settings: Settings;
+  /** For a task whose settings imply its head. Otherwise the driver saves and loads that. */
+  head?: HeadSettings;
+  /** The first is the default. With none, `fit` trains whatever is trainable. */
+  tunes: readonly Tune[];
+  reader: Reader<Settings, Data, Target>;
+  objective(settings: Settings): Objective<Target>;
+  /** For `count` samples. `tune: 'head'` has defaults of its own, which follow from the features. */
+  defaults(count: number, run: RunFacts): Training;
+  /** How many times as fast the head learns as the layers under it. 1 by default. */
+  headRate?(run: RunFacts): number;
+  /** What estimates take a sample to be: its most tokens, or its bytes. */
+  sampleSize?(options: CallSettings): { length: number } | { sampleBytes: number };
+  adapters?: AdapterTraits;
+  /** What a program needs beside the exported model, to feed it. docs/onnx.md describes it. */
+  preprocessing?(settings: Settings): object;
+}
+
+export interface RunFacts {
+  tune?: Tune;
+  options: CallSettings;
+  featureWidth: number;
+}
+
+/** Turns what callers bring into examples. */
+export interface Reader<Settings, Data, Target> {
+  /** What errors call the data of `fit`. */
+  title: string;
+  /** More options for `fit` and `fitStream`, for `evaluate`, and for where there is no data to survey. */
+  rules: { fit?: Rules; evaluate?: Rules; stream?: Rules };
+  /** Present if every input is read in the same way. `tune: 'head'` and a classifier's `predict` need it. */
+  inputs?: InputReader<Titled>;
+  /** Checks and copies the data of a call, before anything waits. */
+  take(given: unknown, name: string): Data;
+  /** The same for one sample of a stream. */
+  takeOne(given: unknown, options: CallSettings): Data;
+  /** Works out what must change to learn from `data`, and changes nothing. A stream or an estimate has none. */
+  survey?(data: Data | undefined, call: Reading<Settings>, head?: Head): Survey<Settings> | Promise<Survey<Settings>>;
+  /** The examples of the data for training, and of any for validation. */
+  read(groups: Data[], call: Reading<Settings>): Examples<Target>[] | Promise<Examples<Target>[]>;
+}
+
+export interface Reading<Settings> {
+  caller: string;
+  job: Job;
+  options: CallSettings;
+  settings: Settings;
+  labels: string[];
+}
+
+export interface Survey<Settings> {
+  settings: Settings;
+  /** One for each unit of the head. */
+  labels: string[];
+  /** New layers under the head, if the settings call for them. */
+  body?: Body;
+  /** What a checkpoint knows the data by, given the ids and targets of its examples, or nothing of a stream's. */
+  identity?(...examples: unknown[]): unknown;
+}
+
+export interface Examples<Target> {
+  inputs: Inputs;
+  targets: Target[];
+  /** Factors on the examples' losses. */
+  weights?: (number | undefined)[];
+  /** The most tokens in a sample, where that is known before the inputs are read. */
+  longest?: number;
+}
+
+/** What an adapter must know of the task around it. */
+export interface AdapterTraits {
+  familyOf(config: Record<string, unknown>, source: string): AdaptableFamily;
+  /** True if the head reads other features than Transformers' would, so that one which was trained there is of no use. */
+  hasOwnFeatures?: boolean;
+  /** PEFT's name for the task. */
+  taskType?: string;
+  /** What `exportPretrained` changes in config.json. */
+  reviseConfig?(config: Record<string, unknown>, labels: string[]): Record<string, unknown>;
+}

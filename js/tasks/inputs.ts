@@ -1,0 +1,144 @@
+// Passes over a task's inputs, a few at a time.
+
+import { ignore } from '../base/async.js';
+import { bytesOf } from '../base/bytes.js';
+import type { Graph } from '../graph/graph.js';
+import type { SampleSet } from '../model/data/sample-set.js';
+import type { Training } from '../model/fit-options.js';
+import type { Job } from '../model/job.js';
+import type { Session } from '../model/session.js';
+
+/** An input, and what errors call it. */
+export interface Titled {
+  input: unknown;
+  title: string;
+}
+
+/** How inputs get into an engine. An `Item` is an input that has been fetched, copied or tokenized. */
+export interface InputReader<Input = unknown, Item = unknown> {
+  /** How many inputs to read at a time, and how many to run at a time outside training. */
+  chunkSize: number;
+  batchSize: number;
+  /** What errors call an input that is not an example's. */
+  title?: string;
+  /** What `onProgress` calls the reading. Without it nothing is reported. */
+  phase?: string;
+  /** Whether training may vary the inputs at random. */
+  augments?: boolean;
+  /** An ordinary input. A stream has none yet when it must know how large features are. */
+  probe?: Input;
+  /** Hears of each call that trains. */
+  beginRun?(): void;
+  /** Takes what it needs of inputs that may change, such as a video's frame, before it first waits. */
+  read(inputs: Input[], signal: AbortSignal | undefined): Promise<Item[]>;
+  /** Something short that stands for each item's content. Without it a checkpoint knows data by its samples. */
+  identify?(items: Item[], job: Job): Promise<string[]>;
+  /** With no items, it still tells the set how its columns are padded or resized. */
+  append(samples: SampleSet, items: Item[], job: Job, augment: boolean): Promise<void>;
+}
+
+/** What `embed` gave for an input, in place of it. */
+export class GivenFeatures {
+  constructor(
+    readonly values: Float32Array,
+    readonly title: string,
+  ) {}
+}
+
+/** Is told how many more inputs are done. */
+export type Tally = (count: number) => void;
+
+export function tallyFor(phase: string | undefined, total: number, report: Training['onProgress']): Tally {
+  if (phase === undefined || !report) return ignore;
+  let done = 0;
+  report({ phase, done, total });
+  return (more) => report({ phase, done: (done += more), total });
+}
+
+export function* chunksOf<T>(all: T[], size: number): Iterable<T[]> {
+  for (let first = 0; first < all.length; first += size) yield all.slice(first, first + size);
+}
+
+const isInput = (entry: unknown): boolean => !(entry instanceof GivenFeatures);
+
+/** A list of inputs, with the way to read them. */
+export class Inputs<Input = unknown> {
+  #first?: Promise<unknown[]>;
+
+  constructor(
+    readonly reader: InputReader<Input>,
+    readonly list: (Input | GivenFeatures)[],
+  ) {}
+
+  /** Reads the first chunk now, since a video's frame does not wait for the call's turn. */
+  readAhead(signal: AbortSignal | undefined): this {
+    this.#first = this.#read(this.list.slice(0, this.reader.chunkSize), signal);
+    this.#first.catch(ignore);
+    return this;
+  }
+
+  /** Puts the inputs themselves into the engine. Gives their ids too, if asked and if they have any. */
+  async load(job: Job, augment: boolean, tally: Tally = ignore, wantsIds = false) {
+    const samples = job.newSamples();
+    const ids: string[] = [];
+    for await (const { items } of this.#chunks(job)) {
+      if (wantsIds) ids.push(...((await this.reader.identify?.(items, job)) ?? []));
+      await this.reader.append(samples, items, job, augment);
+      tally(items.length);
+    }
+    return { samples, ids };
+  }
+
+  /** The first output of `graph` for each input. One whose id is in `known` is not computed again; new ones are added. */
+  async run(session: Session, graph: Graph, job: Job, tally: Tally = ignore, known?: Map<string, Float32Array>) {
+    const program = session.network.program(graph);
+    const outputs = { rows: [] as Float32Array[], ids: [] as string[] };
+    for await (const { entries, items } of this.#chunks(job)) {
+      const ids = known && (await this.reader.identify?.(items, job));
+      const unknown = ids && new Map(ids.flatMap((id, index) => (known.has(id) ? [] : [[id, items[index]] as const])));
+      const computed = await this.#predict(session, program, unknown ? [...unknown.values()] : items, job);
+      [...(unknown?.keys() ?? [])].forEach((id, index) => known?.set(id, computed[index]));
+
+      let next = 0;
+      for (const entry of entries) {
+        if (entry instanceof GivenFeatures) {
+          outputs.rows.push(entry.values);
+          if (known) outputs.ids.push(await session.engine.call('checksum', [bytesOf(entry.values)]));
+        } else {
+          outputs.rows.push(ids ? (known.get(ids[next]) as Float32Array) : computed[next]);
+          if (ids) outputs.ids.push(ids[next]);
+          next++;
+        }
+      }
+      tally(entries.length);
+    }
+    return outputs;
+  }
+
+  get givenFeatures(): GivenFeatures[] {
+    return this.list.filter((entry) => entry instanceof GivenFeatures);
+  }
+
+  #read(entries: (Input | GivenFeatures)[], signal: AbortSignal | undefined): Promise<unknown[]> {
+    return this.reader.read(entries.filter(isInput) as Input[], signal);
+  }
+
+  async *#chunks(job: Job) {
+    for (const entries of chunksOf(this.list, this.reader.chunkSize)) {
+      const reading = this.#first ?? this.#read(entries, job.signal);
+      this.#first = undefined;
+      yield { entries, items: await reading };
+    }
+  }
+
+  async #predict({ engine }: Session, graph: string, items: unknown[], job: Job): Promise<Float32Array[]> {
+    if (items.length === 0) return [];
+    const samples = job.newSamples();
+    await this.reader.append(samples, items, job, false);
+    const request = { graph, samples: samples.id, batchSize: this.reader.batchSize };
+    const [{ data }] = await engine.call('predict', [request], { signal: job.signal });
+    samples.release();
+    const width = data.length / items.length;
+    return items.map((_, index) => data.subarray(index * width, (index + 1) * width));
+  }
+}

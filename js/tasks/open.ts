@@ -1,0 +1,180 @@
+// The three ways to a task: from nothing, from a pretrained model, and from a saved file.
+
+import { blamingFile, describe, WasmTrainError } from '../base/errors.js';
+import { readOptions, urlOption, type Options, type Rules } from '../base/options.js';
+import { readFiles, type Files } from '../formats/model-file.js';
+import type { PretrainedWeights } from '../formats/pretrained-weights.js';
+import type { Graph } from '../graph/graph.js';
+import { HUB_RULES, Repository, type HubOptions } from '../hub/repository.js';
+import { openWeights } from '../hub/weights.js';
+import { LOAD_RULES, openModelFile, type LoadOptions } from '../model/files/load.js';
+import { MODEL_RULES, Session } from '../model/session.js';
+import { loadBase, readBase, restorerFor } from './base.js';
+import type { Description } from './description.js';
+import { FeatureCache } from './features.js';
+import { Head, readHeadSettings, withHead, type HeadSettings } from './head.js';
+import type { Base, TaskState } from './state.js';
+
+export interface PretrainedOptions extends LoadOptions, HubOptions {}
+
+export interface TaskLoadOptions extends PretrainedOptions {
+  /** Where the pretrained model is now, for a task that was saved with `base: 'reference'`. */
+  base?: string | URL;
+}
+
+/** A kind of task, which describes itself once its model is in an engine. */
+export interface TaskKind<Own extends Description = Description, R extends Rules = Rules> {
+  /** The name of its class, which files are marked with. */
+  type: string;
+  /** More options for every way to open it. */
+  rules?: R;
+  describe(opened: Opened<R>): Own | Promise<Own>;
+}
+
+export interface Opened<R extends Rules = Rules> {
+  session: Session;
+  /** The task's settings, which are still to be checked. */
+  saved: Record<string, unknown>;
+  files: Files;
+  base?: Base;
+  /** What errors call the model. */
+  title: string;
+  options: Options<R> & { signal?: AbortSignal };
+}
+
+/** A task as it starts. */
+export interface Backbone {
+  /** Its output is the features, if the task has a head. */
+  graph: Graph;
+  head?: HeadSettings;
+  settings: object;
+  files?: Files;
+}
+
+type PretrainedSettings = Options<typeof LOAD_RULES>;
+
+const PRETRAINED_RULES = { ...LOAD_RULES, ...HUB_RULES };
+
+async function assemble<Own extends Description, R extends Rules>(
+  kind: TaskKind<Own, R>,
+  opened: Opened<R>,
+): Promise<TaskState<Own>> {
+  const { session, saved, files, base } = opened;
+  const description = await kind.describe(opened);
+  const { settings } = description;
+  const head =
+    description.objective(settings).head && new Head(session, description.head ?? readHeadSettings(saved.head));
+  return { type: kind.type, session, description, settings, head, features: new FeatureCache(), base, files };
+}
+
+function start<Own extends Description, R extends Rules>(
+  kind: TaskKind<Own, R>,
+  { graph, head, settings, files = new Map() }: Backbone,
+  options: PretrainedSettings,
+  define: (session: Session, graph: Graph) => Promise<Base | undefined>,
+): Promise<TaskState<Own>> {
+  return Session.open(options, async (session) => {
+    const base = await define(session, head ? withHead(graph, head) : graph);
+    const title = `"${base?.source ?? kind.type}"`;
+    return assemble(kind, {
+      session,
+      saved: { ...settings, head },
+      files,
+      base,
+      title,
+      options: options as Opened<R>['options'],
+    });
+  });
+}
+
+/** `rules` are for the options that `backbone` takes. */
+export async function createTask<Own extends Description, R extends Rules, More extends Rules>(
+  kind: TaskKind<Own, R>,
+  given: unknown,
+  rules: More,
+  backbone: (options: Options<More>) => Backbone,
+): Promise<TaskState<Own>> {
+  const options = readOptions(
+    given,
+    { ...rules, ...MODEL_RULES, ...kind.rules },
+    `${kind.type}.create`,
+  ) as PretrainedSettings;
+  return start(kind, backbone(options as Options<More>), options, async (session, graph) => {
+    await session.network.define(graph, options.signal);
+    return undefined;
+  });
+}
+
+/** A pretrained model's folder, as a task's backbone reads it. */
+export interface Pretrained {
+  repository: Repository;
+  config: Record<string, unknown>;
+  /** Downloads the weights, so whatever may be refused comes first. */
+  weights(): Promise<PretrainedWeights>;
+  /** Turns a complaint about a value into one about the model. */
+  blaming<T>(work: () => T | Promise<T>): Promise<T>;
+}
+
+export async function pretrainedTask<Own extends Description, R extends Rules, More extends Rules>(
+  kind: TaskKind<Own, R>,
+  source: unknown,
+  given: unknown,
+  rules: More,
+  backbone: (model: Pretrained, options: Options<More>) => Promise<Backbone>,
+): Promise<TaskState<Own>> {
+  const options = readOptions(
+    given,
+    { ...PRETRAINED_RULES, ...kind.rules, ...rules },
+    'fromPretrained',
+  ) as PretrainedSettings;
+  const repository = await Repository.open(source, options);
+  let opening: Promise<PretrainedWeights> | undefined;
+  const model: Pretrained = {
+    repository,
+    config: await repository.json('config.json'),
+    weights: () => (opening ??= openWeights(repository, options.onProgress)),
+    blaming: (work) => blamingFile(`"${repository.source}"`, work),
+  };
+  const begun = await backbone(model, options as Options<More>);
+  const weights = await model.weights();
+  return start(kind, begun, options, (session, graph) =>
+    model.blaming(() => loadBase(session, graph, repository, weights, options.signal)),
+  );
+}
+
+/** Opens a file from `save`. */
+export async function loadTask<Own extends Description, R extends Rules>(
+  kind: TaskKind<Own, R>,
+  source: unknown,
+  given: unknown,
+): Promise<TaskState<Own>> {
+  const { type } = kind;
+  const rules = { ...PRETRAINED_RULES, base: urlOption };
+  const options: Options<typeof rules> = readOptions(given, { ...rules, ...kind.rules }, `${type}.load`);
+  const file = await openModelFile(source, options);
+  const { task: saved, seed } = file.header;
+  const { name } = file.source;
+  if (saved?.type !== type) {
+    const holds = saved ? `the task ${describe(saved.type)}` : 'a plain model';
+    const loader = saved ? "that task's load" : 'loadModel';
+    throw new WasmTrainError('BAD_FILE', `${name} holds ${holds}, which ${type}.load cannot open. Use ${loader}.`);
+  }
+  const base = saved.base === undefined ? undefined : await blamingFile(name, () => readBase(saved.base));
+  const restore = await restorerFor(file, base, options);
+
+  const setUp = async (session: Session): Promise<TaskState<Own>> => {
+    await restore(session);
+    return blamingFile(name, async () => {
+      const files = await readFiles(file);
+      return assemble(kind, {
+        session,
+        saved,
+        files,
+        base,
+        title: 'the saved task',
+        options: options as Opened<R>['options'],
+      });
+    });
+  };
+  return Session.open(options, setUp, seed);
+}

@@ -1,0 +1,233 @@
+// Makes one run of a task ready, for `fit`, for `fitStream` or for an estimate of its memory.
+
+import { invalid } from '../base/errors.js';
+import { orderedJson } from '../base/json.js';
+import { oneOf, type Options } from '../base/options.js';
+import type { LORA_RULES } from '../graph/lora.js';
+import type { Loss, LossGraph } from '../graph/losses.js';
+import type { SampleSet } from '../model/data/sample-set.js';
+import { estimate, type Estimating, type Outline } from '../model/estimate.js';
+import type { Training } from '../model/fit-options.js';
+import type { Job } from '../model/job.js';
+import { prepareLoss, type Prepared } from '../model/prepared.js';
+import type { Stage } from '../model/streams/feed.js';
+import type { Streaming } from '../model/streams/options.js';
+import type { MemoryInfo } from '../protocol/reports.js';
+import { attachAdapter } from './adapters.js';
+import type { CallSettings, Examples, Reading, RunFacts, Survey, Tune } from './description.js';
+import { featuresColumn, headDefaults } from './features.js';
+import { Inputs, tallyFor, type Titled } from './inputs.js';
+import { LABEL_COLUMN, type Objective } from './objectives.js';
+import { lossOf, targetColumns } from './samples.js';
+import { labelsOf, type TaskState } from './state.js';
+import { tryOut, type Undo } from './undo.js';
+
+export type RunOptions = CallSettings & Estimating & Streaming & { tune?: Tune; lora?: Options<typeof LORA_RULES> };
+
+/** `lora` options imply that way to tune. */
+function chooseTune({ lora, tune: chosen }: RunOptions, [usual]: readonly Tune[]): Tune | undefined {
+  const tune = chosen ?? (lora ? 'lora' : usual);
+  if (lora && tune !== 'lora') throw invalid(`The option "lora" goes with tune: "lora", not "${tune}".`);
+  return tune;
+}
+
+export class TaskRun {
+  readonly #state: TaskState;
+  readonly #caller: string;
+  readonly #options: RunOptions;
+  readonly #tune?: Tune;
+  /** Known once the task has been fitted to the data. */
+  #loss!: LossGraph;
+
+  constructor(state: TaskState, caller: string, options: RunOptions) {
+    const { tunes, reader } = state.description;
+    this.#state = state;
+    this.#caller = caller;
+    this.#tune = chooseTune(options, tunes);
+    this.#options = {
+      ...options,
+      augment: this.#tune !== 'head' && (options.augment ?? reader.inputs?.augments ?? false),
+    };
+    // It refuses a length that the model cannot take.
+    state.description.sampleSize?.(options);
+    reader.inputs?.beginRun?.();
+  }
+
+  /** `groups` are the data for training, and any for validation. */
+  async prepareFit(groups: unknown[], job: Job, undos: Undo[]): Promise<Prepared> {
+    const { session, description } = this.#state;
+    const { validation, memoryLimit } = this.#options;
+    const survey = await this.#survey(groups[0], job);
+    const examples = await description.reader.read(groups, { ...this.#reading(job), ...survey });
+    const [{ targets, longest }] = examples;
+    const { objective, loss, weighing } = this.#choose(survey, targets);
+    // Thawing widens bfloat16 for good, so a run that cannot fit is refused before it.
+    if (memoryLimit && longest) {
+      const known = { length: longest, mustFit: true };
+      await session.calls.inTurn(job, () => this.#estimate(survey, targets.length, job, known));
+    }
+
+    const { sets, ids, defaults } = await this.#load(examples, job);
+    const marks = examples.map(({ targets, weights }) => targets.map((target, index) => [target, weights?.[index]]));
+    const identity = ids[0].length > 0 && survey.identity?.(ids, marks);
+    const run = await this.#begin(survey, objective, loss, job, undos);
+    for (const [index, set] of sets.entries()) {
+      await set.upload(targetColumns(examples[index], objective, survey.labels, this.#loss), job.signal);
+    }
+    return {
+      ...run,
+      ...weighing,
+      samples: sets[0],
+      validation: sets[1] ?? validation,
+      dataId: identity ? await session.engine.call('checksum', [orderedJson(identity)]) : undefined,
+      defaults: this.#options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
+    };
+  }
+
+  async prepareStream(job: Job, undos: Undo[]): Promise<Prepared> {
+    const { description, head } = this.#state;
+    const { inputs } = description.reader;
+    const { trainSamples = Infinity, maxSteps, augment } = this.#options;
+    const survey = await this.#survey(undefined, job);
+    const { objective, loss, weighing } = this.#choose(survey, []);
+    const samples = job.newSamples();
+    let defaults: Training;
+    if (this.#tune === 'head' && head && inputs) {
+      const { rows } = await head.features(new Inputs(inputs, [inputs.probe as Titled]), job);
+      defaults = headDefaults(rows, trainSamples);
+    } else {
+      await inputs?.append(samples, [], job, augment === true);
+      defaults = description.defaults(trainSamples, this.#facts);
+    }
+    if (trainSamples === Infinity || maxSteps !== undefined) delete defaults.epochs;
+    if (trainSamples === Infinity && maxSteps === undefined) delete defaults.schedule;
+
+    const run = await this.#begin(survey, objective, loss, job, undos);
+    return { ...run, ...weighing, samples, dataId: survey.identity && orderedJson(survey.identity()), defaults };
+  }
+
+  /** One sample of a stream. */
+  copy(given: unknown): Stage {
+    const { description, head } = this.#state;
+    const data = description.reader.takeOne(given, this.#options);
+    return async (job) => {
+      const reading = { ...this.#reading(job), options: { ...this.#options, onProgress: undefined } };
+      const [examples] = await description.reader.read([data], reading);
+      const columns = targetColumns(examples, description.objective(reading.settings), reading.labels, this.#loss);
+      if (this.#tune === 'head' && head) {
+        return { columns: [featuresColumn((await head.features(examples.inputs, job)).rows), ...columns] };
+      }
+      this.#refuseFeatures(examples.inputs);
+      return { samples: (await examples.inputs.load(job, this.#options.augment === true)).samples, columns };
+    };
+  }
+
+  /** The caller has the turn. */
+  async estimateMemory(job: Job): Promise<MemoryInfo> {
+    return this.#estimate(await this.#survey(undefined, job), this.#options.samples, job);
+  }
+
+  get #facts(): RunFacts {
+    return { tune: this.#tune, options: this.#options, featureWidth: this.#state.head?.featureWidth ?? 0 };
+  }
+
+  #reading(job: Job): Reading<object> {
+    const state = this.#state;
+    return { caller: this.#caller, job, options: this.#options, settings: state.settings, labels: labelsOf(state) };
+  }
+
+  async #survey(data: unknown, job: Job): Promise<Survey<object>> {
+    const { description, head } = this.#state;
+    const reading = this.#reading(job);
+    return (await description.reader.survey?.(data, reading, head)) ?? reading;
+  }
+
+  /** Checks the options that depend on the objective, before any long work. */
+  #choose({ settings, labels }: Survey<object>, targets: unknown[]) {
+    const objective = this.#state.description.objective(settings);
+    const { loss: given = objective.losses[0], classWeight } = this.#options;
+    const loss = oneOf(...objective.losses)(given, `loss of fit, for ${objective.title},`);
+    if (classWeight === undefined || this.#caller === 'estimateMemory') return { objective, loss };
+    const weights = objective.classWeights?.(classWeight, targets, labels);
+    if (!weights) throw invalid(`classWeight is for classification, and this task is ${objective.title}.`);
+    return { objective, loss, weighing: { classWeight: { column: LABEL_COLUMN, weights }, perWeight: true } };
+  }
+
+  /** Puts each group's inputs, or their features, into a set of samples. */
+  async #load(examples: Examples<unknown>[], job: Job) {
+    const { session, description, head, features } = this.#state;
+    const groups = examples.map(({ inputs }) => inputs);
+    const total = groups.reduce((sum, { list }) => sum + list.length, 0);
+    const { onProgress, augment } = this.#options;
+    const sets: SampleSet[] = [];
+    if (this.#tune === 'head' && head) {
+      const computed = await features.featuresOf(session, head, groups, job, tallyFor('features', total, onProgress));
+      for (const { rows } of computed) sets.push(await job.upload([featuresColumn(rows)]));
+      return { sets, ids: computed.map(({ ids }) => ids), defaults: headDefaults(computed[0].rows) };
+    }
+
+    for (const inputs of groups) this.#refuseFeatures(inputs);
+    const tally = tallyFor(groups[0].reader.phase, total, onProgress);
+    const ids: string[][] = [];
+    for (const inputs of groups) {
+      const loaded = await inputs.load(job, augment === true, tally, true);
+      sets.push(loaded.samples);
+      ids.push(loaded.ids);
+    }
+    return { sets, ids, defaults: description.defaults(groups[0].list.length, this.#facts) };
+  }
+
+  #refuseFeatures({ givenFeatures: [bare] }: Inputs): void {
+    if (bare) throw invalid(`tune: "${this.#tune}" needs ${bare.title}.input. Features alone can train only the head.`);
+  }
+
+  /** Changes the task for good, unless `undos` are run. */
+  #begin(survey: Survey<object>, objective: Objective, loss: Loss, job: Job, undos: Undo[]) {
+    const { calls, network } = this.#state.session;
+    return calls.inTurn(job, async () => {
+      await network.setRates(await this.#adapt(survey, undos));
+      this.#loss = lossOf(this.#state, objective, this.#tune === 'head', loss);
+      // Stored checkpoints know a run that has a head by the graph of its loss, and not by the definition.
+      return { ...prepareLoss(network, this.#loss), ...(this.#state.head && { definition: undefined }) };
+    });
+  }
+
+  /** Fits the head to the labels and adds any adapter. Gives the rates of what is to be tuned. */
+  async #adapt({ settings, labels, body }: Survey<object>, undos: Undo[]): Promise<Map<string, number>> {
+    const state = this.#state;
+    const { session, description, head, settings: before } = state;
+    const tune = this.#tune;
+    if (head) undos.push(await head.grow(labels, body));
+    state.settings = settings;
+    undos.push(() => void (state.settings = before));
+    if (tune === undefined) return session.network.rates;
+
+    let tuned = tune === 'all' ? session.network.learnable : [];
+    if (tune === 'lora') tuned = await attachAdapter(state, this.#options.lora, undos);
+    const rates = new Map(tuned.map((name) => [name, 1]));
+    const headRate = tune === 'head' ? 1 : (description.headRate?.(this.#facts) ?? 1);
+    for (const name of head?.weights ?? []) rates.set(name, headRate);
+    return rates;
+  }
+
+  /** Adds the head and the adapter that the run would, and takes them away again. */
+  #estimate(survey: Survey<object>, samples: number | undefined, job: Job, known: Partial<Outline> = {}) {
+    const state = this.#state;
+    const { session, description, head } = state;
+    const isHeadOnly = this.#tune === 'head';
+    const { objective, loss } = this.#choose(survey, []);
+    return tryOut(session, async (undos) => {
+      const trainable = [...(await this.#adapt(survey, undos)).keys()];
+      const { graph, hasAccuracy } = prepareLoss(session.network, lossOf(state, objective, isHeadOnly, loss));
+      const outline: Outline = { graph, hasAccuracy, trainable, ...description.sampleSize?.(this.#options), ...known };
+      if (isHeadOnly && head) {
+        const batchSize = description.reader.inputs?.batchSize ?? 1;
+        outline.features = { graph: session.network.program(head.bodyGraph()), batchSize };
+        outline.sampleBytes = undefined;
+      } else {
+        outline.defaults = description.defaults(samples ?? 1, this.#facts);
+      }
+      return estimate(session.engine, job, { ...this.#options, samples }, outline);
+    });
+  }
+}

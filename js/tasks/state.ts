@@ -1,0 +1,33 @@
+import type { Files } from '../formats/model-file.js';
+import type { Repository } from '../hub/repository.js';
+import type { Session } from '../model/session.js';
+import type { Description } from './description.js';
+import type { FeatureCache } from './features.js';
+import type { Head } from './head.js';
+
+/** All that one task holds. */
+export interface TaskState<Own extends Description = Description> {
+  readonly type: string;
+  readonly session: Session;
+  readonly description: Own;
+  /** As the last `fit` left them. */
+  settings: Own['settings'];
+  readonly head?: Head;
+  readonly features: FeatureCache;
+  readonly base?: Base;
+  /** What travels with the weights, such as a tokenizer's files. */
+  readonly files: Files;
+}
+
+/** Where a task's weights came from, and a hash of each as it was then. */
+export interface Base {
+  source: string;
+  revision?: string;
+  hashes: Record<string, string>;
+  /** Its config.json and the like, for `exportPretrained`. */
+  configs: Repository['configs'];
+}
+
+export function labelsOf({ head }: TaskState): string[] {
+  return head?.settings.labels ?? [];
+}

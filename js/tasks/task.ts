@@ -1,0 +1,203 @@
+// The driver: the life of every task, from its first `fit` to its saved file.
+
+import { decodeText } from '../base/bytes.js';
+import { invalid } from '../base/errors.js';
+import { anything, boolean, count, fraction, oneOf, readOptions, signal, type Rule } from '../base/options.js';
+import { onProgress, type Progress } from '../base/progress.js';
+import { Slices } from '../formats/csv/slices.js';
+import { loraOptions } from '../graph/lora.js';
+import { activate } from '../graph/settings.js';
+import { ESTIMATE_RULES } from '../model/estimate.js';
+import { DEFAULT_BATCH_SIZE, TRAINING_RULES } from '../model/fit-options.js';
+import type { EstimateOptions, StreamOptions } from '../model/fit-types.js';
+import type { Job } from '../model/job.js';
+import { Model } from '../model/model.js';
+import { streamRules } from '../model/streams/options.js';
+import { StreamTrainer } from '../model/streams/stream-trainer.js';
+import type { FitResult, MemoryInfo } from '../protocol/reports.js';
+import { encodeTask } from './base.js';
+import type { CallSettings, Description, Reading } from './description.js';
+import { featuresColumn } from './features.js';
+import { tallyFor, type Inputs } from './inputs.js';
+import type { Decoder } from './objectives.js';
+import { TaskRun, type RunOptions } from './run.js';
+import { lossOf, targetColumns } from './samples.js';
+import { labelsOf, type TaskState } from './state.js';
+import { fitOrUndo } from './undo.js';
+
+/** What one kind of task takes and gives. */
+export interface TaskTypes {
+  data: unknown;
+  sample: unknown;
+  fitOptions: unknown;
+  /** What a stream or an estimate is told in place of data. */
+  dataOptions: unknown;
+  evaluateOptions: unknown;
+  scores: unknown;
+}
+
+export interface TaskEvaluateOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => unknown;
+}
+
+export interface TaskPredictOptions {
+  /** How many labels to give. By default all. */
+  topK?: number;
+  signal?: AbortSignal;
+}
+
+export interface TaskSaveOptions {
+  /** `'reference'` leaves out the weights that are still the pretrained ones, and `load` fetches those. */
+  base?: 'include' | 'reference';
+  signal?: AbortSignal;
+}
+
+/** Anything but a share is for the task's reader to check. */
+const validation: Rule<unknown> = (value, name) => (typeof value === 'number' ? fraction(value, name) : value);
+
+function fitRulesOf({ tunes, reader }: Description) {
+  return {
+    ...(tunes.length > 0 && { tune: oneOf(...tunes) }),
+    ...(tunes.includes('lora') && { lora: loraOptions }),
+    ...(reader.inputs?.augments && { augment: boolean }),
+    ...TRAINING_RULES,
+    validation,
+    loss: anything,
+    ...reader.rules.fit,
+  };
+}
+
+export abstract class Task<Types extends TaskTypes> {
+  /** The network itself. It takes what the task makes of an input, and gives what the task makes an answer of. */
+  readonly model: Model;
+  /** @internal */
+  protected readonly state: TaskState;
+
+  protected constructor(state: object) {
+    this.state = state as TaskState;
+    this.model = new Model(this.state.session);
+  }
+
+  /** Trains from the current weights. It may bring new labels, and known ones keep their places. */
+  async fit(data: Types['data'], options?: Types['fitOptions']): Promise<FitResult> {
+    const { session, description } = this.state;
+    const { reader } = description;
+    const settings = readOptions(options, fitRulesOf(description), 'fit') as RunOptions;
+    const run = new TaskRun(this.state, 'fit', settings);
+    const groups = [reader.take(data, reader.title)];
+    if (typeof (settings.validation ?? 0) !== 'number') groups.push(reader.take(settings.validation, 'validation'));
+    return fitOrUndo(session, settings, (job, undos) => run.prepareFit(groups, job, undos));
+  }
+
+  /** Like `fit`, for samples that are still to come. */
+  fitStream(options?: StreamOptions<Types['fitOptions']> & Types['dataOptions']): StreamTrainer<Types['sample']> {
+    const { session, description } = this.state;
+    const rules = { ...streamRules(fitRulesOf(description)), ...description.reader.rules.stream };
+    const settings = readOptions(options, rules, 'fitStream') as RunOptions;
+    const run = new TaskRun(this.state, 'fitStream', settings);
+    return new StreamTrainer(session, settings, {
+      fit: (feed) =>
+        fitOrUndo(session, settings, async (job, undos) => ({
+          ...(await run.prepareStream(job, undos)),
+          stream: feed.connect(job, settings),
+        })),
+      copy: (sample) => run.copy(sample),
+      encode: () => this.save(),
+    });
+  }
+
+  /** What `model.memory()` would give after `fit` with these options, on samples of the greatest length. */
+  async estimateMemory(options?: EstimateOptions<Types['fitOptions']> & Types['dataOptions']): Promise<MemoryInfo> {
+    const { session, description } = this.state;
+    const rules = { ...fitRulesOf(description), ...ESTIMATE_RULES, ...description.reader.rules.stream };
+    const settings = readOptions(options, rules, 'estimateMemory') as RunOptions;
+    const run = new TaskRun(this.state, 'estimateMemory', settings);
+    return session.calls.change('estimateMemory', settings.signal, (job) => run.estimateMemory(job));
+  }
+
+  async evaluate(data: Types['data'], options?: Types['evaluateOptions']): Promise<Types['scores']> {
+    const { state } = this;
+    const { session, description, head } = state;
+    const { reader } = description;
+    const given: CallSettings = readOptions(options, { signal, onProgress, ...reader.rules.evaluate }, 'evaluate');
+    const taken = reader.take(data, reader.title);
+    return session.calls.read(given.signal, async (job) => {
+      const reading = this.#reading('evaluate', job, given);
+      const [examples] = await reader.read([taken], reading);
+      const { inputs } = examples;
+      // Examples may bring features in place of their inputs.
+      const isByFeatures = head !== undefined && description.tunes.includes('head');
+      const tally = tallyFor(isByFeatures ? 'features' : inputs.reader.phase, inputs.list.length, given.onProgress);
+      const samples = isByFeatures
+        ? await job.upload([featuresColumn((await head.features(inputs, job, tally)).rows)])
+        : (await inputs.load(job, false, tally)).samples;
+
+      const objective = description.objective(reading.settings);
+      const loss = lossOf(state, objective, isByFeatures);
+      await samples.upload(targetColumns(examples, objective, reading.labels, loss), job.signal);
+      const { batchSize = isByFeatures ? DEFAULT_BATCH_SIZE : inputs.reader.batchSize } = given;
+      const request = {
+        graph: session.network.program(loss.graph),
+        samples: samples.id,
+        batchSize,
+        perWeight: loss.perWeight,
+      };
+      const metrics = await session.engine.call('evaluate', [request], { signal: job.signal });
+      return objective.scores?.(metrics) ?? metrics;
+    });
+  }
+
+  /** One file with the weights, any adapter, the labels, and the preprocessing or tokenizer. */
+  async save(options?: TaskSaveOptions): Promise<Uint8Array<ArrayBuffer>> {
+    const given = readOptions(options, { base: oneOf('include', 'reference'), signal }, 'save');
+    return this.state.session.calls.read(given.signal, (job) =>
+      encodeTask(this.state, given.base === 'reference', job),
+    );
+  }
+
+  dispose(): Promise<void> {
+    return this.model.dispose();
+  }
+
+  /** The metadata of an ONNX file. @internal */
+  describeForExport(): Record<string, string> {
+    const { type, description, settings, files } = this.state;
+    if (!description.preprocessing) return {};
+    const { labels } = this as { labels?: string[] };
+    return {
+      task: type,
+      labels: JSON.stringify(labels),
+      preprocessing: JSON.stringify(description.preprocessing(settings)),
+      ...Object.fromEntries([...files].map(([name, bytes]) => [name, decodeText(bytes)])),
+    };
+  }
+
+  /** The work of a task's `predict`. @internal */
+  protected async answer(inputsOf: (job: Job) => Inputs | Promise<Inputs>, options: TaskPredictOptions) {
+    const { session, description } = this.state;
+    return session.calls.read(options.signal, async (job) => {
+      const reading = this.#reading('predict', job, {});
+      const { activation, decode } = description.objective(reading.settings).head as Decoder;
+      const { graph } = session.network;
+      const activated = graph.derive(graph.inputs, [{ tensor: activate(graph.outputs[0].tensor, activation) }]);
+      const { rows } = await (await inputsOf(job)).run(session, activated, job);
+      const answers: unknown[] = [];
+      await new Slices(job.signal).each(rows, reading.labels.length, (row) =>
+        answers.push(decode(row, reading.labels, options.topK)),
+      );
+      return answers;
+    });
+  }
+
+  #reading(caller: string, job: Job, options: CallSettings): Reading<object> {
+    const { type, head, settings } = this.state;
+    const labels = labelsOf(this.state);
+    if (head && labels.length === 0) throw invalid(`The ${type} has no labels yet. Call fit before ${caller}.`);
+    return { caller, job, options, settings, labels };
+  }
+}
+
+export function readPredictOptions(given: unknown): TaskPredictOptions {
+  return readOptions(given, { topK: count, signal }, 'predict');
+}

@@ -1,0 +1,81 @@
+// The reader of a language model's texts and conversations.
+
+import { invalid } from '../../base/errors.js';
+import { count } from '../../base/options.js';
+import { inputsOf } from '../../graph/spec.js';
+import { readInputs } from '../../model/data/dataset.js';
+import { TRAINING_RULES } from '../../model/fit-options.js';
+import type { Session } from '../../model/session.js';
+import type { CallSettings, Reader } from '../description.js';
+import { Inputs, type InputReader } from '../inputs.js';
+import type { LanguageSettings } from './completion.js';
+import { readCorpus, readPassage, windowsOf, type Passage, type Windows } from './corpus.js';
+import type { Tokenizer } from './tokenizer.js';
+
+const TEXT_LENGTH = 128;
+const CHAT_LENGTH = 512;
+export const WINDOWS_PER_BATCH = 2;
+
+/** Passages, and what errors call them together. */
+interface Passages {
+  name: string;
+  passages: Passage[];
+}
+
+/** How many tokens a sample of text and one of a conversation may have. */
+export function windowLengths({ contextLength }: LanguageSettings, options: CallSettings) {
+  const chosen = options.sequenceLength as number | undefined;
+  if (chosen !== undefined && chosen > contextLength) {
+    throw invalid(`sequenceLength is ${chosen}, but the model sees at most ${contextLength} tokens.`);
+  }
+  return {
+    textLength: chosen ?? Math.min(TEXT_LENGTH, contextLength),
+    chatLength: chosen ?? Math.min(CHAT_LENGTH, contextLength),
+  };
+}
+
+export function corpusReader<Settings>(
+  session: Session,
+  tokenizer: Tokenizer,
+  language: LanguageSettings,
+): Reader<Settings, Passages, Int32Array> {
+  const windowReader: InputReader<Int32Array, Int32Array> = {
+    chunkSize: Infinity,
+    batchSize: WINDOWS_PER_BATCH,
+    read: (windows) => Promise.resolve(windows),
+    async append(samples, windows, { signal }) {
+      await samples.upload(readInputs(windows, inputsOf(session.network.graph.spec)).columns, signal);
+    },
+  };
+
+  return {
+    title: 'data',
+    rules: {
+      fit: { sequenceLength: count },
+      evaluate: { sequenceLength: count, batchSize: count, onWarning: TRAINING_RULES.onWarning },
+    },
+    take: (given, name) => ({ name, passages: readCorpus(given, name) }),
+    takeOne: (given) => ({ name: 'sample', passages: [readPassage(given, 'sample')] }),
+
+    async read(corpora, { caller, options, job }) {
+      const lengths = windowLengths(language, options);
+      const windowing = { ...lengths, endId: language.endIds[0], signal: job.signal, onProgress: options.onProgress };
+      const all: Windows[] = [];
+      for (const { name, passages } of corpora) all.push(await windowsOf(passages, name, tokenizer, windowing));
+
+      const [first, ...more] = all.flatMap(({ truncated }) => truncated);
+      if (first !== undefined) {
+        const which = more.length > 0 ? `${first} and ${more.length} more were` : `${first} was`;
+        const message = `${which} truncated to ${lengths.chatLength} tokens. Raise sequenceLength, or split long conversations.`;
+        session.warnings.warn(invalid(message), options.onWarning);
+      }
+      if (caller === 'fitStream' && all[0].x.length > 1) {
+        throw invalid(`The sample has over ${lengths.textLength} tokens. Split it, or raise sequenceLength.`);
+      }
+      return all.map(({ x, y }) => {
+        const longest = x.reduce((most, { length }) => Math.max(most, length), 1);
+        return { inputs: new Inputs(windowReader, x), targets: y, longest };
+      });
+    },
+  };
+}
