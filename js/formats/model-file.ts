@@ -41,10 +41,8 @@ export async function readFiles({ source, tensors }: Safetensors): Promise<Files
   const files: Files = new Map();
   for (const [name, { offset, byteLength }] of tensors) {
     if (!name.startsWith(FILE_PREFIX)) continue;
-    files.set(
-      fileName(name.slice(FILE_PREFIX.length), 'The name of a file in it'),
-      await source.read(offset, byteLength),
-    );
+    const file = fileName(name.slice(FILE_PREFIX.length), 'The name of a file in it');
+files.set(file, await source.read(offset, byteLength));
   }
   return files;
 }

@@ -35,7 +35,8 @@ const EXPONENTS = { float32: 0x7f80, bfloat16: 0x7f80, float16: 0x7c00 };
 
 function isAllFinite({ buffer, byteOffset, length }: Uint8Array, dtype: StoredWeight['dtype']): boolean {
   const halves = new Uint16Array(buffer, byteOffset, length / 2);
-  const [stride, exponent] = [bytesPerValue(dtype) / 2, EXPONENTS[dtype]];
+  const stride = bytesPerValue(dtype) / 2;
+  const exponent = EXPONENTS[dtype];
   for (let at = stride - 1; at < halves.length; at += stride) if ((halves[at] & exponent) === exponent) return false;
   return true;
 }

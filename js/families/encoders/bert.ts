@@ -8,8 +8,8 @@ import type { EncoderFamily } from './family.js';
 const ATTENTION = ['self.query', 'self.key', 'self.value', 'output.dense'];
 
 export const bert: EncoderFamily = {
-  type: 'bert',
   title: 'BERT and MiniLM',
+  matches: (config) => config.model_type === 'bert',
   loraTargets: ['query', 'value'],
 
   encode(ids, mask, config) {
@@ -19,7 +19,8 @@ export const bert: EncoderFamily = {
     const rate = config.rate('hidden_dropout_prob', 0.1);
     const encoder = new EncoderLayers(bertSizes(config, 0.1));
 
-    const [inputDim, maxLength] = [config.size('vocab_size', 30522), config.size('max_position_embeddings', 512)];
+    const inputDim = config.size('vocab_size', 30522);
+    const maxLength = config.size('max_position_embeddings', 512);
     const shape = [config.size('type_vocab_size', 2), width];
     const segments = ops.weight({ name: 'bert.embeddings.token_type_embeddings.weight', shape });
     let x = layers.embedding({ name: 'bert.embeddings.word_embeddings', inputDim, outputDim: width })(ids);

@@ -8,8 +8,8 @@ import type { EncoderFamily } from './family.js';
 const ATTENTION = ['q_lin', 'k_lin', 'v_lin', 'out_lin'];
 
 export const distilBert: EncoderFamily = {
-  type: 'distilbert',
   title: 'DistilBERT',
+  matches: (config) => config.model_type === 'distilbert',
   loraTargets: ['q_lin', 'v_lin'],
 
   encode(ids, mask, config) {
@@ -24,7 +24,8 @@ export const distilBert: EncoderFamily = {
       attentionDropout: config.rate('attention_dropout', 0.1),
     });
 
-    const [inputDim, maxLength] = [config.size('vocab_size', 30522), config.size('max_position_embeddings', 512)];
+    const inputDim = config.size('vocab_size', 30522);
+    const maxLength = config.size('max_position_embeddings', 512);
     let x = layers.embedding({ name: 'distilbert.embeddings.word_embeddings', inputDim, outputDim: width })(ids);
     x = layers.positionEmbedding({ name: 'distilbert.embeddings.position_embeddings', maxLength })(x);
     x = dropSome(encoder.norm(x, 'distilbert.embeddings.LayerNorm'), rate);

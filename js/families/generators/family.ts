@@ -3,14 +3,10 @@ import { tiedDense } from '../../graph/layers/transformer.js';
 import { dense } from '../../graph/layers/weighted.js';
 import type { Tensor } from '../../graph/tensor.js';
 import type { ModelConfig } from '../config.js';
-import type { AdaptableFamily } from '../family.js';
+import type { Family } from '../family.js';
 
 /** A kind of pretrained language model. Its layers have the names of Transformers' modules. */
-export interface GeneratorFamily extends AdaptableFamily {
-  /** `model_type` in config.json. */
-  type: string;
-  /** For the error that lists what can be loaded. */
-  title: string;
+export interface GeneratorFamily extends Family {
   /** How many tokens the model can see at once. */
   contextLength(config: ModelConfig): number;
   /** From ids of open length to the logits of each next token. */

@@ -17,15 +17,17 @@ function project(x: Tensor, name: string, units: number): Tensor {
 }
 
 export const gpt2: GeneratorFamily = {
-  type: 'gpt2',
   title: 'GPT-2',
+  matches: (config) => config.model_type === 'gpt2',
   loraTargets: ['c_attn', 'c_proj', 'c_fc'],
   contextLength: (config) => config.size('n_positions', 1024),
 
   logits(ids, config) {
     config.expect('add_cross_attention', false);
-    const [words, width] = [config.size('vocab_size', 50257), config.size('n_embd', 768)];
-    const [inner, heads] = [config.size('n_inner', 4 * width), config.size('n_head', 12)];
+    const words = config.size('vocab_size', 50257);
+    const width = config.size('n_embd', 768);
+    const inner = config.size('n_inner', 4 * width);
+    const heads = config.size('n_head', 12);
     const activation = config.activation('activation_function', 'gelu_new');
     const epsilon = config.epsilon('layer_norm_epsilon', 1e-5);
     const norm = (x: Tensor, name: string): Tensor => layers.layerNorm({ name, epsilon })(x);

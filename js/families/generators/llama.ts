@@ -30,15 +30,17 @@ function readRotary({ fields: config }: ModelConfig): { rotaryTheta: number; rot
 }
 
 export const llama: GeneratorFamily = {
-  type: 'llama',
   title: 'Llama, which includes SmolLM2',
+  matches: (config) => config.model_type === 'llama',
   loraTargets: ['q_proj', 'v_proj'],
   contextLength: (config) => config.size('max_position_embeddings', 2048),
 
   logits(ids, config) {
     config.expect('hidden_act', 'silu');
-    const [words, width] = [config.size('vocab_size', 32000), config.size('hidden_size', 4096)];
-    const [inner, numHeads] = [config.size('intermediate_size', 11008), config.size('num_attention_heads', 32)];
+    const words = config.size('vocab_size', 32000);
+    const width = config.size('hidden_size', 4096);
+    const inner = config.size('intermediate_size', 11008);
+    const numHeads = config.size('num_attention_heads', 32);
     const headSize = config.size('head_dim', width / numHeads);
     const epsilon = config.epsilon('rms_norm_eps', 1e-6);
     const attention = {

@@ -1,15 +1,10 @@
 import type { PretrainedWeights } from '../../formats/pretrained-weights.js';
 import type { Tensor } from '../../graph/tensor.js';
-import type { AdaptableFamily } from '../family.js';
+import type { Config, Family } from '../family.js';
 import type { Preprocessing } from './preprocessing.js';
 
-export type Config = Record<string, unknown>;
-
 /** A kind of pretrained image model. Its layers have the names of the hub's tensors. */
-export interface ImageFamily extends AdaptableFamily {
-  /** For the error that lists what can be loaded. */
-  title: string;
-  matches(config: Config): boolean;
+export interface ImageFamily extends Family {
   preprocessing(config: Config, readJson: (file: string) => Promise<Config>): Promise<Omit<Preprocessing, 'keepEdges'>>;
   /** The name of the dense layer after the features. */
   head: string;

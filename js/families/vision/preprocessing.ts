@@ -15,7 +15,8 @@ export interface Preprocessing {
 
 export function readPreprocessing(given: unknown): Preprocessing {
   const fields = record(given, 'The preprocessing');
-  const [mean, std] = [arrayOf(finite)(fields.mean, 'mean'), arrayOf(positive)(fields.std, 'std')];
+  const mean = arrayOf(finite)(fields.mean, 'mean');
+  const std = arrayOf(positive)(fields.std, 'std');
   if (mean.length !== 3 || std.length !== 3) throw invalid('mean and std must have a number for each of 3 channels.');
   const size = integerFrom(1, WT_MAX_IMAGE_SIDE)(fields.size, 'The size of the input');
   return {

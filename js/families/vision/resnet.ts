@@ -14,19 +14,13 @@ const BLOCKS = new Map([
   ['resnet152', [3, 8, 36, 3]],
 ]);
 
-function block(
-  timm: TimmLayers,
-  x: Tensor,
-  name: string,
-  stride: number,
-  isBottleneck: boolean,
-  projects: boolean,
-): Tensor {
+function block(timm: TimmLayers, x: Tensor, name: string, stride: number, isBottleneck: boolean): Tensor {
   const strides = isBottleneck ? [1, stride, 1] : [stride, 1];
   const branch = strides.reduce((y, each, index) => {
     const activation = index < strides.length - 1 ? 'relu' : 'linear';
     return timm.convNorm(y, `${name}.conv${index + 1}`, `${name}.bn${index + 1}`, { stride: each, activation });
   }, x);
+  const projects = stride > 1 || (isBottleneck && name === 'layer1.0');
   const shortcut = projects ? timm.convNorm(x, `${name}.downsample.0`, `${name}.downsample.1`, { stride }) : x;
   return ops.relu(ops.add(branch, shortcut));
 }
@@ -46,8 +40,7 @@ export const resnet: ImageFamily = {
     BLOCKS.get(architecture as string)?.forEach((blocks, stage) => {
       for (let index = 0; index < blocks; index++) {
         const stride = index === 0 && stage > 0 ? 2 : 1;
-        const projects = index === 0 && (stage > 0 || isBottleneck);
-        x = block(timm, x, `layer${stage + 1}.${index}`, stride, isBottleneck, projects);
+        x = block(timm, x, `layer${stage + 1}.${index}`, stride, isBottleneck);
       }
     });
     return layers.globalAveragePool2d()(x);

@@ -5,7 +5,8 @@ import type { PretrainedWeights } from '../../formats/pretrained-weights.js';
 import * as layers from '../../graph/layers/index.js';
 import type { Activation } from '../../graph/settings.js';
 import type { Tensor } from '../../graph/tensor.js';
-import type { Config, ImageFamily } from './family.js';
+import type { Config } from '../family.js';
+import type { ImageFamily } from './family.js';
 
 export function timmPreprocessing(config: Config): ReturnType<ImageFamily['preprocessing']> {
   const settings = record(config.pretrained_cfg, 'pretrained_cfg');
@@ -36,16 +37,8 @@ export class TimmLayers {
     const [filters, , kernelSize] = this.weights.find(`${name}.weight`).shape;
     const groups = depthwise ? filters : undefined;
     const useBias = this.weights.has(`${name}.bias`);
-    return layers.conv2d({
-      name,
-      filters,
-      kernelSize,
-      strides: stride,
-      padding: kernelSize >> 1,
-      groups,
-      useBias,
-      activation,
-    })(x);
+    const padding = kernelSize >> 1;
+    return layers.conv2d({ name, filters, kernelSize, strides: stride, padding, groups, useBias, activation })(x);
   }
 
   convNorm(x: Tensor, conv: string, norm: string, { activation = 'linear', ...options }: ConvOptions = {}): Tensor {

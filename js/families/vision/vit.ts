@@ -34,13 +34,15 @@ export const vit: ImageFamily = {
       given.do_normalize === false || !Array.isArray(value)
         ? Array<number>(3).fill(given.do_normalize === false ? unchanged : Number(value ?? 0.5))
         : (value as number[]);
-    const [mean, std] = [perChannel(given.image_mean, 0), perChannel(given.image_std, 1)];
+    const mean = perChannel(given.image_mean, 0);
+    const std = perChannel(given.image_std, 1);
     return { size, resizeTo: size, stretch: true, bicubic: given.resample === PILLOW_BICUBIC, mean, std };
   },
 
   features(image, fields) {
     const config = new ModelConfig(fields);
-    const [width, patch] = [config.size('hidden_size', 768), config.size('patch_size', 16)];
+    const width = config.size('hidden_size', 768);
+    const patch = config.size('patch_size', 16);
     const patches = Math.floor(config.size('image_size', 224) / patch) ** 2;
     const rate = config.rate('hidden_dropout_prob', 0);
     const encoder = new EncoderLayers(bertSizes(config, 0));

@@ -44,12 +44,11 @@ function findHeader(sample: Line[]): Line {
   const isWide = (line: Line): boolean => filled(line) + Number(line.cells[0] === '') > fullest / 2;
   const variety = ({ cells }: Line): number => new Set(cells.filter(Boolean)).size;
 
-  let at = Math.max(
-    0,
-    sample.findIndex((line) => (isWide(line) || filled(line) > 1) && !isNote(line)),
-  );
+  const first = sample.findIndex((line) => (isWide(line) || filled(line) > 1) && !isNote(line));
+let at = Math.max(first, 0);
   for (; at + 2 < sample.length; at++) {
-    const [line, next] = [sample[at], sample[at + 1]];
+    const line = sample[at];
+    const next = sample[at + 1];
     const isApart = next.number > line.number + 1;
     if (!isWide(line) && (isApart || !isWide(next) || isNote(line))) continue;
     const places = figurePlaces(next, sample.slice(at + 2));

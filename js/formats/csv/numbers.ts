@@ -36,7 +36,8 @@ export function readAmount(cell: string): Amount | undefined {
 
   const [, outerSign, currency, innerSign, digits, lateSign, unit = ''] = parts;
   const signs = (isBracketed ? '-' : '') + outerSign + innerSign + lateSign;
-  const [point, comma] = [valueOf(digits, '.'), valueOf(digits, ',')];
+  const point = valueOf(digits, '.');
+  const comma = valueOf(digits, ',');
   if (signs.length > 1 || (point ?? comma) === undefined) return undefined;
   const sign = signs === '-' ? -1 : 1;
   return { '.': point && sign * point, ',': comma && sign * comma, unit: currency + unit };

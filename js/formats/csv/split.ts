@@ -56,7 +56,9 @@ export async function splitLines(
   report: (piecesDone: number) => void,
 ): Promise<Line[]> {
   const lines: Line[] = [];
-  let [text, leftOver, rowsBefore] = ['', 0, 0];
+  let text = '';
+  let leftOver = 0;
+  let rowsBefore = 0;
   for (const [index, piece] of pieces.entries()) {
     text += piece;
     const isLast = index === pieces.length - 1;
@@ -76,7 +78,8 @@ export async function splitLines(
       const line = { number: ++rowsBefore, cells: raw.map(tidy) };
       if (!line.cells.every((cell) => BLANK_OR_RULE.test(cell))) lines.push(line);
     });
-    [text, leftOver] = [rest, rest.length];
+    text = rest;
+leftOver = rest.length;
     report(index + 1);
     await slices.pause();
   }

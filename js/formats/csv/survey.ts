@@ -62,7 +62,8 @@ function place({ row, cell }: Sighting, column: string): string {
 /** Enough to tell few from many, in bounded memory. */
 const MOST_TRACKED = 64;
 
-const [DATES, WORDS] = ['dates', 'words'];
+const DATES = 'dates';
+const WORDS = 'words';
 
 export class Survey {
   readonly marks = new Evidence<DecimalMark>('.', ',');

@@ -1,7 +1,7 @@
 import { ops } from '../../graph/ops.js';
 import { activate, type Activation } from '../../graph/settings.js';
 import type { Owner, Tensor } from '../../graph/tensor.js';
-import { choice } from './forms.js';
+import { choice } from './parsers.js';
 import { along, WIDTH, type Value } from './value.js';
 
 const SELU_ALPHA = 1.67326324;

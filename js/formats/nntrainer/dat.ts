@@ -3,12 +3,12 @@
 import type { ByteSource } from '../../base/bytes.js';
 import { WasmTrainError } from '../../base/errors.js';
 import { volume, type TensorData } from '../../base/shape.js';
-import type { End, Network } from './network.js';
+import type { Port, Network } from './network.js';
 
 type Columns = TensorData | Record<string, TensorData>;
 
 export async function decodeDat(source: ByteSource, { inputs, outputs }: Network): Promise<Record<'x' | 'y', Columns>> {
-  const sizeOf = (ends: End[]): number => ends.reduce((sum, { shape }) => sum + volume(shape), 0);
+  const sizeOf = (ports: Port[]): number => ports.reduce((sum, { shape }) => sum + volume(shape), 0);
   const stride = sizeOf(inputs) + sizeOf(outputs);
   const count = source.size / (4 * stride);
   if (!Number.isInteger(count) || count === 0) {
@@ -20,9 +20,10 @@ export async function decodeDat(source: ByteSource, { inputs, outputs }: Network
   }
   const records = new Float32Array((await source.read(0, source.size)).buffer);
 
-  function columnsOf(ends: End[], start: number): Columns {
-    const columns = ends.map(({ name, shape }, index): [string, TensorData] => {
-      const [first, size] = [start + sizeOf(ends.slice(0, index)), volume(shape)];
+  function columnsOf(ports: Port[], start: number): Columns {
+    const columns = ports.map(({ name, shape }, index): [string, TensorData] => {
+      const first = start + sizeOf(ports.slice(0, index));
+      const size = volume(shape);
       const data = new Float32Array(count * size);
       for (let sample = 0, at = first; sample < count; sample++, at += stride) {
         data.set(records.subarray(at, at + size), sample * size);

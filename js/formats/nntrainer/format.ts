@@ -2,7 +2,7 @@ import { quoteAll, WasmTrainError } from '../../base/errors.js';
 import type { ImportedModel, ModelFormat, SourceFile } from '../model-format.js';
 import { decodeBin, encodeBin, type Bin } from './bin.js';
 import { listLayers, readIni } from './layer-list.js';
-import { buildNetwork, type End, type Network } from './network.js';
+import { buildNetwork, type Port, type Network } from './network.js';
 import { readSettings, type Settings } from './settings.js';
 
 export interface NntrainerModel extends Required<
@@ -26,8 +26,8 @@ async function readBin(ini: SourceFile, settings: Settings, { weights }: Network
   return decodeBin(await file.read(), weights, (cause) => settings.section.error(`${file.name} ${cause}`, 'save_path'));
 }
 
-function byName<T extends End, V>(ends: T[], valueOf: (end: T) => V): Record<string, V> {
-  return Object.fromEntries(ends.map((end) => [end.name, valueOf(end)]));
+function byName<T extends Port, V>(ports: T[], valueOf: (end: T) => V): Record<string, V> {
+  return Object.fromEntries(ports.map((end) => [end.name, valueOf(end)]));
 }
 
 function lossesOf({ outputs }: Network): ImportedModel['training'] {

@@ -1,7 +1,7 @@
 // Splits an INI file into sections of keys. Case does not count, except in paths.
 
 import { describe, WasmTrainError, type ErrorCode } from '../../base/errors.js';
-import type { Form } from './forms.js';
+import type { Parser } from './parsers.js';
 
 interface Entry {
   text: string;
@@ -37,17 +37,17 @@ export class Section {
     return this.#entries.get(key)?.text || undefined;
   }
 
-  get<T>(key: string, form: Form<T>): T | undefined {
+  get<T>(key: string, parser: Parser<T>): T | undefined {
     this.#known.add(key);
     const text = this.#entries.get(key)?.text;
     if (text === undefined) return undefined;
-    const value = form.read(text.replace(/\s/g, '').toLowerCase());
+    const value = parser.read(text.replace(/\s/g, '').toLowerCase());
     if (value !== undefined) return value;
-    throw this.error(`${key} must be ${form.expected}, but it is ${describe(text)}`, key, form.code);
+    throw this.error(`${key} must be ${parser.expected}, but it is ${describe(text)}`, key, parser.code);
   }
 
-  require<T>(key: string, form: Form<T>): T {
-    const value = this.get(key, form);
+  require<T>(key: string, parser: Parser<T>): T {
+    const value = this.get(key, parser);
     if (value === undefined) throw this.error(`it needs the key ${key}`);
     return value;
   }
@@ -88,7 +88,8 @@ export function parseIni(content: string, file: string): Map<string, Section> {
   const sections = new Map<string, Section>();
   let section: Section | undefined;
   for (const { text, line } of linesOf(content)) {
-    const [heading, assignment] = [HEADING.exec(text), ASSIGNMENT.exec(text)];
+    const heading = HEADING.exec(text);
+    const assignment = ASSIGNMENT.exec(text);
     if (heading) {
       section = new Section(heading[1].trim(), file, line);
       if (sections.has(section.name)) throw section.error('an earlier section has the same name. Rename one of them');

@@ -3,8 +3,8 @@
 import { describe } from '../../base/errors.js';
 import type { SourceFile } from '../model-format.js';
 import { readText } from '../text-file.js';
-import { connections, dimensions, flag, type Connection } from './forms.js';
 import { parseIni, type Section } from './ini.js';
+import { connections, dimensions, flag, type Connection } from './parsers.js';
 import { RESERVED_SECTIONS } from './settings.js';
 
 export interface Ini {
@@ -71,7 +71,8 @@ export async function listLayers(ini: Ini): Promise<Linked[]> {
   const names = new Set(layers.map(({ section }) => section.name));
   return layers.map((layer, index) => {
     const { section } = layer;
-    const [named, inputDims] = [section.get('input_layers', connections), section.get('input_shape', dimensions)];
+    const named = section.get('input_layers', connections);
+    const inputDims = section.get('input_shape', dimensions);
     const unknown = named?.find((source) => !names.has(source.layer));
     if (unknown) throw section.error(`input_layers names "${unknown.layer}", which is no layer`, 'input_layers');
     if (named) return { ...layer, sources: named };

@@ -1,4 +1,4 @@
-// Builds the graph of an INI's layers, and finds its ends and its loss.
+// Builds the graph of an INI's layers, and finds its inputs, outputs and loss.
 
 import { quoteAll } from '../../base/errors.js';
 import { volume } from '../../base/shape.js';
@@ -7,31 +7,31 @@ import { ops } from '../../graph/ops.js';
 import { input, type Tensor } from '../../graph/tensor.js';
 import { activated, activationName } from './activations.js';
 import type { StoredWeight } from './bin.js';
-import { choice, flag, type Connection } from './forms.js';
+import { LayerContext } from './context.js';
 import type { Section } from './ini.js';
 import { inGraphOrder, type Linked } from './layer-list.js';
+import { choice, flag, type Connection } from './parsers.js';
 import { PLAIN_LAYERS, reshaped } from './plain-layers.js';
 import type { Settings } from './settings.js';
-import { Site } from './site.js';
 import { arranged, CHANNELS_FIRST, channelsFirst, outerShape, WIDTH, type Value } from './value.js';
 import { WEIGHTED_LAYERS } from './weighted-layers.js';
 
 /** An input or an output. */
-export interface End {
+export interface Port {
   name: string;
   shape: number[];
   tensor: Tensor;
 }
 
-interface Measured extends End {
+interface Output extends Port {
   loss?: Loss;
   lossWeight?: number;
 }
 
 export interface Network {
   /** Both in the order of a record of samples. */
-  inputs: End[];
-  outputs: Measured[];
+  inputs: Port[];
+  outputs: Output[];
   weights: StoredWeight[];
 }
 
@@ -41,9 +41,9 @@ const layerType = choice(...Object.keys(LAYERS));
 /** These give their one value at every index. */
 const isFanOut = (section: Section): boolean => ['multiout', 'output'].includes(section.require('type', layerType));
 
-function buildLayer(site: Site): Value[] {
-  const { section, owner } = site;
-  let values = [LAYERS[section.require('type', layerType)](site)].flat();
+function buildLayer(ctx: LayerContext): Value[] {
+  const { section, owner } = ctx;
+  let values = [LAYERS[section.require('type', layerType)](ctx)].flat();
   const activation = section.get('activation', activationName) ?? 'none';
   if (activation !== 'none') values = values.map((value) => activated(value, activation, owner));
   if (section.get('flatten', flag)) values = values.map((value) => reshaped(value));
@@ -51,7 +51,7 @@ function buildLayer(site: Site): Value[] {
   return values;
 }
 
-function measure(section: Section, value: Value, settings: Settings): Measured {
+function outputOf(section: Section, value: Value, settings: Settings): Output {
   const shape = outerShape(value.dims);
   const end = { name: section.name, shape, tensor: ops.reshape(arranged(value, CHANNELS_FIRST), shape) };
   const loss = value.loss ?? settings.loss;
@@ -62,16 +62,16 @@ function measure(section: Section, value: Value, settings: Settings): Measured {
   return { ...end, loss: 'crossEntropy', lossWeight: volume(value.dims) / value.dims[WIDTH] };
 }
 
-/** [Model] may put the ends in another order than the file's. */
-function inGivenOrder<T extends End>(ends: T[], given: Connection[] | undefined, model: Section, key: string): T[] {
-  if (!given) return ends;
-  const ordered = new Set(given.flatMap(({ layer }) => ends.filter(({ name }) => name === layer)));
-  if (ordered.size === ends.length && given.length === ends.length) return [...ordered];
-  throw model.error(`${key} must name each of ${quoteAll(ends.map(({ name }) => name))} once`, key);
+/** [Model] may put the inputs or outputs in another order than the file's. */
+function inGivenOrder<T extends Port>(ports: T[], given: Connection[] | undefined, model: Section, key: string): T[] {
+  if (!given) return ports;
+  const ordered = new Set(given.flatMap(({ layer }) => ports.filter(({ name }) => name === layer)));
+  if (ordered.size === ports.length && given.length === ports.length) return [...ordered];
+  throw model.error(`${key} must name each of ${quoteAll(ports.map(({ name }) => name))} once`, key);
 }
 
 export function buildNetwork(layers: Linked[], settings: Settings): Network {
-  const inputs = new Map<Linked, End>();
+  const inputs = new Map<Linked, Port>();
   const built = new Map<string, { section: Section; values: Value[] }>();
   const weights: StoredWeight[] = [];
 
@@ -93,9 +93,9 @@ export function buildNetwork(layers: Linked[], settings: Settings): Network {
   for (const layer of inGraphOrder(layers)) {
     const { section, sources, inputDims, isTrainable } = layer;
     const values = inputDims ? [enter(layer, inputDims)] : sources.map((source) => valueAt(source, section));
-    const site = new Site(section, values, isTrainable);
-    built.set(section.name, { section, values: buildLayer(site) });
-    weights.push(...site.weights);
+    const ctx = new LayerContext(section, values, isTrainable);
+    built.set(section.name, { section, values: buildLayer(ctx) });
+    weights.push(...ctx.weights);
   }
 
   const read = new Set(layers.flatMap(({ sources }) => sources.map(({ layer }) => layer)));
@@ -104,7 +104,7 @@ export function buildNetwork(layers: Linked[], settings: Settings): Network {
     .map(({ section }) => {
       const [value, ...others] = built.get(section.name)?.values ?? [];
       if (others.length > 0) throw section.error('it has several outputs, so other layers must read them');
-      return measure(section, value, settings);
+      return outputOf(section, value, settings);
     });
   const declared = layers.flatMap((layer) => inputs.get(layer) ?? []);
   return {

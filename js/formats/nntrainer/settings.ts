@@ -2,9 +2,9 @@
 
 import type { OptimizerOptions, ScheduleOptions } from '../../base/optimizer-options.js';
 import type { ImportedModel } from '../model-format.js';
-import { amount, choice, connections, count, flag, fraction, keyOf, listOf, positive, whole } from './forms.js';
-import type { Connection } from './forms.js';
 import type { Section } from './ini.js';
+import { amount, choice, connections, count, flag, fraction, keyOf, listOf, positive, whole } from './parsers.js';
+import type { Connection } from './parsers.js';
 
 export interface Settings {
   section: Section;
@@ -35,7 +35,8 @@ export const RESERVED_SECTIONS = ['model', 'optimizer', 'learningratescheduler',
 const optimizerType = choice('sgd', 'adam', 'adamw');
 
 function exponential(section: Section): ScheduleOptions {
-  const [gamma, stepSize] = [section.require('decay_rate', positive), section.require('decay_steps', count)];
+  const gamma = section.require('decay_rate', positive);
+  const stepSize = section.require('decay_steps', count);
   return { type: 'exponential', gamma, stepSize };
 }
 

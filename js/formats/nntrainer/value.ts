@@ -6,7 +6,9 @@ import { permute } from '../../graph/layers/plain.js';
 import { ops } from '../../graph/ops.js';
 import type { Tensor } from '../../graph/tensor.js';
 
-export const [CHANNELS, HEIGHT, WIDTH] = [0, 1, 2];
+export const CHANNELS = 0;
+export const HEIGHT = 1;
+export const WIDTH = 2;
 export const CHANNELS_FIRST = [CHANNELS, HEIGHT, WIDTH];
 export const CHANNELS_LAST = [HEIGHT, WIDTH, CHANNELS];
 
@@ -31,10 +33,8 @@ export function arranged({ tensor, dims, order }: Value, wanted: number[]): Tens
   const long = (axes: number[]): number[] => axes.filter((axis) => dims[axis] > 1);
   if (!sameShape(long(order), long(wanted)))
     return permute({ dims: wanted.map((axis) => order.indexOf(axis) + 1) })(tensor);
-  return ops.reshape(
-    tensor,
-    wanted.map((axis) => dims[axis]),
-  );
+  const shape = wanted.map((axis) => dims[axis]);
+return ops.reshape(tensor, shape);
 }
 
 /** Applies an op that keeps the shape, and works on the last axis, along `axes`. */

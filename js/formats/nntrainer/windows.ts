@@ -1,13 +1,13 @@
 // The strides and padding of convolution and pooling.
 
 import type { Attributes } from '../../graph/spec.js';
-import { listOf, pair, whole, type Form } from './forms.js';
-import type { Site } from './site.js';
+import type { LayerContext } from './context.js';
+import { listOf, pair, whole, type Parser } from './parsers.js';
 
 const sides = listOf(whole, [1, 2, 4]);
 
 /** Top, bottom, left and right. */
-const padding: Form<number[] | 'same'> = {
+const padding: Parser<number[] | 'same'> = {
   expected: `valid, same, or ${sides.expected}`,
   read(text) {
     if (text === 'same') return text;
@@ -17,11 +17,15 @@ const padding: Form<number[] | 'same'> = {
 };
 
 /** The op's attributes, and the height and width of its output. */
-export function placeWindow(site: Site, taps: number[], dilation = [1, 1]): { attributes: Attributes; size: number[] } {
-  const { section } = site;
+export function placeWindow(
+  ctx: LayerContext,
+  taps: number[],
+  dilation = [1, 1],
+): { attributes: Attributes; size: number[] } {
+  const { section } = ctx;
   const strides = section.get('stride', pair) ?? [1, 1];
   const pads = section.get('padding', padding) ?? [0, 0, 0, 0];
-  const image = site.input.dims.slice(1);
+  const image = ctx.input.dims.slice(1);
   const size = image.map((length, axis) => {
     if (pads === 'same') return Math.ceil(length / strides[axis]);
     const reach = (taps[axis] - 1) * dilation[axis] + 1;

@@ -84,4 +84,4 @@ export type AttributeMessage = Message<typeof ATTRIBUTE>;
 export type NodeMessage = Message<typeof NODE>;
 export type ValueInfoMessage = Message<typeof VALUE_INFO>;
 export type GraphMessage = Message<typeof GRAPH>;
-export type ModelMessage = Message<typeof MODEL>;
+

@@ -86,7 +86,8 @@ export function multiHeadAttention(options: MultiHeadAttentionOptions): MultiHea
     kernelInitializer: initializer,
     biasInitializer: initializer,
   });
-  const [heads, size] = [maker.required('numHeads'), maker.required('keyDim')];
+  const heads = maker.required('numHeads');
+  const size = maker.required('keyDim');
   const { numKeyValueHeads = heads, outputDim = heads * size, useBias = true } = maker.options;
   const { kernelInitializer = FAN_IN, biasInitializer = FAN_IN } = maker.options;
   const projection = (name: string, units: number): Layer => {

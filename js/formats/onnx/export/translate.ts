@@ -5,10 +5,12 @@ import { OPEN, type TensorData } from '../../../base/shape.js';
 import { inputsOf, type GraphSpec, type NodeSpec, type ValueSpec } from '../../../graph/spec.js';
 import type { Draft } from '../../protobuf.js';
 import { DATA_TYPES, type GRAPH, type VALUE_INFO } from '../messages.js';
+import { OpContext, type Rule } from './context.js';
 import { RULES } from './ops/index.js';
-import { Site, type Rule } from './site.js';
 import { Value, type Storage } from './value.js';
 import { Writer } from './writer.js';
+
+type ValueInfo = Draft<typeof VALUE_INFO>;
 
 export interface Snapshot {
   spec: GraphSpec;
@@ -18,12 +20,7 @@ export interface Snapshot {
 }
 
 /** An open size without `openName` claims nothing about itself. */
-function describeEnd(
-  name: string,
-  elementType: number,
-  shape: readonly number[],
-  openName?: string,
-): Draft<typeof VALUE_INFO> {
+function valueInfo(name: string, elementType: number, shape: readonly number[], openName?: string): ValueInfo {
   const dims = [{ name: 'batch' }, ...shape.map((value) => (value === OPEN ? { name: openName } : { value }))];
   return { name, type: { tensor: { elementType, shape: { dims } } } };
 }
@@ -50,28 +47,28 @@ export function translate(snapshot: Snapshot): Draft<typeof GRAPH> {
   const { spec, shapes } = snapshot;
   const writer = new Writer();
   const inputs = inputsOf(spec).map(({ name, dtype, shape }) =>
-    describeEnd(writer.claim(name), dtype === 'int32' ? DATA_TYPES.int64 : DATA_TYPES.float32, shape, 'length'),
+    valueInfo(writer.claim(name), dtype === 'int32' ? DATA_TYPES.int64 : DATA_TYPES.float32, shape, 'length'),
   );
   const outputNames = spec.outputs.map(({ name }) => writer.claim(name));
 
   const values: Value[] = [];
-  const sites: (Site | undefined)[] = [];
+  const contexts: (OpContext | undefined)[] = [];
   for (const [place, each] of spec.values.entries()) {
     if (each.kind !== 'node') {
       values.push(new Value(writer, writeLeaf(each, snapshot, writer), shapes[place]));
       continue;
     }
     const ofInputs = <T>(list: T[]): T[] => each.inputs.map((input) => list[input]);
-    const site = new Site(each, ofInputs(values), shapes[place], ofInputs(sites));
-    sites[place] = site;
+    const ctx = new OpContext(each, ofInputs(values), shapes[place], ofInputs(contexts));
+    contexts[place] = ctx;
     writer.layer = each.name;
-    values.push(new Value(writer, ruleFor(each)(site, writer), shapes[place]));
+    values.push(new Value(writer, ruleFor(each)(ctx, writer), shapes[place]));
   }
 
   const outputs = spec.outputs.map(({ value }, index) => {
     writer.layer = outputNames[index];
     const name = writer.nodeInto(outputNames[index], 'Identity', [values[value].plain]);
-    return describeEnd(name, DATA_TYPES.float32, shapes[value]);
+    return valueInfo(name, DATA_TYPES.float32, shapes[value]);
   });
   return { name: 'wasmtrain', inputs, outputs, ...writer.finish(outputNames) };
 }

@@ -4,7 +4,7 @@ import { OPEN } from '../../../base/shape.js';
 import { inOrder } from '../../../graph/graph.js';
 import { node, type Tensor } from '../../../graph/tensor.js';
 import { unsupported } from './refusals.js';
-import { SAMPLE_ZERO, TOKEN_ZEROS } from './values/live.js';
+import { SAMPLE_ZERO, TOKEN_ZEROS } from './values/symbolic.js';
 
 const nodesOf = (outputs: Tensor[]) =>
   inOrder(outputs).flatMap(({ definition }) => (definition.kind === 'node' ? [definition] : []));

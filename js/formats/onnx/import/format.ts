@@ -2,8 +2,8 @@ import { describe, hasCode } from '../../../base/errors.js';
 import type { ImportedModel, ModelFormat, SourceFile } from '../../model-format.js';
 import { decodeMessage } from '../../protobuf.js';
 import { MODEL, type GraphMessage, type NodeMessage } from '../messages.js';
-import { declare, readingsOf } from './ends.js';
-import { lower, type Lowered, type Network } from './lower.js';
+import { declare, batchModesOf } from './inputs-outputs.js';
+import { Lowerer, type Lowered, type Network } from './lower.js';
 import { LOWERINGS } from './ops/index.js';
 import { checkNames, readSettings, type Settings } from './options.js';
 import { neededFor, sortNodes } from './order.js';
@@ -75,12 +75,12 @@ async function readNetwork(file: SourceFile, settings: Settings): Promise<Networ
 }
 
 function lowerAnyWay(network: Network): Lowered {
-  const [first, second] = readingsOf(network.inputs);
+  const [first, second] = batchModesOf(network.inputs);
   try {
-    return lower(network, first);
+    return new Lowerer(network, first).run();
   } catch (error) {
     if (!second || !hasCode(error, 'UNSUPPORTED')) throw error;
-    return lower(network, second);
+    return new Lowerer(network, second).run();
   }
 }
 

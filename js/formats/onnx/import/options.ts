@@ -32,17 +32,12 @@ export type Settings = Options<typeof RULES>;
 export const readSettings = (given: unknown): Settings => readOptions(given, RULES, 'loadModel');
 
 /** `tensors` are in the file's order. The last ones are offered first, since most cuts are near the end. */
-export function checkNames(
-  { cutAt, inputShapes }: Settings,
-  fileName: string,
-  inputs: string[],
-  tensors: string[],
-): void {
-  const oddInput = [...(inputShapes?.keys() ?? [])].find((name) => !inputs.includes(name));
+export function checkNames(settings: Settings, fileName: string, inputs: string[], tensors: string[]): void {
+  const oddInput = [...(settings.inputShapes?.keys() ?? [])].find((name) => !inputs.includes(name));
   if (oddInput !== undefined) {
     throw invalid(`inputShapes names ${describe(oddInput)}, but the inputs of ${fileName} are ${quoteAll(inputs)}.`);
   }
-  const odd = cutAt?.find((name) => !tensors.includes(name));
+  const odd = settings.cutAt?.find((name) => !tensors.includes(name));
   if (odd === undefined) return;
   const alike = tensors.filter((name) => name.toLowerCase().includes(odd.toLowerCase()));
   const offered = [...(alike.length > 0 ? alike : tensors)].reverse().slice(0, 20);

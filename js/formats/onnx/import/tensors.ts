@@ -5,7 +5,7 @@ import { showShape, volume } from '../../../base/shape.js';
 import type { SourceFile } from '../../model-format.js';
 import { DATA_TYPES, EXTERNAL, type TensorMessage } from '../messages.js';
 import { blaming, damaged, unsupported } from './refusals.js';
-import { Known, type ElementType } from './values/known.js';
+import { Constant, type ElementType } from './values/constant.js';
 
 interface Encoding {
   type: ElementType;
@@ -45,20 +45,17 @@ function checkSize({ dims }: TensorMessage, needed: number, held: number, unit: 
   if (needed !== held) throw damaged(`needs ${needed} ${unit} for the shape ${showShape(dims)}, but has ${held}`);
 }
 
-export function decodeTensor(tensor: TensorMessage): Known {
+export function decodeTensor(tensor: TensorMessage): Constant {
   const { type, array, field } = encodingOf(tensor.dataType);
   const { dims, rawData } = tensor;
   if (!rawData) {
     checkSize(tensor, countOf(tensor), tensor[field].length, 'values');
-    return new Known(type, dims, tensor[field]);
+    return new Constant(type, dims, tensor[field]);
   }
   checkSize(tensor, countOf(tensor) * array.BYTES_PER_ELEMENT, rawData.length, 'bytes');
   const values = new array(new Uint8Array(rawData).buffer); // a copy, since the file does not align them
-  return new Known(
-    type,
-    dims,
-    type === 'float' ? (values as ArrayLike<number>) : Array.from<unknown, number>(values, Number),
-  );
+  const numbers = type === 'float' ? (values as ArrayLike<number>) : Array.from<unknown, number>(values, Number);
+return new Constant(type, dims, numbers);
 }
 
 export const titleOf = (file: SourceFile, { name }: TensorMessage): string =>

@@ -1,12 +1,12 @@
 // Functions of one or two values, which work on axes in any order.
 
 import { DATA_TYPES } from '../../messages.js';
-import type { Rule, Site } from '../site.js';
+import type { Rule, OpContext } from '../context.js';
 import { range } from '../value.js';
 import type { Settings, Writer } from '../writer.js';
 
-function unary(write: (x: string, writer: Writer, site: Site) => string): Rule {
-  return (site, writer) => ({ name: write(site.inputs[0].stored, writer, site), order: site.inputs[0].order });
+function unary(write: (x: string, writer: Writer, ctx: OpContext) => string): Rule {
+  return (ctx, writer) => ({ name: write(ctx.inputs[0].stored, writer, ctx), order: ctx.inputs[0].order });
 }
 
 /** The result has the order of the first operand that has all of its axes, and for choice of one that is rearranged. */
@@ -24,7 +24,7 @@ const unaryOp = (opType: string, settings?: Settings) => unary((x, writer) => wr
 const binaryOp = (opType: string) => binary((a, b, writer) => writer.node(opType, [a, b]));
 
 const withAlpha = (opType: string) =>
-  unary((x, writer, site) => writer.node(opType, [x], { alpha: { float: site.number('alpha', 1) } }));
+  unary((x, writer, ctx) => writer.node(opType, [x], { alpha: { float: ctx.number('alpha', 1) } }));
 
 const comparison = (opType: string) =>
   binary((a, b, writer) => writer.node('Cast', [writer.node(opType, [a, b])], { to: DATA_TYPES.float32 }));
@@ -45,8 +45,9 @@ function geluTanh(x: string, writer: Writer): string {
   return gelu(x, writer.node('Tanh', [writer.node('Mul', [inner, writer.floats(Math.sqrt(2 / Math.PI))])]), writer);
 }
 
-function affine(x: string, writer: Writer, site: Site): string {
-  const [scale, offset] = [site.number('alpha', 1), site.number('beta')];
+function affine(x: string, writer: Writer, ctx: OpContext): string {
+  const scale = ctx.number('alpha', 1);
+  const offset = ctx.number('beta');
   const scaled = scale === 1 ? x : writer.node('Mul', [x, writer.floats(scale)]);
   return offset === 0 ? scaled : writer.node('Add', [scaled, writer.floats(offset)]);
 }

@@ -2,7 +2,7 @@
 
 import { WasmTrainError } from '../../../../base/errors.js';
 import { OPEN } from '../../../../base/shape.js';
-import type { Rule, Site } from '../site.js';
+import type { Rule, OpContext } from '../context.js';
 import { channelsFirst, range } from '../value.js';
 import type { Settings, Writer } from '../writer.js';
 import { FAR, slice } from './shapes.js';
@@ -12,15 +12,16 @@ export const IMAGE_ORDER = channelsFirst(3);
 const SIDES = [2, 3];
 
 /** The core's numbers for them. */
-const [CONSTANT, REFLECT] = [0, 1];
+const CONSTANT = 0;
+const REFLECT = 1;
 
-function onImages(write: (x: string, site: Site, writer: Writer) => string): Rule {
-  return (site, writer) => ({ name: write(site.inputs[0].arranged(IMAGE_ORDER), site, writer), order: IMAGE_ORDER });
+function onImages(write: (x: string, ctx: OpContext, writer: Writer) => string): Rule {
+  return (ctx, writer) => ({ name: write(ctx.inputs[0].arranged(IMAGE_ORDER), ctx, writer), order: IMAGE_ORDER });
 }
 
 /** Ours are top, bottom, left and right. ONNX has both starts, and then both ends. */
-function padsOf(site: Site): number[] {
-  const [top, bottom, left, right] = site.numbers('padding', [0, 0, 0, 0]);
+function padsOf(ctx: OpContext): number[] {
+  const [top, bottom, left, right] = ctx.numbers('padding', [0, 0, 0, 0]);
   return [top, left, bottom, right];
 }
 
@@ -30,8 +31,9 @@ function splitPads(totals: number[]): number[] {
   return [...halves.map(Math.floor), ...halves.map(Math.ceil)];
 }
 
-function windowOf(site: Site, taps: number[]) {
-  const [strides, dilations] = [site.numbers('strides', [1, 1]), site.numbers('dilation', [1, 1])];
+function windowOf(ctx: OpContext, taps: number[]) {
+  const strides = ctx.numbers('strides', [1, 1]);
+  const dilations = ctx.numbers('dilation', [1, 1]);
   const isDilated = dilations.some((dilation) => dilation > 1);
   return {
     settings: { kernel_shape: taps, strides, dilations: isDilated ? dilations : undefined },
@@ -40,42 +42,40 @@ function windowOf(site: Site, taps: number[]) {
   };
 }
 
-function slidingWindow(site: Site, taps: number[]): Settings {
-  const { settings, overlaps } = windowOf(site, taps);
-  if (!site.flag('same')) return { ...settings, pads: padsOf(site) };
+function slidingWindow(ctx: OpContext, taps: number[]): Settings {
+  const { settings, overlaps } = windowOf(ctx, taps);
+  if (!ctx.flag('same')) return { ...settings, pads: padsOf(ctx) };
   const { strides, dilations } = settings;
-  const { dims } = site.inputs[0];
+  const { dims } = ctx.inputs[0];
   if (strides.every((stride, axis) => stride === 1 || dims[axis] !== OPEN)) {
     const shortfalls = strides.map((stride, axis) => (stride - (dims[axis] % stride)) % stride);
     return { ...settings, pads: splitPads(overlaps.map((overlap, axis) => overlap + shortfalls[axis])) };
   }
   if (!dilations && overlaps.every((overlap) => overlap >= 0)) return { ...settings, auto_pad: 'SAME_UPPER' };
-  const fault = `Layer "${site.node.name}" has padding 'same', strides and gaps in or between its windows`;
-  throw new WasmTrainError(
-    'UNSUPPORTED',
-    `${fault}, which runtimes follow only at a fixed size. Fix the input's length.`,
-  );
+  const fault = `Layer "${ctx.node.name}" has padding 'same', strides and gaps in or between its windows`;
+  const message = `${fault}, which runtimes follow only at a fixed size. Fix the input's length.`;
+  throw new WasmTrainError('UNSUPPORTED', message);
 }
 
-function convolve(x: string, site: Site, writer: Writer): string {
-  const [{ dims: image }, { dims: weight }] = site.inputs;
+function convolve(x: string, ctx: OpContext, writer: Writer): string {
+  const [{ dims: image }, { dims: weight }] = ctx.inputs;
   const group = image[2] / weight[1];
-  return writer.node('Conv', [x, ...site.weights], { ...slidingWindow(site, weight.slice(2)), group });
+  return writer.node('Conv', [x, ...ctx.weights], { ...slidingWindow(ctx, weight.slice(2)), group });
 }
 
-function convolveTransposed(x: string, site: Site, writer: Writer): string {
-  const { settings, overlaps } = windowOf(site, site.inputs[1].dims.slice(2));
-  const edges = site.flag('same')
+function convolveTransposed(x: string, ctx: OpContext, writer: Writer): string {
+  const { settings, overlaps } = windowOf(ctx, ctx.inputs[1].dims.slice(2));
+  const edges = ctx.flag('same')
     ? { pads: splitPads(overlaps), output_padding: overlaps.map((overlap) => Math.max(0, -overlap)) }
-    : { pads: padsOf(site), output_padding: site.numbers('outputPadding', [0, 0]) };
-  return writer.node('ConvTranspose', [x, ...site.weights], { ...settings, ...edges });
+    : { pads: padsOf(ctx), output_padding: ctx.numbers('outputPadding', [0, 0]) };
+  return writer.node('ConvTranspose', [x, ...ctx.weights], { ...settings, ...edges });
 }
 
-function pool(opType: string, settingsOf: (site: Site) => Settings = () => ({})): Rule {
-  return onImages((x, site, writer) =>
-    site.flag('global')
+function pool(opType: string, settingsOf: (ctx: OpContext) => Settings = () => ({})): Rule {
+  return onImages((x, ctx, writer) =>
+    ctx.flag('global')
       ? writer.node(`Global${opType}`, [x])
-      : writer.node(opType, [x], { ...slidingWindow(site, site.numbers('size', [2, 2])), ...settingsOf(site) }),
+      : writer.node(opType, [x], { ...slidingWindow(ctx, ctx.numbers('size', [2, 2])), ...settingsOf(ctx) }),
   );
 }
 
@@ -86,9 +86,11 @@ function nearestPixels(stored: number, resized: number, alignsCorners: boolean):
   return range(resized).map((at) => min(floor(fround(fround(at * scale) + (alignsCorners ? 0.5 : 0))), stored - 1));
 }
 
-function resize(x: string, site: Site, writer: Writer): string {
-  const [from, to] = [site.inputs[0].dims.slice(0, 2), site.numbers('size')];
-  const [isNearest, alignsCorners] = [site.flag('nearest'), site.flag('alignCorners')];
+function resize(x: string, ctx: OpContext, writer: Writer): string {
+  const from = ctx.inputs[0].dims.slice(0, 2);
+  const to = ctx.numbers('size');
+  const isNearest = ctx.flag('nearest');
+  const alignsCorners = ctx.flag('alignCorners');
   if (isNearest && !from.includes(OPEN)) {
     // Runtimes round otherwise, so anything but a plain repeat of pixels lists them.
     const pixels = to.map((size, axis) => nearestPixels(from[axis], size, alignsCorners));
@@ -96,10 +98,8 @@ function resize(x: string, site: Site, writer: Writer): string {
       list.every((pixel, at) => pixel === Math.floor(at / (to[axis] / from[axis]))),
     );
     if (alignsCorners || !repeats || to.some((size, axis) => size % from[axis] !== 0)) {
-      return SIDES.reduce(
-        (image, axis, side) => writer.node('Gather', [image, writer.ints(pixels[side])], { axis }),
-        x,
-      );
+      const rows = writer.node('Gather', [x, writer.ints(pixels[0])], { axis: SIDES[0] });
+      return writer.node('Gather', [rows, writer.ints(pixels[1])], { axis: SIDES[1] });
     }
   }
   const sizes = writer.node('Concat', [writer.node('Shape', [x], { end: 2 }), writer.ints(to)], { axis: 0 });
@@ -110,13 +110,13 @@ function resize(x: string, site: Site, writer: Writer): string {
   });
 }
 
-function pad(x: string, site: Site, writer: Writer): string {
-  const [top, left, bottom, right] = padsOf(site);
+function pad(x: string, ctx: OpContext, writer: Writer): string {
+  const [top, left, bottom, right] = padsOf(ctx);
   const pads = writer.ints([0, 0, top, left, 0, 0, bottom, right]);
-  const mode = site.number('mode');
+  const mode = ctx.number('mode');
   if (mode === CONSTANT) {
     // ONNX Runtime would move plain zeros into the `pads` of a MaxPool after them, which leave the maximum alone.
-    const value = writer.initializer(`${writer.layer}/value`, Float32Array.of(site.number('value') || -0), []);
+    const value = writer.initializer(`${writer.layer}/value`, Float32Array.of(ctx.number('value') || -0), []);
     return writer.node('Pad', [x, pads, value]);
   }
   if (mode === REFLECT) return writer.node('Pad', [x, pads], { mode: 'reflect' });
@@ -134,8 +134,8 @@ export const IMAGES: Record<string, Rule> = {
   conv2d: onImages(convolve),
   conv2dTranspose: onImages(convolveTransposed),
   maxPool2d: pool('MaxPool'),
-  averagePool2d: pool('AveragePool', (site) => ({
-    count_include_pad: Number(!site.flag('same') && !site.flag('skipsPadding')),
+  averagePool2d: pool('AveragePool', (ctx) => ({
+    count_include_pad: Number(!ctx.flag('same') && !ctx.flag('skipsPadding')),
   })),
   resize: onImages(resize),
   pad: onImages(pad),

@@ -1,4 +1,4 @@
-import type { Rule } from '../site.js';
+import type { Rule } from '../context.js';
 import { attention } from './attention.js';
 import { ELEMENTWISE } from './elementwise.js';
 import { IMAGES } from './images.js';

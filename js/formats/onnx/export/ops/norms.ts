@@ -1,59 +1,59 @@
 // Norms and softmax. Ours work on the last axis, wherever that is stored.
 
-import type { Rule, Site } from '../site.js';
+import type { Rule, OpContext } from '../context.js';
 import { channelsFirst, range, type Order, type Storage } from '../value.js';
 import type { Writer } from '../writer.js';
 
-const epsilonOf = (site: Site): number => site.number('epsilon', 1e-5);
+const epsilonOf = (ctx: OpContext): number => ctx.number('epsilon', 1e-5);
 
 /** Applies the weight and the bias, as far as the norm has them. */
-function scaleAndShift(normal: string, order: Order, site: Site, writer: Writer): Storage {
-  const name = site.inputs
+function scaleAndShift(normal: string, order: Order, ctx: OpContext, writer: Writer): Storage {
+  const name = ctx.inputs
     .slice(1)
     .reduce((x, operand, index) => writer.node(['Mul', 'Add'][index], [x, operand.alignedWith(order)]), normal);
   return { name, order };
 }
 
-function divideByRootMeanSquare(x: string, site: Site, writer: Writer): Storage {
-  const [input] = site.inputs;
+function divideByRootMeanSquare(x: string, ctx: OpContext, writer: Writer): Storage {
+  const [input] = ctx.inputs;
   const meanSquare = writer.node('ReduceMean', [writer.node('Mul', [x, x])], { axes: [input.placeOf(-1)] });
-  const root = writer.node('Sqrt', [writer.node('Add', [meanSquare, writer.floats(epsilonOf(site))])]);
-  return scaleAndShift(writer.node('Div', [x, root]), input.order, site, writer);
+  const root = writer.node('Sqrt', [writer.node('Add', [meanSquare, writer.floats(epsilonOf(ctx))])]);
+  return scaleAndShift(writer.node('Div', [x, root]), input.order, ctx, writer);
 }
 
 export const NORMS: Record<string, Rule> = {
-  batchNorm(site, writer) {
-    const order = channelsFirst(site.dims.length);
-    const inputs = [site.inputs[0].arranged(order), ...site.weights];
-    return { name: writer.node('BatchNormalization', inputs, { epsilon: { float: epsilonOf(site) } }), order };
+  batchNorm(ctx, writer) {
+    const order = channelsFirst(ctx.dims.length);
+    const inputs = [ctx.inputs[0].arranged(order), ...ctx.weights];
+    return { name: writer.node('BatchNormalization', inputs, { epsilon: { float: epsilonOf(ctx) } }), order };
   },
 
-  layerNorm(site, writer) {
-    const [x] = site.inputs;
+  layerNorm(ctx, writer) {
+    const [x] = ctx.inputs;
     const place = x.placeOf(-1);
-    if (place === x.rank && site.inputs.length > 1) {
-      const settings = { axis: -1, epsilon: { float: epsilonOf(site) } };
-      return { name: writer.node('LayerNormalization', [x.stored, ...site.weights], settings), order: x.order };
+    if (place === x.rank && ctx.inputs.length > 1) {
+      const settings = { axis: -1, epsilon: { float: epsilonOf(ctx) } };
+      return { name: writer.node('LayerNormalization', [x.stored, ...ctx.weights], settings), order: x.order };
     }
     const mean = writer.node('ReduceMean', [x.stored], { axes: [place] });
-    return divideByRootMeanSquare(writer.node('Sub', [x.stored, mean]), site, writer);
+    return divideByRootMeanSquare(writer.node('Sub', [x.stored, mean]), ctx, writer);
   },
 
-  rmsNorm: (site, writer) => divideByRootMeanSquare(site.inputs[0].stored, site, writer),
+  rmsNorm: (ctx, writer) => divideByRootMeanSquare(ctx.inputs[0].stored, ctx, writer),
 
   // An instance norm with a channel for each group, as PyTorch's exporter has it.
-  groupNorm(site, writer) {
-    const order = channelsFirst(site.dims.length);
-    const x = site.inputs[0].arranged(order);
-    const given = site.number('groups', 1);
-    const groups = given > 0 ? given : site.dims[order[0]];
+  groupNorm(ctx, writer) {
+    const order = channelsFirst(ctx.dims.length);
+    const x = ctx.inputs[0].arranged(order);
+    const given = ctx.number('groups', 1);
+    const groups = given > 0 ? given : ctx.dims[order[0]];
     const neutral = [1, 0].map((value) => writer.floats(range(groups).map(() => value)));
     const normalize = (inputs: string[]) =>
-      writer.node('InstanceNormalization', inputs, { epsilon: { float: epsilonOf(site) } });
-    if (given === 0) return { name: normalize([x, ...site.weights, ...neutral.slice(site.weights.length)]), order };
+      writer.node('InstanceNormalization', inputs, { epsilon: { float: epsilonOf(ctx) } });
+    if (given === 0) return { name: normalize([x, ...ctx.weights, ...neutral.slice(ctx.weights.length)]), order };
 
     const normal = normalize([writer.node('Reshape', [x, writer.ints([0, groups, -1])]), ...neutral]);
-    return scaleAndShift(writer.node('Reshape', [normal, writer.node('Shape', [x])]), order, site, writer);
+    return scaleAndShift(writer.node('Reshape', [normal, writer.node('Shape', [x])]), order, ctx, writer);
   },
 
   batchRange({ inputs: [{ stored, order }] }, writer) {

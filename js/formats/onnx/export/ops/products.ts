@@ -2,14 +2,15 @@
 
 import { sameShape } from '../../../../base/shape.js';
 import { DATA_TYPES } from '../../messages.js';
-import type { Rule } from '../site.js';
+import type { Rule } from '../context.js';
 import { range } from '../value.js';
 import { IMAGE_ORDER } from './images.js';
 
 export const PRODUCTS: Record<string, Rule> = {
-  dense(site, writer) {
-    const [[x], [weight, ...bias]] = [site.inputs, site.weights];
-    const isTransposed = site.flag('transposed');
+  dense(ctx, writer) {
+    const [x] = ctx.inputs;
+    const [weight, ...bias] = ctx.weights;
+    const isTransposed = ctx.flag('transposed');
     if (x.rank === 1)
       return { name: writer.node('Gemm', [x.plain, weight, ...bias], { transB: Number(!isTransposed) }) };
 
@@ -29,16 +30,16 @@ export const PRODUCTS: Record<string, Rule> = {
     return { name: left.rank === 1 ? writer.node('Squeeze', [product, writer.ints([1])]) : product };
   },
 
-  embedding(site, writer) {
-    const { plain } = site.inputs[0];
-    const ids = site.flag('realIds') ? writer.node('Cast', [plain], { to: DATA_TYPES.int64 }) : plain;
-    return { name: writer.node('Gather', [site.weights[0], ids]) };
+  embedding(ctx, writer) {
+    const { plain } = ctx.inputs[0];
+    const ids = ctx.flag('realIds') ? writer.node('Cast', [plain], { to: DATA_TYPES.int64 }) : plain;
+    return { name: writer.node('Gather', [ctx.weights[0], ids]) };
   },
 
-  positionEmbedding(site, writer) {
-    const { plain } = site.inputs[0];
-    const start = writer.ints([site.number('offset')]);
+  positionEmbedding(ctx, writer) {
+    const { plain } = ctx.inputs[0];
+    const start = writer.ints([ctx.number('offset')]);
     const end = writer.node('Add', [writer.node('Shape', [plain], { start: 1, end: 2 }), start]);
-    return { name: writer.node('Add', [plain, writer.node('Slice', [site.weights[0], start, end, writer.ints([0])])]) };
+    return { name: writer.node('Add', [plain, writer.node('Slice', [ctx.weights[0], start, end, writer.ints([0])])]) };
   },
 };

@@ -1,18 +1,18 @@
 // LSTM and GRU. Ours take an input that a dense op has multiplied already, and ONNX's do that themselves.
 
-import type { Rule, Site } from '../site.js';
+import type { Rule, OpContext } from '../context.js';
 import { range } from '../value.js';
 import type { Settings, Writer } from '../writer.js';
 
 const SWAP_BATCH_AND_STEPS = [1, 0, 2];
 
 /** The input before its dense op, with that op's weights. If there is no such op, the weight changes nothing. */
-function projectionOf(site: Site, writer: Writer): { steps: string; weights: string[] } {
-  const [source] = site.sources;
+function projectionOf(ctx: OpContext, writer: Writer): { steps: string; weights: string[] } {
+  const [source] = ctx.sources;
   if (source?.node.op === 'dense' && !source.flag('transposed')) {
     return { steps: source.inputs[0].plain, weights: source.weights };
   }
-  const [{ plain, dims }] = site.inputs;
+  const [{ plain, dims }] = ctx.inputs;
   const width = dims[1];
   const identity = new Float32Array(width * width).map((_, at) => Number(at % (width + 1) === 0));
   return { steps: plain, weights: [writer.initializer(`${writer.layer}/identity`, identity, [width, width])] };
@@ -20,18 +20,15 @@ function projectionOf(site: Site, writer: Writer): { steps: string; weights: str
 
 /** `gates` has our place for each of ONNX's gates. */
 function recurrent(opType: string, gates: number[], settings?: Settings): Rule {
-  return (site, writer) => {
-    const units = site.dims[1];
+  return (ctx, writer) => {
+    const units = ctx.dims[1];
     const rows = gates.flatMap((gate) => range(units).map((unit) => gate * units + unit));
     const reorder = (weight: string): string => writer.node('Gather', [weight, writer.ints(rows)]);
     const zeros = writer.floats(rows.map(() => 0));
-    const projection = projectionOf(site, writer);
-    const sides = [projection.weights, site.weights];
-    const bias = writer.node(
-      'Concat',
-      sides.map(([, own = zeros]) => reorder(own)),
-      { axis: 0 },
-    );
+    const projection = projectionOf(ctx, writer);
+    const sides = [projection.weights, ctx.weights];
+    const biases = sides.map(([, own = zeros]) => reorder(own));
+const bias = writer.node('Concat', biases, { axis: 0 });
     // Each has an axis for the direction.
     const weights = [...sides.map(([weight]) => reorder(weight)), bias].map((each) =>
       writer.node('Unsqueeze', [each, writer.ints([0])]),

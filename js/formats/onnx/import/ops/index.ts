@@ -1,6 +1,6 @@
 // Every op that we import, by its name in ONNX. docs/onnx.md lists them.
 
-import type { Lowering } from '../site.js';
+import type { Lowering } from '../context.js';
 import { CONVOLUTIONS } from './convolutions.js';
 import { ELEMENTWISE } from './elementwise.js';
 import { INDEXING } from './indexing.js';

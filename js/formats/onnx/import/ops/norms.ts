@@ -1,11 +1,11 @@
 import { node, type Tensor } from '../../../../graph/tensor.js';
+import { axisIn, expectRank, type Lowering, type NodeContext } from '../context.js';
 import { damaged, unsupported } from '../refusals.js';
-import { axisIn, expectRank, type Lowering, type Site } from '../site.js';
 import { add, div, mul, sub } from '../values/arithmetic.js';
-import { Known } from '../values/known.js';
+import { Constant } from '../values/constant.js';
 import { checkWithinSample, longAxes } from '../values/layout.js';
-import { Live } from '../values/live.js';
 import { fixed, mismatch, padded, product, range, same, type Size } from '../values/size.js';
+import { Symbolic } from '../values/symbolic.js';
 import type { Value } from '../values/value.js';
 import { sqrt } from './elementwise.js';
 import { eachImage, weightAt } from './images.js';
@@ -13,11 +13,11 @@ import { isSharedRow, rowOf } from './products.js';
 
 /** A float32 attribute, as the short decimal that it was written from. */
 const tidy = (value: number): number => Number(value.toPrecision(6));
-const epsilonOf = (site: Site): number => tidy(site.float('epsilon', 1e-5));
-const ones = (size: Size): Live => Live.constant(Known.build('float', [size], () => 1));
+const epsilonOf = (ctx: NodeContext): number => tidy(ctx.float('epsilon', 1e-5));
+const ones = (size: Size): Symbolic => Symbolic.constant(Constant.build('float', [size], () => 1));
 
 /** A norm over the last axis. A scale or bias that the op cannot take is applied after it. */
-export function rowNorm(op: 'layerNorm' | 'rmsNorm', x: Live, epsilon: number, scale?: Value, bias?: Value): Value {
+export function rowNorm(op: 'layerNorm' | 'rmsNorm', x: Symbolic, epsilon: number, scale?: Value, bias?: Value): Value {
   const takesScale = isSharedRow(scale, x);
   const takesBias = isSharedRow(bias, x) && (takesScale || !scale);
   const weights = [takesScale ? scale : ones(x.shape[x.rank - 1]), ...(takesBias ? [bias] : [])].map(rowOf);
@@ -26,9 +26,12 @@ export function rowNorm(op: 'layerNorm' | 'rmsNorm', x: Live, epsilon: number, s
   return bias && !takesBias ? add(scaled, bias) : scaled;
 }
 
-function normOverLastAxes(site: Site, op: 'layerNorm' | 'rmsNorm'): Value[] {
-  const [x, epsilon, scale, bias] = [site.live(0), epsilonOf(site), site.value(1), site.inputs[2]];
-  const axis = axisIn(x.rank, site.int('axis', -1));
+function normOverLastAxes(ctx: NodeContext, op: 'layerNorm' | 'rmsNorm'): Value[] {
+  const x = ctx.symbolic(0);
+  const epsilon = epsilonOf(ctx);
+  const scale = ctx.value(1);
+  const bias = ctx.inputs[2];
+  const axis = axisIn(x.rank, ctx.int('axis', -1));
   const axes = range(x.rank).slice(axis);
   const mean = x.reduce('mean', axes);
   const variance = x.binary('sub', mean).unary('square').reduce('mean', axes);
@@ -40,46 +43,50 @@ function normOverLastAxes(site: Site, op: 'layerNorm' | 'rmsNorm'): Value[] {
 }
 
 /** Input `at`, which has a number for each channel. */
-function channelWeight(site: Site, at: number): Tensor {
-  const [{ shape }, weight] = [site.value(0), weightAt(site, at)];
+function channelWeight(ctx: NodeContext, at: number): Tensor {
+  const { shape } = ctx.value(0);
+  const weight = weightAt(ctx, at);
   if (!same(weight.shape, [shape[1]])) throw mismatch('normalize with', shape, weight.shape);
   return rowOf(weight);
 }
 
 /** A file that gives out the statistics of its batch wants them in prediction too, which the op keeps to itself. */
-function spellOutBatchNorm(site: Site, epsilon: number, momentum: number): Value[] {
-  const x = site.live(0);
+function spellOutBatchNorm(ctx: NodeContext, epsilon: number, momentum: number): Value[] {
+  const x = ctx.symbolic(0);
   const axes = range(x.rank).filter((axis) => axis !== 1);
   const mean = x.reduce('mean', axes);
   const variance = x.binary('sub', mean).unary('square').reduce('mean', axes);
-  const [scale, bias] = [1, 2].map((at) => site.live(at).reshape([x.shape[1], ...padded([], x.rank - 2, 1)]));
+  const [scale, bias] = [1, 2].map((at) => ctx.symbolic(at).reshape([x.shape[1], ...padded([], x.rank - 2, 1)]));
   const running = [mean, variance].map((batch, at) =>
-    add(mul(site.value(3 + at), 1 - momentum), mul(batch.reshape([x.shape[1]]), momentum)),
+    add(mul(ctx.value(3 + at), 1 - momentum), mul(batch.reshape([x.shape[1]]), momentum)),
   );
   return [add(mul(div(sub(x, mean), sqrt(add(variance, epsilon))), scale), bias), ...running];
 }
 
-function batchNorm(site: Site): Value | Value[] {
-  const { file, node: message } = site;
-  const [x, epsilon, momentum] = [site.live(0), epsilonOf(site), tidy(1 - tidy(site.float('momentum', 0.9)))];
+function batchNorm(ctx: NodeContext): Value | Value[] {
+  const { file, node: message } = ctx;
+  const x = ctx.symbolic(0);
+  const epsilon = epsilonOf(ctx);
+  const momentum = tidy(1 - tidy(ctx.float('momentum', 0.9)));
   expectRank(x, 2);
-  const [scale, bias] = [channelWeight(site, 1), channelWeight(site, 2)];
+  const scale = channelWeight(ctx, 1);
+  const bias = channelWeight(ctx, 2);
   const statistics = [3, 4].map((at) => {
-    channelWeight(site, at);
-    if (!file.weights.isWeight(scale)) return rowOf(Live.constant(site.known(at)));
+    channelWeight(ctx, at);
+    if (!file.weights.isWeight(scale)) return rowOf(Symbolic.constant(ctx.constant(at)));
     const otherName = `${message.outputs[0]}.${at === 3 ? 'running_mean' : 'running_var'}`;
-    return file.weights.addState(message.inputs[at], site.known(at), scale, otherName);
+    return file.weights.addState(message.inputs[at], ctx.constant(at), scale, otherName);
   });
-  if (site.int('spatial', 1) !== 1) throw unsupported('has statistics for each pixel');
-  const givesStatistics = site.int('training_mode', 0) && message.outputs.slice(1).some((name) => file.isUsed(name));
-  if (givesStatistics) return spellOutBatchNorm(site, epsilon, momentum);
+  if (ctx.int('spatial', 1) !== 1) throw unsupported('has statistics for each pixel');
+  const givesStatistics = ctx.int('training_mode', 0) && message.outputs.slice(1).some((name) => file.isUsed(name));
+  if (givesStatistics) return spellOutBatchNorm(ctx, epsilon, momentum);
   return x
     .unrolled()
     .alongAxis(1, (rows) => node('batchNorm', [rows, scale, bias, ...statistics], { epsilon, momentum }));
 }
 
 /** `groups` of 0 makes each channel a group. */
-export function groupNorm(image: Live, groups: number, epsilon: number, weights: Tensor[] = []): Live {
+export function groupNorm(image: Symbolic, groups: number, epsilon: number, weights: Tensor[] = []): Symbolic {
   expectRank(image, 3);
   checkWithinSample(image, range(image.rank).slice(1));
   if (groups < 0 || fixed(image.shape[1]) % (groups || 1) !== 0) throw damaged(`cannot make ${groups} equal groups`);
@@ -90,23 +97,24 @@ export function groupNorm(image: Live, groups: number, epsilon: number, weights:
   });
 }
 
-function normOverGroups(site: Site, groups: number): Value {
-  const [x, epsilon] = [site.live(0), epsilonOf(site)];
+function normOverGroups(ctx: NodeContext, groups: number): Value {
+  const x = ctx.symbolic(0);
+  const epsilon = epsilonOf(ctx);
   expectRank(x, 3);
-  if (groups === 0 || site.file.opset >= 21) {
-    return groupNorm(x, groups, epsilon, [channelWeight(site, 1), channelWeight(site, 2)]);
+  if (groups === 0 || ctx.file.opset >= 21) {
+    return groupNorm(x, groups, epsilon, [channelWeight(ctx, 1), channelWeight(ctx, 2)]);
   }
   // Before opset 21 the scale and the bias have a number for each group.
   const channels = fixed(x.shape[1]);
   const places = range(channels).map((channel) => Math.floor((channel * groups) / channels));
-  const weights = [1, 2].map((at) => rowOf(weightAt(site, at).take(0, places)));
+  const weights = [1, 2].map((at) => rowOf(weightAt(ctx, at).take(0, places)));
   return groupNorm(x, groups, epsilon, weights);
 }
 
 export const NORMS: Record<string, Lowering> = {
   BatchNormalization: batchNorm,
-  LayerNormalization: (site) => normOverLastAxes(site, 'layerNorm'),
-  RMSNormalization: (site) => normOverLastAxes(site, 'rmsNorm'),
-  InstanceNormalization: (site) => normOverGroups(site, 0),
-  GroupNormalization: (site) => normOverGroups(site, site.int('num_groups')),
+  LayerNormalization: (ctx) => normOverLastAxes(ctx, 'layerNorm'),
+  RMSNormalization: (ctx) => normOverLastAxes(ctx, 'rmsNorm'),
+  InstanceNormalization: (ctx) => normOverGroups(ctx, 0),
+  GroupNormalization: (ctx) => normOverGroups(ctx, ctx.int('num_groups')),
 };

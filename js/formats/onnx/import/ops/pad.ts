@@ -1,13 +1,14 @@
 import { node } from '../../../../graph/tensor.js';
+import { axesIn, required, type NodeContext } from '../context.js';
 import { damaged, unsupported } from '../refusals.js';
-import { axesIn, required, type Site } from '../site.js';
-import { Known } from '../values/known.js';
-import { Live } from '../values/live.js';
+import { Constant } from '../values/constant.js';
 import { fixed, isFixed, range, withSize } from '../values/size.js';
-import { concat, take, toLive, type Value } from '../values/value.js';
+import { Symbolic } from '../values/symbolic.js';
+import { concat, take, toSymbolic, type Value } from '../values/value.js';
 import { mapImages } from './images.js';
 
-type Ends = readonly [before: number, after: number];
+type AxisPads = readonly [before: number, after: number];
+type Mode = 'constant' | keyof typeof SOURCES;
 
 const LARGEST_PADDING = 1 << 15;
 
@@ -20,35 +21,32 @@ const SOURCES = {
   wrap,
 };
 
-function crop(x: Value, axis: number, ends: Ends): Value {
-  const [before, after] = ends.map((size) => Math.max(-size, 0));
+function crop(x: Value, axis: number, sides: AxisPads): Value {
+  const [before, after] = sides.map((size) => Math.max(-size, 0));
   return before + after === 0 ? x : take(x, axis, range(Math.max(fixed(x.shape[axis]) - before - after, 0), before));
 }
 
 function padAxis(
   x: Value,
   axis: number,
-  [before, after]: Ends,
-  mode: 'constant' | keyof typeof SOURCES,
-  value: number,
-): Value {
+  [before, after]: AxisPads,
+  mode: Mode, value: number): Value {
   if (before + after === 0) return x;
   const size = fixed(x.shape[axis]);
-  if (mode !== 'constant')
-    return take(
-      x,
-      axis,
-      range(before + size + after, -before).map((at) => SOURCES[mode](at, size)),
-    );
-  const filler = Known.scalar(value, x.type);
+  if (mode !== 'constant') {
+const places = range(before + size + after, -before).map((at) => SOURCES[mode](at, size));
+return take(x, axis, places);
+}
+  const filler = Constant.scalar(value, x.type);
   const fill = (count: number): Value[] =>
-    count === 0 ? [] : [(x instanceof Known ? filler : toLive(filler)).expand(withSize(x.shape, axis, count))];
+    count === 0 ? [] : [(x instanceof Constant ? filler : toSymbolic(filler)).expand(withSize(x.shape, axis, count))];
   return concat([...fill(before), x, ...fill(after)], axis);
 }
 
 /** The graph's own op, which a convolution after it can take in, if the padding is around channels-first images. */
-function padImages(x: Live, ends: Ends[], mode: string, value: number): Live | undefined {
-  const [outer, inner] = [ends.slice(0, 2), ends.slice(2)];
+function padImages(x: Symbolic, sides: AxisPads[], mode: Mode, value: number): Symbolic | undefined {
+  const outer = sides.slice(0, 2);
+  const inner = sides.slice(2);
   const sizes = x.shape.slice(2);
   if (inner.length < 1 || inner.length > 2 || outer.flat().some(Boolean) || !inner.flat().some(Boolean))
     return undefined;
@@ -61,21 +59,23 @@ function padImages(x: Live, ends: Ends[], mode: string, value: number): Live | u
   return mapImages(x, [x.shape[1], ...padded], (image) => node('pad', [image], attributes));
 }
 
-export function pad(site: Site): Value {
-  const x = site.value(0);
-  const [mode, value] = [site.choice('mode', 'constant', 'reflect', 'edge', 'wrap'), site.number('value', 2, 0)];
+export function pad(ctx: NodeContext): Value {
+  const x = ctx.value(0);
+  const mode = ctx.choice('mode', 'constant', 'reflect', 'edge', 'wrap');
+  const value = ctx.number('value', 2, 0);
   const all = range(x.shape.length);
-  const [pads, axes] = [required('pads', site.list('pads', 1)), axesIn(all.length, site.list('axes', 3) ?? all)];
+  const pads = required('pads', ctx.list('pads', 1));
+  const axes = axesIn(all.length, ctx.list('axes', 3) ?? all);
   if (pads.length !== 2 * axes.length || !pads.every(Number.isInteger)) throw damaged('needs two pads for each axis');
   if (pads.some((size) => size > LARGEST_PADDING)) throw unsupported(`pads by more than ${LARGEST_PADDING}`);
-  const given = all.map((axis): Ends => {
+  const given = all.map((axis): AxisPads => {
     const at = axes.indexOf(axis);
     return at < 0 ? [0, 0] : [pads[at], pads[axes.length + at]];
   });
-  const cropped = given.reduce((part, ends, axis) => crop(part, axis, ends), x);
-  const ends = given.map(([before, after]): Ends => [Math.max(before, 0), Math.max(after, 0)]);
+  const cropped = given.reduce((part, sides, axis) => crop(part, axis, sides), x);
+  const sides = given.map(([before, after]): AxisPads => [Math.max(before, 0), Math.max(after, 0)]);
   return (
-    (cropped instanceof Live && padImages(cropped, ends, mode, value)) ||
-    ends.reduce((part, each, axis) => padAxis(part, axis, each, mode, value), cropped)
+    (cropped instanceof Symbolic && padImages(cropped, sides, mode, value)) ||
+    sides.reduce((part, each, axis) => padAxis(part, axis, each, mode, value), cropped)
   );
 }

@@ -1,85 +1,82 @@
 // Pools that the graph's ops lack, with dilation or three axes, go one axis at a time.
 
 import { node } from '../../../../graph/tensor.js';
+import { required, type Lowering, type NodeContext } from '../context.js';
 import { unsupported } from '../refusals.js';
-import { required, type Lowering, type Site } from '../site.js';
-import type { Live } from '../values/live.js';
 import { range } from '../values/size.js';
-import { countWindows, mapImages, mixTaps, reachOf, readPaddedSweeps, readSettings } from './images.js';
-import { windowAttributes, type Sweep } from './images.js';
+import type { Symbolic } from '../values/symbolic.js';
+import { countWindows, dilatedSize, mapImages, mixTaps, readPaddedWindow, readSettings } from './images.js';
+import { windowAttributes, type WindowDim } from './images.js';
 
 const MOST_LISTED_TAPS = 1 << 20;
 const MOST_MAX_TAPS = 64;
 
-interface PoolSweep extends Sweep {
+interface PoolDim extends WindowDim {
   /** How much of `after` is only there for `ceil_mode`. */
   overhang: number;
 }
 
-function readPool(site: Site): PoolSweep[] {
-  const { length } = required('kernel_shape', site.ints('kernel_shape'));
-  const roundsUp = site.int('ceil_mode', 0);
-  return readPaddedSweeps(site, readSettings(site, 'kernel_shape', length, 1)).map((sweep) => {
-    const { size, stride, before, after } = sweep;
-    const room = size + before + after - reachOf(sweep);
+function readPool(ctx: NodeContext): PoolDim[] {
+  const { length } = required('kernel_shape', ctx.ints('kernel_shape'));
+  const roundsUp = ctx.int('ceil_mode', 0);
+  return readPaddedWindow(ctx, readSettings(ctx, 'kernel_shape', length, 1)).map((dim) => {
+    const { size, stride, before, after } = dim;
+    const room = size + before + after - dilatedSize(dim);
     const lastStart = Math.ceil(room / stride) * stride;
     const overhang = roundsUp && lastStart < size + before ? lastStart - room : 0;
-    return { ...sweep, after: after + overhang, overhang };
+    return { ...dim, after: after + overhang, overhang };
   });
 }
 
-function suitsOp(sweeps: Sweep[]): boolean {
+function suitsOp(dims: WindowDim[]): boolean {
   return (
-    sweeps.length <= 2 &&
-    sweeps.every(({ taps, dilation, before, after }) => dilation === 1 && Math.max(before, after) < taps)
+    dims.length <= 2 &&
+    dims.every(({ taps, dilation, before, after }) => dilation === 1 && Math.max(before, after) < taps)
   );
 }
 
-function pool(op: string, x: Live, sweeps: Sweep[], skipsPadding?: number): Live {
-  const attributes = { ...windowAttributes(sweeps), skipsPadding };
-  return mapImages(x, [x.shape[1], ...sweeps.map(countWindows)], (image) => node(op, [image], attributes));
+function pool(op: string, x: Symbolic, dims: WindowDim[], skipsPadding?: number): Symbolic {
+  const attributes = { ...windowAttributes(dims), skipsPadding };
+  return mapImages(x, [x.shape[1], ...dims.map(countWindows)], (image) => node(op, [image], attributes));
 }
 
 /** The places that each window covers from `first` up to `end`, of which those below 0 are padding. */
-function windowsOf(sweep: Sweep, first = 0, end = sweep.size): number[][] {
-  if (countWindows(sweep) * sweep.taps > MOST_LISTED_TAPS) throw unsupported('has too large a window for its settings');
-  return range(countWindows(sweep)).map((window) => {
-    const places = range(sweep.taps).map((tap) => window * sweep.stride + tap * sweep.dilation - sweep.before);
+function windowsOf(dim: WindowDim, first = 0, end = dim.size): number[][] {
+  if (countWindows(dim) * dim.taps > MOST_LISTED_TAPS) throw unsupported('has too large a window for its settings');
+  return range(countWindows(dim)).map((window) => {
+    const places = range(dim.taps).map((tap) => window * dim.stride + tap * dim.dilation - dim.before);
     const inside = places.filter((place) => place >= first && place < end);
     if (inside.length === 0) throw unsupported('has a window that holds only padding');
     return inside;
   });
 }
 
-function maxPool(site: Site): Live {
-  const [x, sweeps] = [site.live(0), readPool(site)];
-  if (suitsOp(sweeps)) return pool('maxPool2d', x, sweeps);
-  if (sweeps.some(({ taps }) => taps > MOST_MAX_TAPS)) throw unsupported('has too large a window for its settings');
-  return sweeps.reduce((pooled, sweep, at) => {
-    const windows = windowsOf(sweep);
-    const taps = range(sweep.taps).map((tap) =>
-      pooled.take(
-        2 + at,
-        windows.map((places) => places[tap] ?? places[0]),
-      ),
-    );
-    return taps.reduce((largest, tap) => largest.binary('maximum', tap));
+function maxPool(ctx: NodeContext): Symbolic {
+  const x = ctx.symbolic(0);
+  const dims = readPool(ctx);
+  if (suitsOp(dims)) return pool('maxPool2d', x, dims);
+  if (dims.some(({ taps }) => taps > MOST_MAX_TAPS)) throw unsupported('has too large a window for its settings');
+  return dims.reduce((pooled, dim, at) => {
+    const windows = windowsOf(dim);
+    const placesOf = (tap: number): number[] => windows.map((places) => places[tap] ?? places[0]);
+const taps = range(dim.taps).map((tap) => pooled.take(2 + at, placesOf(tap)));
+return taps.reduce((largest, tap) => largest.binary('maximum', tap));
   }, x);
 }
 
-function averagePool(site: Site): Live {
-  const [x, given, wantsPadding] = [site.live(0), readPool(site), site.int('count_include_pad', 0)];
+function averagePool(ctx: NodeContext): Symbolic {
+  const x = ctx.symbolic(0);
+  const given = readPool(ctx);
+  const wantsPadding = ctx.int('count_include_pad', 0);
   // PyTorch never counts the overhang. ONNX's own tests do with dilation, which PyTorch lacks.
-  const sweeps = given.map((sweep) => (sweep.dilation > 1 ? { ...sweep, overhang: 0 } : sweep));
-  const countsPadding = wantsPadding && sweeps.some(({ before, after, overhang }) => before + after > overhang);
-  if (suitsOp(sweeps) && !(countsPadding && sweeps.some(({ overhang }) => overhang > 0))) {
-    return pool('averagePool2d', x, sweeps, countsPadding ? undefined : 1);
+  const dims = given.map((dim) => (dim.dilation > 1 ? { ...dim, overhang: 0 } : dim));
+  const countsPadding = wantsPadding && dims.some(({ before, after, overhang }) => before + after > overhang);
+  if (suitsOp(dims) && !(countsPadding && dims.some(({ overhang }) => overhang > 0))) {
+    return pool('averagePool2d', x, dims, countsPadding ? undefined : 1);
   }
-  return sweeps.reduce((pooled, sweep, at) => {
-    const windows = windowsOf(sweep);
-    const counted = countsPadding
-      ? windowsOf(sweep, -sweep.before, sweep.size + sweep.after - sweep.overhang)
-      : windows;
+  return dims.reduce((pooled, dim, at) => {
+    const windows = windowsOf(dim);
+    const counted = countsPadding ? windowsOf(dim, -dim.before, dim.size + dim.after - dim.overhang) : windows;
     const rows = windows.map((places, window) => new Map(places.map((place) => [place, 1 / counted[window].length])));
     return mixTaps(pooled, 2 + at, rows);
   }, x);

@@ -1,23 +1,24 @@
 import { node } from '../../../../graph/tensor.js';
-import { expectRank, type Lowering, type Site } from '../site.js';
+import { expectRank, type Lowering, type NodeContext } from '../context.js';
 import { add, mul } from '../values/arithmetic.js';
 import { checkWithinSample, longAxes, sharedBatchPlace } from '../values/layout.js';
-import { Live } from '../values/live.js';
 import { broadcast, mismatch, product, range, withSize } from '../values/size.js';
+import { Symbolic } from '../values/symbolic.js';
 import type { Value } from '../values/value.js';
 
 /** Whether `value` is `size` numbers along its last axis that all samples share, as a bias is. */
-export function isSharedRow(value: Value | undefined, x: Live): value is Live {
+export function isSharedRow(value: Value | undefined, x: Symbolic): value is Symbolic {
   const size = x.shape[x.rank - 1];
-  if (!(value instanceof Live) || value.isBatched || value.rank > x.rank) return false;
+  if (!(value instanceof Symbolic) || value.isBatched || value.rank > x.rank) return false;
   return value.stored[value.rank - 1] === size && product(value.shape) === size;
 }
 
-export const rowOf = (value: Live) => value.arranged([value.rank - 1]);
+export const rowOf = (value: Symbolic) => value.arranged([value.rank - 1]);
 
 /** Dense layers read a weight in either order, so one that the file transposes stays where it is. */
-function dense(x: Live, matrix: Live, bias?: Live): Live {
-  const [inputs, units] = [matrix.rank - 2, matrix.rank - 1];
+function dense(x: Symbolic, matrix: Symbolic, bias?: Symbolic): Symbolic {
+  const inputs = matrix.rank - 2;
+  const units = matrix.rank - 1;
   const isTransposed = matrix.order.indexOf(inputs) < matrix.order.indexOf(units);
   const weights = [matrix.unrolled().arranged(isTransposed ? [inputs, units] : [units, inputs])];
   if (bias) weights.push(rowOf(bias));
@@ -25,9 +26,10 @@ function dense(x: Live, matrix: Live, bias?: Live): Live {
   return x.alongAxis(x.rank - 1, (rows) => node('dense', [rows, ...weights], attributes), matrix.shape[units]);
 }
 
-function multiplyStacks(a: Live, b: Live): Live {
+function multiplyStacks(a: Symbolic, b: Symbolic): Symbolic {
   const stack = broadcast(a.shape.slice(0, -2), b.shape.slice(0, -2));
-  const [rows, columns] = [stack.length, stack.length + 1];
+  const rows = stack.length;
+  const columns = stack.length + 1;
   const [left, right] = [a, b].map((side) =>
     side
       .expand([...stack, ...side.shape.slice(-2)])
@@ -41,15 +43,15 @@ function multiplyStacks(a: Live, b: Live): Live {
   return placed.resized(result, axes, { [columns]: right.shape[columns] });
 }
 
-const isSharedMatrix = (b: Live): boolean => !b.isBatched && b.rank >= 2 && product(b.shape.slice(0, -2)) === 1;
+const isSharedMatrix = (b: Symbolic): boolean => !b.isBatched && b.rank >= 2 && product(b.shape.slice(0, -2)) === 1;
 
 /** `a` times `b` plus `bias` as one dense layer, if they are what one takes. */
-export function denseLayer(a: Live, b: Live, bias: Value | undefined): Live | undefined {
+export function denseLayer(a: Symbolic, b: Symbolic, bias: Value | undefined): Symbolic | undefined {
   const fits = isSharedMatrix(b) && a.rank >= b.rank && isSharedRow(bias, dense(a, b));
   return fits ? dense(a, b, bias) : undefined;
 }
 
-function matMul(a: Live, b: Live): Live {
+function matMul(a: Symbolic, b: Symbolic): Symbolic {
   for (const side of [a, b]) expectRank(side, 1);
   if (a.shape[a.rank - 1] !== b.shape[Math.max(b.rank - 2, 0)]) throw mismatch('multiply', a.shape, b.shape);
   if (b.rank === 1) {
@@ -60,20 +62,22 @@ function matMul(a: Live, b: Live): Live {
   return matMul(a.reshape([1, ...a.shape]), b).reshape(withSize(b.shape, b.rank - 2, b.shape[b.rank - 1]).slice(0, -1));
 }
 
-function transposeIf(x: Live, isWanted: number): Live {
+function transposeIf(x: Symbolic, isWanted: number): Symbolic {
   return isWanted && x.rank > 1 ? x.transpose([...range(x.rank - 2), x.rank - 1, x.rank - 2]) : x;
 }
 
-function gemm(site: Site): Value {
-  expectRank(site.value(1), 2, 2);
-  const [a, b] = ['transA', 'transB'].map((name, at) => transposeIf(site.live(at), site.int(name, 0)));
-  const [alpha, beta, c] = [site.float('alpha', 1), site.float('beta', 1), site.inputs[2]];
+function gemm(ctx: NodeContext): Value {
+  expectRank(ctx.value(1), 2, 2);
+  const [a, b] = ['transA', 'transB'].map((name, at) => transposeIf(ctx.symbolic(at), ctx.int(name, 0)));
+  const alpha = ctx.float('alpha', 1);
+  const beta = ctx.float('beta', 1);
+  const c = ctx.inputs[2];
   const scaled = mul(matMul(a, b), alpha);
   if (!c) return scaled;
   return (alpha === 1 && beta === 1 && denseLayer(a, b, c)) || add(scaled, mul(c, beta));
 }
 
 export const PRODUCTS: Record<string, Lowering> = {
-  MatMul: (site) => matMul(site.live(0), site.live(1)),
+  MatMul: (ctx) => matMul(ctx.symbolic(0), ctx.symbolic(1)),
   Gemm: gemm,
 };

@@ -2,12 +2,12 @@
 // op, that op runs, and a convolution after it can take it in.
 
 import { node } from '../../../../graph/tensor.js';
+import { axesIn, type NodeContext } from '../context.js';
 import { damaged, unsupported } from '../refusals.js';
-import { axesIn, type Site } from '../site.js';
 import { where } from '../values/arithmetic.js';
-import { Known } from '../values/known.js';
-import type { Live } from '../values/live.js';
+import { Constant } from '../values/constant.js';
 import { fixed, isFixed, range } from '../values/size.js';
+import type { Symbolic } from '../values/symbolic.js';
 import type { Value } from '../values/value.js';
 import { mapImages, mixTaps, type Taps } from './images.js';
 
@@ -60,16 +60,16 @@ const OWN_METHODS: [Method, Record<string, number>][] = [
 
 const keysOf = <T extends object>(table: T) => Object.keys(table) as (keyof T & string)[];
 
-function readMethod(site: Site): Method {
-  const mode = site.choice('mode', 'nearest', 'linear', 'cubic');
-  if (site.file.opset < 11) return { mode, coordinates: 'asymmetric' };
+function readMethod(ctx: NodeContext): Method {
+  const mode = ctx.choice('mode', 'nearest', 'linear', 'cubic');
+  if (ctx.file.opset < 11) return { mode, coordinates: 'asymmetric' };
   return {
     mode,
-    coordinates: site.choice('coordinate_transformation_mode', ...keysOf(COORDINATES)),
-    rounding: site.choice('nearest_mode', ...keysOf(ROUNDINGS)),
-    cubicFactor: site.float('cubic_coeff_a', -0.75),
-    antialias: site.int('antialias', 0),
-    excludesOutside: site.int('exclude_outside', 0),
+    coordinates: ctx.choice('coordinate_transformation_mode', ...keysOf(COORDINATES)),
+    rounding: ctx.choice('nearest_mode', ...keysOf(ROUNDINGS)),
+    cubicFactor: ctx.float('cubic_coeff_a', -0.75),
+    antialias: ctx.int('antialias', 0),
+    excludesOutside: ctx.int('exclude_outside', 0),
   };
 }
 
@@ -102,12 +102,14 @@ function tapsAt(at: number, stretch: Stretch, method: Method): Taps {
 
 const tapsOf = (stretch: Stretch, method: Method): Taps[] => range(stretch.to).map((at) => tapsAt(at, stretch, method));
 
-function readStretches(site: Site, x: Live, isCropping: boolean): Stretch[] {
-  const axes = axesIn(x.rank, site.ints('axes') ?? range(x.rank));
-  const listAt = (at: number) => (site.inputs[at]?.shape[0] ? Array.from(site.known(at).values) : undefined);
-  const [scales, sizes, roi] = [listAt(site.file.opset < 11 ? 1 : 2), listAt(3), isCropping ? listAt(1) : undefined];
+function readStretches(ctx: NodeContext, x: Symbolic, isCropping: boolean): Stretch[] {
+  const axes = axesIn(x.rank, ctx.ints('axes') ?? range(x.rank));
+  const listAt = (at: number) => (ctx.inputs[at]?.shape[0] ? Array.from(ctx.constant(at).values) : undefined);
+  const scales = listAt(ctx.file.opset < 11 ? 1 : 2);
+  const sizes = listAt(3);
+  const roi = isCropping ? listAt(1) : undefined;
   if ((sizes ?? scales)?.length !== axes.length) throw damaged('needs a size or a scale for each axis');
-  const policy = site.choice('keep_aspect_ratio_policy', 'stretch', 'not_larger', 'not_smaller');
+  const policy = ctx.choice('keep_aspect_ratio_policy', 'stretch', 'not_larger', 'not_smaller');
   const ratios = axes.map((axis, at) =>
     !sizes ? fixed(scales?.[at] ?? 1) : sizes[at] === x.shape[axis] ? 1 : fixed(sizes[at]) / fixed(x.shape[axis]),
   );
@@ -123,7 +125,7 @@ function readStretches(site: Site, x: Live, isCropping: boolean): Stretch[] {
   });
 }
 
-function resizeImages(x: Live, stretches: Stretch[], method: Method): Live | undefined {
+function resizeImages(x: Symbolic, stretches: Stretch[], method: Method): Symbolic | undefined {
   if (x.rank !== 4 || !x.shape.slice(1).every(isFixed) || stretches.some(({ axis }) => axis < 2)) return undefined;
   const covers = (a: Taps, b: Taps): boolean =>
     [...a].every(([at, weight]) => Math.abs((b.get(at) ?? 0) - weight) < 1e-6);
@@ -138,22 +140,23 @@ function resizeImages(x: Live, stretches: Stretch[], method: Method): Live | und
 
 function extrapolate(x: Value, stretch: Stretch, value: number): Value {
   const shape = x.shape.map((_, axis) => (axis === stretch.axis ? stretch.to : 1));
-  const isInside = Known.build('bool', shape, (index) => {
+  const isInside = Constant.build('bool', shape, (index) => {
     const place = COORDINATES.tf_crop_and_resize(index[stretch.axis], stretch);
     return Number(place >= 0 && place <= stretch.from - 1);
   });
-  return where(isInside, x, Known.scalar(value));
+  return where(isInside, x, Constant.scalar(value));
 }
 
-export function resize(site: Site): Value {
-  const [x, method, outside] = [site.live(0), readMethod(site), site.float('extrapolation_value', 0)];
+export function resize(ctx: NodeContext): Value {
+  const x = ctx.symbolic(0);
+  const method = readMethod(ctx);
+  const outside = ctx.float('extrapolation_value', 0);
   const isCropping = method.coordinates === 'tf_crop_and_resize';
-  const stretches = readStretches(site, x, isCropping);
+  const stretches = readStretches(ctx, x, isCropping);
   if (stretches.length === 0) return x;
   const resized: Value =
     resizeImages(x, stretches, method) ??
     stretches.reduce((part, stretch) => mixTaps(part, stretch.axis, tapsOf(stretch, method)), x);
-  return isCropping
-    ? stretches.reduce<Value>((part, stretch) => extrapolate(part, stretch, outside), resized)
-    : resized;
+  if (!isCropping) return resized;
+  return stretches.reduce<Value>((part, stretch) => extrapolate(part, stretch, outside), resized);
 }

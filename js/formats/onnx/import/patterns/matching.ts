@@ -1,23 +1,23 @@
 // Looks back from a value at the nodes that made it.
 
-import type { Site } from '../site.js';
+import type { NodeContext } from '../context.js';
 import { same } from '../values/size.js';
 import { scalarOf, type Value } from '../values/value.js';
 
 /** Gives a coarser way to compute a node's result, if the nodes up to it spell one out. */
-export type Pattern = (result: Value, trail: Trail) => Value | undefined;
+export type Pattern = (result: Value, matcher: Matcher) => Value | undefined;
 
 /** Exporters write constants such as the root of 2 with float32's digits at most. */
 export const isNear = (value: number | undefined, wanted: number): boolean =>
   value !== undefined && Math.abs(value - wanted) < 2e-6 * Math.abs(wanted);
 
-export class Trail {
-  constructor(readonly originOf: (value: Value | undefined) => Site | undefined) {}
+export class Matcher {
+  constructor(readonly originOf: (value: Value | undefined) => NodeContext | undefined) {}
 
   /** The inputs of the node that made `value`, or none unless it is an `op`. */
   inputs(value: Value | undefined, op: string): readonly (Value | undefined)[] {
-    const site = this.originOf(value);
-    return site?.op === op ? site.inputs : [];
+    const ctx = this.originOf(value);
+    return ctx?.op === op ? ctx.inputs : [];
   }
 
   /** Tries the two inputs of an op in both orders. */
@@ -47,7 +47,8 @@ export class Trail {
   /** `value` as `factor` times `x` to the `power`, however the products are nested. */
   powerOf(value: Value | undefined, x: Value, depth = 3): { factor: number; power: number } | undefined {
     if (value === x) return { factor: 1, power: 1 };
-    const [scalar, [base, exponent]] = [scalarOf(value), this.inputs(value, 'Pow')];
+    const scalar = scalarOf(value);
+    const [base, exponent] = this.inputs(value, 'Pow');
     if (scalar !== undefined) return { factor: scalar, power: 0 };
     if (base === x) return { factor: 1, power: scalarOf(exponent) ?? NaN };
     const [a, b] = depth > 0 ? this.inputs(value, 'Mul').map((side) => this.powerOf(side, x, depth - 1)) : [];

@@ -1,11 +1,11 @@
 // Functions of two tensors. They are worked out here if the file fixes both, and left to the graph otherwise.
 
 import { unsupported } from '../refusals.js';
-import { Counter } from './counter.js';
-import { Known } from './known.js';
-import { Live, type Mask } from './live.js';
+import { Constant } from './constant.js';
+import { Iota } from './iota.js';
 import { boundsOf, broadcast, hasBatch, isFixed, product, quotient, show, sum, type Size } from './size.js';
-import { expand, scalarOf, toLive, type Value } from './value.js';
+import { Symbolic, type Mask } from './symbolic.js';
+import { expand, scalarOf, toSymbolic, type Value } from './value.js';
 
 type Op = 'add' | 'sub' | 'mul' | 'div' | 'maximum' | 'greater' | 'greaterEqual' | 'keepWhere';
 type Bounds = readonly [number, number];
@@ -42,10 +42,11 @@ function compareSizes(op: Op, a: Size, b: Size): number | undefined {
   return a === b ? PRIMITIVES[op].numbers(0, 0) : compareBounds(op, boundsOf(a), boundsOf(b));
 }
 
-function fold(op: Op, a: Known, b: Known): Known {
+function fold(op: Op, a: Constant, b: Constant): Constant {
   const round = a.type === 'float' ? Math.fround : Math.trunc;
-  return Known.build(a.type, broadcast(a.shape, b.shape), (index) => {
-    const [left, right] = [a.at(index), b.at(index)];
+  return Constant.build(a.type, broadcast(a.shape, b.shape), (index) => {
+    const left = a.at(index);
+const right = b.at(index);
     if (isFixed(left) && isFixed(right)) return round(PRIMITIVES[op].numbers(left, right));
     const size = PRIMITIVES[op].sizes(left, right);
     if (size === undefined) throw unsupported(`cannot work out ${op} of the open sizes ${show([left, right])}`);
@@ -53,15 +54,15 @@ function fold(op: Op, a: Known, b: Known): Known {
   });
 }
 
-/** Gives a counter without a formula where the result has none. */
-function count(op: Op, a: Known | Counter, b: Known | Counter): Counter {
+/** Gives an iota without a formula where the result has none. */
+function count(op: Op, a: Constant | Iota, b: Constant | Iota): Iota {
   const shape = broadcast(a.shape, b.shape);
-  const [left, right] = [a, b].map((side) => Counter.of(side).expand(shape));
+  const [left, right] = [a, b].map((side) => Iota.of(side).expand(shape));
   const [leftFactor, rightFactor] = [a, b].map((side) =>
-    side instanceof Known && side.values.length === 1 ? side.values[0] : scalarOf(side),
+    side instanceof Constant && side.values.length === 1 ? side.values[0] : scalarOf(side),
   );
-  const filled = (value?: number): Counter =>
-    value === undefined ? new Counter(a.type, shape) : Counter.filled(a.type, shape, value);
+  const filled = (value?: number): Iota =>
+    value === undefined ? new Iota(a.type, shape) : Iota.filled(a.type, shape, value);
   if (op === 'div' && a.type !== 'float') return filled();
   if (left.uniform !== undefined && right.uniform !== undefined) {
     return filled(PRIMITIVES[op].numbers(left.uniform, right.uniform));
@@ -73,17 +74,17 @@ function count(op: Op, a: Known | Counter, b: Known | Counter): Counter {
 }
 
 /** Whether the graph could make it. It has no op that numbers the samples of a batch. */
-function canBeLive(value: Known | Counter): boolean {
-  if (value instanceof Known) return Array.from(value.values).every(isFixed);
+function canBeSymbolic(value: Constant | Iota): boolean {
+  if (value instanceof Constant) return Array.from(value.values).every(isFixed);
   return (
     value.formula?.steps.every((step, axis) => step === 0 || (isFixed(step) && !hasBatch(value.shape[axis]))) ?? false
   );
 }
 
 /** `x` with a number on the other side, as one op or none. */
-function applyScalar(op: Op, x: Live, scalar: number | undefined, isFirst: boolean): Live | undefined {
+function applyScalar(op: Op, x: Symbolic, scalar: number | undefined, isFirst: boolean): Symbolic | undefined {
   if (scalar === undefined || !Number.isFinite(scalar)) return undefined;
-  const affine = (alpha: number, beta: number): Live =>
+  const affine = (alpha: number, beta: number): Symbolic =>
     alpha === 1 && beta === 0 ? x : x.unary('affine', { alpha, beta });
   if (op === 'sub') return isFirst ? affine(-1, scalar) : affine(1, -scalar);
   return op === 'add' ? affine(1, scalar) : op === 'mul' ? affine(scalar, 0) : undefined;
@@ -91,7 +92,7 @@ function applyScalar(op: Op, x: Live, scalar: number | undefined, isFirst: boole
 
 /** Follows a mask through the arithmetic that makes a bias of it, so that attention can take the mask itself. */
 function maskOf(op: Op, a: Value, b: Value): Mask | undefined {
-  const [first, second] = [a, b].map((side) => (side instanceof Live ? side.mask : undefined));
+  const [first, second] = [a, b].map((side) => (side instanceof Symbolic ? side.mask : undefined));
   const { input, levels: some } = first ?? second ?? {};
   const levelsOf = (side: Value, mask: Mask | undefined): readonly number[] | undefined => {
     const scalar = scalarOf(side);
@@ -99,22 +100,24 @@ function maskOf(op: Op, a: Value, b: Value): Mask | undefined {
     if (scalar !== undefined && (!isComparison(op) || scalar === 0 || scalar === 1)) return some?.map(() => scalar);
     return mask?.input === input ? mask?.levels : undefined;
   };
-  const [left, right] = [levelsOf(a, first), levelsOf(b, second)];
+  const left = levelsOf(a, first);
+  const right = levelsOf(b, second);
   return input && left && right && { input, levels: left.map((level, at) => PRIMITIVES[op].numbers(level, right[at])) };
 }
 
-function compute(op: Op, a: Value, b: Value): Live {
-  const [left, right] = [toLive(a), toLive(b)];
+function compute(op: Op, a: Value, b: Value): Symbolic {
+  const left = toSymbolic(a);
+  const right = toSymbolic(b);
   const result =
     applyScalar(op, left, scalarOf(b), false) ?? applyScalar(op, right, scalarOf(a), true) ?? left.binary(op, right);
   return result.expand(broadcast(a.shape, b.shape)).with({ mask: maskOf(op, a, b) });
 }
 
 function combine(op: Op, a: Value, b: Value): Value {
-  if (a instanceof Known && b instanceof Known) return fold(op, a, b);
-  if (!(a instanceof Live || b instanceof Live)) {
-    const counter = count(op, a, b);
-    if (counter.formula || !canBeLive(a) || !canBeLive(b)) return counter;
+  if (a instanceof Constant && b instanceof Constant) return fold(op, a, b);
+  if (!(a instanceof Symbolic || b instanceof Symbolic)) {
+    const iota = count(op, a, b);
+    if (iota.formula || !canBeSymbolic(a) || !canBeSymbolic(b)) return iota;
   }
   if (op === 'div' && a.type !== 'float') throw unsupported('divides whole numbers that come from an input');
   return compute(op, a, b);
@@ -123,7 +126,7 @@ function combine(op: Op, a: Value, b: Value): Value {
 function primitive(op: Op): (a: Operand, b: Operand) => Value {
   return (a, b) => {
     const { type } = [a, b].find((side) => typeof side !== 'number') ?? { type: 'float' };
-    const [left, right] = [a, b].map((side) => (typeof side === 'number' ? Known.scalar(side, type) : side));
+    const [left, right] = [a, b].map((side) => (typeof side === 'number' ? Constant.scalar(side, type) : side));
     return combine(op, left, right).as(isComparison(op) ? 'bool' : type);
   };
 }

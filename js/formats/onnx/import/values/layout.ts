@@ -44,7 +44,8 @@ export function expanded({ stored, order, beforeBatch }: Layout, shape: Shape): 
 }
 
 function placeBatch({ shape: from, beforeBatch }: Layout, to: Shape): Size {
-  const [source, target] = [from.findIndex(hasBatch), to.findIndex(hasBatch)];
+  const source = from.findIndex(hasBatch);
+  const target = to.findIndex(hasBatch);
   if (target < 0) return 1;
   const before = quotient(product([...from.slice(0, source), beforeBatch]), product(to.slice(0, target)));
   if (before === undefined || quotient(perSample(to[target]), before) === undefined) {

@@ -23,15 +23,15 @@ function join(factor: number, names: string[]): Size {
 
 export function product(sizes: Shape): Size {
   const parts = sizes.map(split);
-  return join(
-    parts.reduce((all, [factor]) => all * factor, 1),
-    parts.flatMap(([, names]) => names),
-  );
+  const factor = parts.reduce((all, [each]) => all * each, 1);
+const names = parts.flatMap(([, each]) => each);
+return join(factor, names);
 }
 
 /** Undefined unless it is always a whole number. */
 export function quotient(size: Size, divisor: Size): Size | undefined {
-  const [[factor, names], [divisorFactor, divisorNames]] = [split(size), split(divisor)];
+  const [factor, names] = split(size);
+  const [divisorFactor, divisorNames] = split(divisor);
   for (const name of divisorNames) {
     if (!names.includes(name)) return undefined;
     names.splice(names.indexOf(name), 1);
@@ -42,7 +42,8 @@ export function quotient(size: Size, divisor: Size): Size | undefined {
 /** Undefined if it is no product, as `length + 1` is not. */
 export function sum(a: Size, b: Size): Size | undefined {
   if (a === 0 || b === 0) return a === 0 ? b : a;
-  const [[first, names], [second, others]] = [split(a), split(b)];
+  const [first, names] = split(a);
+  const [second, others] = split(b);
   return names.join() === others.join() ? join(first + second, names) : undefined;
 }
 

@@ -2,7 +2,7 @@ import { WT_MAX_RANK } from '#core';
 import type { Attributes } from '../../../../graph/spec.js';
 import { concatenation, node, ownInput, Tensor } from '../../../../graph/tensor.js';
 import { acrossSamples, unsupported } from '../refusals.js';
-import { Known, type ElementType } from './known.js';
+import { Constant, type ElementType } from './constant.js';
 import { checkWithinSample, expanded, isBroadcast, layoutOf, longAxes, reshaped, sharedBatchPlace } from './layout.js';
 import { transposed, type Layout } from './layout.js';
 import { broadcast, fixed, hasBatch, isFixed, LENGTH, padded, product, range, same, show, withSize } from './size.js';
@@ -50,13 +50,13 @@ function constant(shape: number[], values: number[]): Tensor {
 }
 
 /** The one whose order the others take on, so that the least data moves. */
-function leaderOf(values: Live[]): Live {
-  const rankOf = (value: Live): number => 2 * longAxes(value).length + Number(value.isBatched);
+function leaderOf(values: Symbolic[]): Symbolic {
+  const rankOf = (value: Symbolic): number => 2 * longAxes(value).length + Number(value.isBatched);
   return values.reduce((best, value) => (rankOf(value) > rankOf(best) ? value : best));
 }
 
 /** A tensor that the graph computes, or a weight. */
-export class Live implements Fields {
+export class Symbolic implements Fields {
   declare readonly type: ElementType;
   declare readonly tensor: Tensor;
   declare readonly dims: Shape;
@@ -75,22 +75,22 @@ export class Live implements Fields {
   }
 
   /** One that lies in memory as the file has it. */
-  static plain(tensor: Tensor, shape: Shape, isBatched: boolean, type: ElementType = 'float'): Live {
-    return new Live({ ...layoutOf(shape), type, tensor, dims: shape, isBatched });
+  static plain(tensor: Tensor, shape: Shape, isBatched: boolean, type: ElementType = 'float'): Symbolic {
+    return new Symbolic({ ...layoutOf(shape), type, tensor, dims: shape, isBatched });
   }
 
-  static constant({ type, shape, numbers }: Known): Live {
+  static constant({ type, shape, numbers }: Constant): Symbolic {
     const dims = shape.filter((size) => size !== 1);
-    return Live.plain(constant(dims, numbers), shape, false, type).with({ dims });
+    return Symbolic.plain(constant(dims, numbers), shape, false, type).with({ dims });
   }
 
-  static zeros(size: Size): Live {
+  static zeros(size: Size): Symbolic {
     return size === LENGTH
-      ? Live.plain(TOKEN_ZEROS, [size], true)
-      : Live.constant(Known.build('float', [size], () => 0));
+      ? Symbolic.plain(TOKEN_ZEROS, [size], true)
+      : Symbolic.constant(Constant.build('float', [size], () => 0));
   }
 
-  static concat(values: Live[], axis: number): Live {
+  static concat(values: Symbolic[], axis: number): Symbolic {
     checkWithinSample(values[0], [axis]);
     const isBatched = values.some((value) => value.isBatched);
     const parts = values.map((value) => (isBatched ? value.unrolled().batched() : value.unrolled()));
@@ -106,26 +106,27 @@ export class Live implements Fields {
     return this.shape.length;
   }
 
-  with(changes: Partial<Fields>): Live {
-    return new Live({ ...(this as Fields), ...('tensor' in changes && { mask: undefined }), ...changes });
+  with(changes: Partial<Fields>): Symbolic {
+    return new Symbolic({ ...(this as Fields), ...('tensor' in changes && { mask: undefined }), ...changes });
   }
 
-  as(type: ElementType): Live {
+  as(type: ElementType): Symbolic {
     return this.with({ type });
   }
 
-  transpose(axes: readonly number[]): Live {
+  transpose(axes: readonly number[]): Symbolic {
     return this.with(transposed(this, axes));
   }
 
-  expand(shape: Shape): Live {
+  expand(shape: Shape): Symbolic {
     return this.with(expanded(this, shape));
   }
 
-  reshape(shape: Shape): Live {
+  reshape(shape: Shape): Symbolic {
     const layout = reshaped(this, shape);
     if (layout) return this.with(layout);
-    const [whole, order] = [this.unrolled(), range(this.rank)];
+    const whole = this.unrolled();
+    const order = range(this.rank);
     const axes = longAxes(whole, order);
     return whole.with({ tensor: whole.arranged(axes), dims: whole.sizesOf(axes), order }).reshape(shape);
   }
@@ -141,7 +142,8 @@ export class Live implements Fields {
 
   /** The graph's tensor with `axes` in this order. They may leave out only short ones. */
   arranged(axes: readonly number[], dims: Shape = this.sizesOf(axes)): Tensor {
-    const [from, to] = [longAxes(this), longAxes(this, axes)];
+    const from = longAxes(this);
+    const to = longAxes(this, axes);
     if (same(from, to)) return reshapeTensor(this.tensor, this.dims, dims);
     const source = reshapeTensor(this.tensor, this.dims, this.sizesOf(from));
     const moved = node('permute', [source], { axes: to.map((axis) => from.indexOf(axis)) });
@@ -149,7 +151,7 @@ export class Live implements Fields {
   }
 
   /** What an op made of `arranged(axes)`. `sizes` has those of the axes that it changed. */
-  resized(tensor: Tensor, axes: readonly number[], sizes: Record<number, Size> = {}): Live {
+  resized(tensor: Tensor, axes: readonly number[], sizes: Record<number, Size> = {}): Symbolic {
     const [shape, stored] = [this.shape, this.stored].map((old) => old.map((size, axis) => sizes[axis] ?? size));
     const isInOrder = same(this.axesWith(axes), axes);
     const order = isInOrder ? this.order : [...this.order.filter((axis) => !axes.includes(axis)), ...axes];
@@ -157,29 +159,27 @@ export class Live implements Fields {
   }
 
   /** The same values, with those that were broadcast along `axes` written out. */
-  unrolled(axes = this.order): Live {
+  unrolled(axes = this.order): Symbolic {
     return axes
       .filter((axis) => isBroadcast(this, axis))
-      .reduce<Live>((value, axis) => {
+      .reduce<Symbolic>((value, axis) => {
         const size = layoutOf(this.shape).stored[axis];
-        const zeros = Live.zeros(size).reshape(withSize(padded([], this.rank, 1), axis, size));
-        return value.binary(
-          'add',
-          zeros.with({ shape: withSize(zeros.shape, axis, this.shape[axis]), beforeBatch: this.beforeBatch }),
-        );
+        const zeros = Symbolic.zeros(size).reshape(withSize(padded([], this.rank, 1), axis, size));
+        const shape = withSize(zeros.shape, axis, this.shape[axis]);
+return value.binary('add', zeros.with({ shape, beforeBatch: this.beforeBatch }));
       }, this);
   }
 
   /** The same values, with a copy for each sample. */
-  batched(): Live {
-    return this.isBatched ? this : this.binary('add', Live.plain(SAMPLE_ZERO, [], true));
+  batched(): Symbolic {
+    return this.isBatched ? this : this.binary('add', Symbolic.plain(SAMPLE_ZERO, [], true));
   }
 
-  unary(op: string, attributes?: Partial<Attributes>): Live {
+  unary(op: string, attributes?: Partial<Attributes>): Symbolic {
     return this.with({ tensor: node(op, [this.tensor], attributes) });
   }
 
-  binary(op: string, other: Live): Live {
+  binary(op: string, other: Symbolic): Symbolic {
     const shape = broadcast(this.shape, other.shape);
     const sides = [this.expand(shape), other.expand(shape)];
     const leader = leaderOf(sides);
@@ -198,7 +198,7 @@ export class Live implements Fields {
   }
 
   /** Applies an op that works along the last axis, and leaves that one with `size`. */
-  alongAxis(axis: number, apply: (rows: Tensor) => Tensor, size = this.shape[axis]): Live {
+  alongAxis(axis: number, apply: (rows: Tensor) => Tensor, size = this.shape[axis]): Symbolic {
     checkWithinSample(this, [axis]);
     const whole = this.unrolled([axis]);
     const axes = [...longAxes(whole).filter((each) => each !== axis), axis];
@@ -209,14 +209,15 @@ export class Live implements Fields {
     return result.with({ dims: withSize(dims, dims.length - 1, size) });
   }
 
-  /** Each place along `axis` becomes a weighted sum of the old ones. `matrix` is [new size, old size]. */
-  mix(axis: number, matrix: Known): Live {
-    const weights = constant([...matrix.shape], matrix.numbers);
-    return this.alongAxis(axis, (rows) => node('dense', [rows, weights]), matrix.shape[0]);
-  }
+  /** Each of `size` places along `axis` becomes a weighted sum of the old ones. */
+mix(axis: number, size: number, weightOf: (place: number, oldPlace: number) => number): Symbolic {
+const matrix = Constant.build('float', [size, this.shape[axis]], ([row, column]) => weightOf(row, column));
+const weights = constant([...matrix.shape], matrix.numbers);
+return this.alongAxis(axis, (rows) => node('dense', [rows, weights]), size);
+}
 
   /** A negative `start` counts from the end, as it must where the length is open. */
-  slice(axis: number, start: number, count: number): Live {
+  slice(axis: number, start: number, count: number): Symbolic {
     checkWithinSample(this, [axis]);
     if (count === this.shape[axis]) return this;
     if (isBroadcast(this, axis)) return this.with({ shape: withSize(this.shape, axis, count) });
@@ -225,23 +226,17 @@ export class Live implements Fields {
     return this.resized(node('slice', [this.arranged(axes)], attributes), axes, { [axis]: count });
   }
 
-  take(axis: number, places: readonly number[]): Live {
+  take(axis: number, places: readonly number[]): Symbolic {
     if (places.length === 0) throw unsupported('needs a tensor that holds nothing');
     const startsRun = (at: number): boolean => places[at] !== places[at - 1] + 1 || places[at] === 0;
     const starts = range(places.length).filter(startsRun);
-    if (starts.length > MOST_SLICES) {
-      const shape = [places.length, this.shape[axis]];
-      return this.mix(
-        axis,
-        Known.build('float', shape, ([row, column]) => Number(places[row] === column)),
-      );
-    }
+    if (starts.length > MOST_SLICES) return this.mix(axis, places.length, (at, old) => Number(places[at] === old));
     const runs = starts.map((at, run) => this.slice(axis, places[at], (starts[run + 1] ?? places.length) - at));
-    return runs.length === 1 ? runs[0] : Live.concat(runs, axis);
+    return runs.length === 1 ? runs[0] : Symbolic.concat(runs, axis);
   }
 
   /** The axes stay, with a size of 1. */
-  reduce(op: 'sum' | 'mean' | 'max', reduced: readonly number[]): Live {
+  reduce(op: 'sum' | 'mean' | 'max', reduced: readonly number[]): Symbolic {
     checkWithinSample(this, reduced);
     const whole = this.unrolled(reduced);
     const axes = longAxes(whole);

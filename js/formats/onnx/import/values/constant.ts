@@ -5,18 +5,18 @@ import { fixed, isFixed, padded, range, withSize, type Shape, type Size } from '
 export type ElementType = 'float' | 'int' | 'bool';
 
 /** A tensor whose values the file fixes: a constant, or the result of arithmetic on shapes. */
-export class Known {
+export class Constant {
   constructor(
     readonly type: ElementType,
     readonly shape: readonly number[],
     readonly values: ArrayLike<Size>,
   ) {}
 
-  static scalar(value: Size, type: ElementType = 'float'): Known {
-    return new Known(type, [], [value]);
+  static scalar(value: Size, type: ElementType = 'float'): Constant {
+    return new Constant(type, [], [value]);
   }
 
-  static build(type: ElementType, shape: Shape, valueAt: (index: readonly number[]) => Size): Known {
+  static build(type: ElementType, shape: Shape, valueAt: (index: readonly number[]) => Size): Constant {
     const sizes = shape.map(fixed);
     const index = sizes.map(() => 0);
     const values = range(volume(sizes)).map(() => {
@@ -24,7 +24,7 @@ export class Known {
       for (let axis = sizes.length - 1; axis >= 0 && ++index[axis] === sizes[axis]; axis--) index[axis] = 0;
       return value;
     });
-    return new Known(type, sizes, values);
+    return new Constant(type, sizes, values);
   }
 
   get numbers(): number[] {
@@ -44,25 +44,25 @@ export class Known {
     return this.values[this.shape.reduce((at, size, axis) => at * size + (index[skipped + axis] % size), 0)];
   }
 
-  as(type: ElementType): Known {
-    return new Known(type, this.shape, this.values);
+  as(type: ElementType): Constant {
+    return new Constant(type, this.shape, this.values);
   }
 
-  reshape(shape: Shape): Known {
-    return new Known(this.type, shape.map(fixed), this.values);
+  reshape(shape: Shape): Constant {
+    return new Constant(this.type, shape.map(fixed), this.values);
   }
 
-  transpose(axes: readonly number[]): Known {
+  transpose(axes: readonly number[]): Constant {
     const shape = axes.map((axis) => this.shape[axis]);
-    return Known.build(this.type, shape, (index) => this.at(index.map((_, axis) => index[axes.indexOf(axis)])));
+    return Constant.build(this.type, shape, (index) => this.at(index.map((_, axis) => index[axes.indexOf(axis)])));
   }
 
-  expand(shape: Shape): Known {
-    return Known.build(this.type, padded(shape, this.shape.length, 1), (index) => this.at(index));
+  expand(shape: Shape): Constant {
+    return Constant.build(this.type, padded(shape, this.shape.length, 1), (index) => this.at(index));
   }
 
-  take(axis: number, places: readonly number[]): Known {
-    return Known.build(this.type, withSize(this.shape, axis, places.length), (index) =>
+  take(axis: number, places: readonly number[]): Constant {
+    return Constant.build(this.type, withSize(this.shape, axis, places.length), (index) =>
       this.at(index.map((place, each) => (each === axis ? places[place] : place))),
     );
   }

@@ -2,39 +2,39 @@ import { describe } from '../../../base/errors.js';
 import { ATTRIBUTE_TYPES, type AttributeMessage, type NodeMessage } from '../messages.js';
 import { damaged, unsupported } from './refusals.js';
 import { decodeTensor } from './tensors.js';
-import { Known } from './values/known.js';
-import type { Live } from './values/live.js';
+import { Constant } from './values/constant.js';
 import { fixed, type Size } from './values/size.js';
-import { toLive, type Value } from './values/value.js';
+import type { Symbolic } from './values/symbolic.js';
+import { toSymbolic, type Value } from './values/value.js';
 import type { Weights } from './weights.js';
 
 /** Gives a node's outputs, from its first. Those that it leaves out cannot be used. */
-export type Lowering = (site: Site) => Value | Value[];
+export type Lowering = (ctx: NodeContext) => Value | Value[];
 
 /** These say how exactly to compute, or repeat what shapes say. */
 const HINTS = ['stash_type', 'saturate', 'round_mode', 'storage_order', 'kernel_shape'];
 
 /** What a lowering may ask of the file around its node. */
-export interface Surroundings {
+export interface FileContext {
   opset: number;
   weights: Weights;
   /** Whether anything uses the tensor of this name. */
   isUsed(name: string): boolean;
   /** The node that made a value. */
-  originOf(value: Value | undefined): Site | undefined;
+  originOf(value: Value | undefined): NodeContext | undefined;
   /** The batch of a file that was exported for one size. */
   fixedBatch?: number;
 }
 
 /** One node of the file, with the values of its inputs. */
-export class Site {
+export class NodeContext {
   readonly #unread: Set<string>;
 
   constructor(
     readonly node: NodeMessage,
     /** An input that is left out is undefined. */
     readonly inputs: readonly (Value | undefined)[],
-    readonly file: Surroundings,
+    readonly file: FileContext,
   ) {
     this.#unread = new Set(node.attributes.map(({ name = '' }) => name).filter((name) => !HINTS.includes(name)));
   }
@@ -54,15 +54,15 @@ export class Site {
     return value;
   }
 
-  live(at: number): Live {
-    return toLive(this.value(at));
+  symbolic(at: number): Symbolic {
+    return toSymbolic(this.value(at));
   }
 
   /** An input that is a setting, such as a shape. */
-  known(at: number): Known {
+  constant(at: number): Constant {
     const value = this.value(at);
-    const known = value instanceof Known ? value : this.file.weights.initialValueOf(value);
-    if (known) return known;
+    const constant = value instanceof Constant ? value : this.file.weights.initialValueOf(value);
+    if (constant) return constant;
     throw unsupported(`needs a constant for ${describe(this.node.inputs[at])}, which depends on the model's inputs`);
   }
 
@@ -82,7 +82,7 @@ export class Site {
     return this.#read(name, 'floats', ({ floats }) => floats);
   }
 
-  tensor(name: string): Known | undefined {
+  tensor(name: string): Constant | undefined {
     return this.#read(name, 'tensor', ({ tensor }) => decodeTensor(required(name, tensor)));
   }
 
@@ -99,7 +99,7 @@ export class Site {
 
   /** A list that older opsets have as the attribute `name`, and later ones as input `at`. */
   sizes(name: string, at: number): Size[] | undefined {
-    return this.inputs[at] ? Array.from(this.known(at).values) : this.ints(name);
+    return this.inputs[at] ? Array.from(this.constant(at).values) : this.ints(name);
   }
 
   list(name: string, at: number): number[] | undefined {
@@ -108,7 +108,7 @@ export class Site {
 
   /** The same for one real number. */
   number(name: string, at: number, fallback: number): number {
-    return this.inputs[at] ? required(name, this.known(at).numbers[0]) : this.float(name, fallback);
+    return this.inputs[at] ? required(name, this.constant(at).numbers[0]) : this.float(name, fallback);
   }
 
   /** An attribute that no lowering has asked for may change what the op means. */

@@ -4,8 +4,8 @@ import { ONES, ZEROS } from '../../graph/settings.js';
 import type { Attributes, Initializer } from '../../graph/spec.js';
 import { node, weight, type Owner, type Tensor } from '../../graph/tensor.js';
 import type { StoredWeight } from './bin.js';
-import { amount, keyOf } from './forms.js';
 import type { Section } from './ini.js';
+import { amount, keyOf } from './parsers.js';
 import type { Value } from './value.js';
 
 type Initialize = (fanIn: number, fanOut: number) => Initializer;
@@ -36,9 +36,9 @@ export interface WeightPlan extends Pick<StoredWeight, 'shape' | 'placeOf'> {
   isState?: boolean;
 }
 
-export type Build = (site: Site) => Value | Value[];
+export type Build = (ctx: LayerContext) => Value | Value[];
 
-export class Site {
+export class LayerContext {
   /** In the order of the BIN file. */
   readonly weights: StoredWeight[] = [];
   readonly owner: Owner;

@@ -5,15 +5,15 @@ import type { Storage, Value } from './value.js';
 import type { Writer } from './writer.js';
 
 /** Writes one op, and says where its result is. */
-export type Rule = (site: Site, writer: Writer) => Storage;
+export type Rule = (ctx: OpContext, writer: Writer) => Storage;
 
-export class Site {
+export class OpContext {
   /** `dims` is the result's shape for one sample, and `sources` are the ops that gave the inputs. */
   constructor(
     readonly node: NodeSpec,
     readonly inputs: Value[],
     readonly dims: readonly number[],
-    readonly sources: (Site | undefined)[],
+    readonly sources: (OpContext | undefined)[],
   ) {}
 
   /** The fallbacks are the core's. */

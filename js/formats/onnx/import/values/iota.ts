@@ -1,4 +1,4 @@
-import type { ElementType, Known } from './known.js';
+import type { ElementType, Constant } from './constant.js';
 import { boundsOf, isFixed, padded, product, same, stridesOf, sum, type Shape, type Size } from './size.js';
 
 /** The value at an index is `first` plus, for each axis, the place on it times its step. */
@@ -8,10 +8,10 @@ export interface Formula {
 }
 
 /**
- * A tensor that follows from shapes alone, but whose own shape is open: the positions of a sequence, the numbers of a
- * batch's samples, or one value throughout. Without a formula, only its shape can be used.
+ * Like XLA's iota, a tensor that follows from shapes alone, but whose own shape is open: the positions of a
+ * sequence, the numbers of a batch's samples, or one value throughout. Without a formula, only its shape can be used.
  */
-export class Counter {
+export class Iota {
   readonly formula?: Formula;
 
   constructor(
@@ -23,22 +23,22 @@ export class Counter {
     this.formula = steps && { first: formula.first, steps };
   }
 
-  static filled(type: ElementType, shape: Shape, value: number): Counter {
-    return new Counter(type, shape, { first: value, steps: [] });
+  static filled(type: ElementType, shape: Shape, value: number): Iota {
+    return new Iota(type, shape, { first: value, steps: [] });
   }
 
   /** It has a formula if the constant's values follow one. */
-  static of(value: Known | Counter): Counter {
-    if (value instanceof Counter) return value;
+  static of(value: Constant | Iota): Iota {
+    if (value instanceof Iota) return value;
     const { type, shape, values } = value;
-    if (values.length === 0 || !Array.from(values).every(isFixed)) return new Counter(type, shape);
+    if (values.length === 0 || !Array.from(values).every(isFixed)) return new Iota(type, shape);
     const { numbers } = value;
     const [first] = numbers;
     const strides = stridesOf(shape) as number[];
     const steps = strides.map((stride, axis) => (shape[axis] > 1 ? numbers[stride] - first : 0));
     const predict = (at: number): number =>
       steps.reduce((total, step, axis) => total + step * (Math.floor(at / strides[axis]) % shape[axis]), first);
-    return new Counter(type, shape, numbers.every((each, at) => each === predict(at)) ? { first, steps } : undefined);
+    return new Iota(type, shape, numbers.every((each, at) => each === predict(at)) ? { first, steps } : undefined);
   }
 
   /** Its one value, if it has only one. */
@@ -50,7 +50,8 @@ export class Counter {
   get bounds(): [number, number] {
     if (!this.formula) return [-Infinity, Infinity];
     const { first, steps } = this.formula;
-    const [falls, rises] = [steps.some((step) => boundsOf(step)[0] < 0), steps.some((step) => boundsOf(step)[1] > 0)];
+    const falls = steps.some((step) => boundsOf(step)[0] < 0);
+    const rises = steps.some((step) => boundsOf(step)[1] > 0);
     return [falls ? -Infinity : first, rises ? Infinity : first];
   }
 
@@ -60,42 +61,42 @@ export class Counter {
     return this.formula?.steps.every((step, axis) => this.shape[axis] === 1 || step === strides[axis]) ?? false;
   }
 
-  as(type: ElementType): Counter {
-    return new Counter(type, this.shape, this.formula);
+  as(type: ElementType): Iota {
+    return new Iota(type, this.shape, this.formula);
   }
 
-  reshape(shape: Shape): Counter {
+  reshape(shape: Shape): Iota {
     const { type, formula, uniform } = this;
-    if (uniform !== undefined) return Counter.filled(type, shape, uniform);
+    if (uniform !== undefined) return Iota.filled(type, shape, uniform);
     const isLong = (size: Size): boolean => size !== 1;
-    if (!formula || !same(shape.filter(isLong), this.shape.filter(isLong))) return new Counter(type, shape);
+    if (!formula || !same(shape.filter(isLong), this.shape.filter(isLong))) return new Iota(type, shape);
     const steps = formula.steps.filter((_, axis) => isLong(this.shape[axis]));
-    return new Counter(type, shape, { ...formula, steps: shape.map((size) => (isLong(size) && steps.shift()) || 0) });
+    return new Iota(type, shape, { ...formula, steps: shape.map((size) => (isLong(size) && steps.shift()) || 0) });
   }
 
-  transpose(axes: readonly number[]): Counter {
+  transpose(axes: readonly number[]): Iota {
     const { type, shape, formula } = this;
     const moved = (sizes: Shape): Shape => axes.map((axis) => sizes[axis]);
-    return new Counter(type, moved(shape), formula && { ...formula, steps: moved(formula.steps) });
+    return new Iota(type, moved(shape), formula && { ...formula, steps: moved(formula.steps) });
   }
 
-  expand(shape: Shape): Counter {
-    return new Counter(this.type, shape, this.formula);
+  expand(shape: Shape): Iota {
+    return new Iota(this.type, shape, this.formula);
   }
 
   /** Both have the same shape. */
-  plus({ formula: other }: Counter): Counter {
+  plus({ formula: other }: Iota): Iota {
     const { type, shape, formula } = this;
-    if (!formula || !other) return new Counter(type, shape);
+    if (!formula || !other) return new Iota(type, shape);
     const steps = formula.steps.map((step, axis) => sum(step, other.steps[axis]));
     const isExact = steps.every((step) => step !== undefined);
-    return new Counter(type, shape, isExact ? { first: formula.first + other.first, steps } : undefined);
+    return new Iota(type, shape, isExact ? { first: formula.first + other.first, steps } : undefined);
   }
 
-  times(factor: Size): Counter {
+  times(factor: Size): Iota {
     const { type, shape, formula } = this;
     const first = formula && product([formula.first, factor]);
-    if (!formula || first === undefined || !isFixed(first)) return new Counter(type, shape);
-    return new Counter(type, shape, { first, steps: formula.steps.map((step) => product([step, factor])) });
+    if (!formula || first === undefined || !isFixed(first)) return new Iota(type, shape);
+    return new Iota(type, shape, { first, steps: formula.steps.map((step) => product([step, factor])) });
   }
 }

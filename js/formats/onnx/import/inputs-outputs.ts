@@ -5,10 +5,10 @@ import { input, type Tensor } from '../../../graph/tensor.js';
 import type { ValueInfoMessage } from '../messages.js';
 import { damaged, unsupported } from './refusals.js';
 import { elementTypeOf, MOST_AXES } from './tensors.js';
-import type { ElementType } from './values/known.js';
-import { Live } from './values/live.js';
+import type { ElementType } from './values/constant.js';
 import { BATCH, hasBatch, isFixed, LENGTH, range, same, show, type Shape } from './values/size.js';
-import { toLive, type Value } from './values/value.js';
+import { Symbolic } from './values/symbolic.js';
+import { toSymbolic, type Value } from './values/value.js';
 
 /** An input as the file declares it. */
 export interface Declared {
@@ -42,38 +42,38 @@ export function declare({ name = '', type }: ValueInfoMessage, sample?: number[]
  * - `single`: the file is for a batch of one, which is one sample.
  * - `whole`: the file has no batch, or works across it. All that it takes is one sample.
  */
-export type Reading = 'batch' | 'single' | 'whole';
+export type BatchMode = 'batch' | 'single' | 'whole';
 
-/** The readings to try, in turn. */
-export function readingsOf(inputs: Declared[]): Reading[] {
+/** The modes to try, in turn. */
+export function batchModesOf(inputs: Declared[]): BatchMode[] {
   const firsts = new Set(inputs.map(({ sizes }) => sizes[0]));
   if (firsts.has(OPEN)) return ['batch'];
   if (firsts.size > 1 || inputs[0].sizes.length === 0) return ['whole'];
   return firsts.has(1) ? ['single'] : ['batch', 'whole'];
 }
 
-export function openInput({ name, type, sizes }: Declared, reading: Reading): Live {
-  if (reading === 'batch' && sizes.length === 0) throw unsupported('has no batch, as the others do');
-  if (reading === 'whole' && sizes.includes(OPEN)) throw unsupported('has an open length, but no batch before it');
+export function openInput({ name, type, sizes }: Declared, batchMode: BatchMode): Symbolic {
+  if (batchMode === 'batch' && sizes.length === 0) throw unsupported('has no batch, as the others do');
+  if (batchMode === 'whole' && sizes.includes(OPEN)) throw unsupported('has an open length, but no batch before it');
   const shape: Shape = sizes.map((size, axis) =>
-    axis === 0 && reading === 'batch' ? BATCH : size === OPEN ? LENGTH : size,
+    axis === 0 && batchMode === 'batch' ? BATCH : size === OPEN ? LENGTH : size,
   );
-  const dims = reading === 'whole' ? shape : shape.slice(1);
+  const dims = batchMode === 'whole' ? shape : shape.slice(1);
   const tensor = input({ name, shape: dims.map((size) => (isFixed(size) ? size : null)) });
   const mask = type !== 'float' && dims.length === 1 ? { input: tensor, levels: [0, 1, 2] } : undefined;
-  return Live.plain(tensor, shape, true, type).with({ dims, mask });
+  return Symbolic.plain(tensor, shape, true, type).with({ dims, mask });
 }
 
 /** With `forLayers`, images that the graph has channels-last stay so. */
-export function closeOutput(value: Value, reading: Reading, forLayers: boolean): Tensor {
-  const given = toLive(value);
+export function closeOutput(value: Value, batchMode: BatchMode, forLayers: boolean): Tensor {
+  const given = toSymbolic(value);
   const { shape, rank } = given;
-  if (reading === 'batch' && (shape[0] !== BATCH || shape.slice(1).some(hasBatch))) {
+  if (batchMode === 'batch' && (shape[0] !== BATCH || shape.slice(1).some(hasBatch))) {
     throw unsupported(`has the shape ${show(shape)}, which does not start with the batch`);
   }
   const isImage = forLayers && rank === 4 && same(given.order.slice(1), [2, 3, 1]);
   const axes = isImage ? [0, 2, 3, 1] : range(rank);
-  const startsWithBatch = reading === 'batch' || (reading === 'single' && shape[0] === 1);
+  const startsWithBatch = batchMode === 'batch' || (batchMode === 'single' && shape[0] === 1);
   return given
     .unrolled()
     .batched()

@@ -1,11 +1,11 @@
-// The forms that an INI's values take.
+// Parsers of an INI's values.
 
 import type { ErrorCode } from '../../base/errors.js';
 import { LARGEST_INT32 } from '../../base/options.js';
 
-export interface Form<T> {
+export interface Parser<T> {
   expected: string;
-  /** `text` is in lower case and has no spaces. Gives undefined if it is not of this form. */
+  /** `text` is in lower case and has no spaces. Gives undefined if it is not what is expected. */
   read(text: string): T | undefined;
   code?: ErrorCode;
 }
@@ -15,7 +15,7 @@ export interface Connection {
   output: number;
 }
 
-function numberOf(pattern: RegExp, expected: string, accepts: (value: number) => boolean): Form<number> {
+function numberOf(pattern: RegExp, expected: string, accepts: (value: number) => boolean): Parser<number> {
   const read = (text: string) => {
     const value = pattern.test(text) ? parseFloat(text) : NaN;
     return Number.isFinite(value) && accepts(value) ? value : undefined;
@@ -23,12 +23,12 @@ function numberOf(pattern: RegExp, expected: string, accepts: (value: number) =>
   return { expected, read };
 }
 
-function wholeFrom(lowest: number, highest = LARGEST_INT32): Form<number> {
+function wholeFrom(lowest: number, highest = LARGEST_INT32): Parser<number> {
   const expected = `a whole number from ${lowest}${highest < LARGEST_INT32 ? ` to ${highest}` : ''}`;
   return numberOf(/^\+?\d+$/, expected, (value) => value >= lowest && value <= highest);
 }
 
-function decimal(range: string, accepts: (value: number) => boolean): Form<number> {
+function decimal(range: string, accepts: (value: number) => boolean): Parser<number> {
   return numberOf(/^\+?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?f?$/, `a number ${range}, written as 0.5 or 5e-1`, accepts);
 }
 
@@ -41,28 +41,28 @@ export const fraction = decimal('from 0 up to 1', (value) => value < 1);
 /** NNTrainer counts the batch as axis 0. This gives 0 for channels, 1 for height and 2 for width. */
 export const axis = mapped(wholeFrom(1, 3), (value) => value - 1);
 
-function mapped<T, U>(form: Form<T>, change: (value: T) => U | undefined): Form<U> {
+function mapped<T, U>(parser: Parser<T>, change: (value: T) => U | undefined): Parser<U> {
   const read = (text: string) => {
-    const value = form.read(text);
+    const value = parser.read(text);
     return value === undefined ? undefined : change(value);
   };
-  return { ...form, read };
+  return { ...parser, read };
 }
 
 /** NNTrainer may know other words, so one that is not listed is unsupported and not a fault of the file. */
-export function choice<const T extends string>(...words: T[]): Form<T> {
+export function choice<const T extends string>(...words: T[]): Parser<T> {
   const expected = words.length > 1 ? `one of ${words.join(', ')}` : words[0];
   return { expected, read: (text) => words.find((word) => word === text), code: 'UNSUPPORTED' };
 }
 
-export function keyOf<T>(table: Record<string, T>): Form<T> {
+export function keyOf<T>(table: Record<string, T>): Parser<T> {
   return mapped(choice(...Object.keys(table)), (word) => table[word]);
 }
 
-export const flag: Form<boolean> = { ...keyOf({ true: true, false: false }), code: undefined };
+export const flag: Parser<boolean> = { ...keyOf({ true: true, false: false }), code: undefined };
 
 /** `lengths`, if given, are the numbers of items allowed. */
-export function listOf<T>(item: Form<T>, lengths?: number[], separator = ','): Form<T[]> {
+export function listOf<T>(item: Parser<T>, lengths?: number[], separator = ','): Parser<T[]> {
   const read = (text: string) => {
     const items = text.split(separator).map((each) => item.read(each));
     return items.includes(undefined) || lengths?.includes(items.length) === false ? undefined : (items as T[]);
@@ -73,7 +73,7 @@ export function listOf<T>(item: Form<T>, lengths?: number[], separator = ','): F
 export const pair = listOf(count, [2]);
 
 /** [channels, height, width], filled from the right. A fourth number before them is the batch. */
-export const dimensions: Form<number[]> = {
+export const dimensions: Parser<number[]> = {
   ...mapped(listOf(count, [1, 2, 3, 4], ':'), (sizes) => [1, 1, ...sizes].slice(-3)),
   expected: 'channels:height:width, as in 1:28:28',
 };
