@@ -5,13 +5,13 @@ import { describe, invalid, quoteAll } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import type { Session } from '../model/session.js';
 
-export interface Terms {
+export interface Conventions {
   labels?: string[];
   exampleRows?: unknown[];
 }
 
 /** Has the task make ready to train on `data`, and take no step. */
-type Rehearse = (data: unknown) => Promise<void>;
+type DryRun = (data: unknown) => Promise<void>;
 
 /** What may have to be settled of a model or task. A classifier has a head, and a table has columns. */
 export interface Member {
@@ -31,7 +31,7 @@ function refuseStrangeLabels(examples: unknown, labels: string[]): void {
   throw invalid(`examples[${index}].label is ${describe(label)}, but the federation's labels are ${quoteAll(labels)}.`);
 }
 
-async function settleLabels(head: Required<Member>['head'], session: Session, data: unknown, { labels }: Terms) {
+async function settleLabels(head: Required<Member>['head'], session: Session, data: unknown, { labels }: Conventions) {
   const agreed = head.labelsWith(labels ?? []);
   if (agreed.length < 2) {
     throw invalid('joinFederation needs the option "labels": two or more, and in the same order on every device.');
@@ -46,13 +46,13 @@ async function settleLabels(head: Required<Member>['head'], session: Session, da
   await session.calls.change('joinFederation', undefined, () => head.grow(agreed));
 }
 
-async function settleColumns(session: Session, rehearse: Rehearse, { exampleRows }: Terms): Promise<void> {
+async function settleColumns(session: Session, dryRun: DryRun, { exampleRows }: Conventions): Promise<void> {
   const isSettled = (await session.engine.call('updates', [])) > 0;
   if (!isSettled && !exampleRows) {
     const what = "rows that show the columns' scales, categories and labels";
     throw invalid(`joinFederation needs the option "exampleRows": ${what}, the same on every device.`);
   }
-  if (exampleRows) await rehearse(exampleRows);
+  if (exampleRows) await dryRun(exampleRows);
   // A table model holds on to its columns from its first update.
   if (!isSettled) await session.engine.call('setUpdates', [1]);
 }
@@ -74,11 +74,12 @@ export class Agreement {
     this.#meanings = meaningsOf(task);
   }
 
-  static async settle(task: Member, session: Session, data: unknown, rehearse: Rehearse, terms: Terms) {
-    if (terms.labels && !task.head) throw invalid('labels of joinFederation is for classifiers of photos and texts.');
-    if (terms.exampleRows && !task.columns) throw invalid('exampleRows of joinFederation is for a TableModel.');
-    if (task.head) await settleLabels(task.head, session, data, terms);
-    else if (task.columns) await settleColumns(session, rehearse, terms);
+  static async settle(task: Member, session: Session, data: unknown, dryRun: DryRun, conventions: Conventions) {
+    if (conventions.labels && !task.head)
+      throw invalid('labels of joinFederation is for classifiers of photos and texts.');
+    if (conventions.exampleRows && !task.columns) throw invalid('exampleRows of joinFederation is for a TableModel.');
+    if (task.head) await settleLabels(task.head, session, data, conventions);
+    else if (task.columns) await settleColumns(session, dryRun, conventions);
     return new Agreement(task);
   }
 

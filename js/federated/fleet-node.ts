@@ -41,7 +41,8 @@ export class FleetNode {
   /** `signal` ends every call but `leave`. */
   static async join(settings: NodeSettings, signal: AbortSignal): Promise<FleetNode> {
     const identity = await Identity.create();
-    const [link, { publicKey }] = [new Link(identity, settings), identity];
+    const { publicKey } = identity;
+    const link = new Link(identity, settings);
 
     // Both calls are refused when they are repeated after a lost answer.
     const registered = await link.call('register-node', { publicKey }, signal).catch((error: unknown) => {
@@ -109,7 +110,9 @@ export class FleetNode {
 
   /** Never fails. The SuperLink throws away the reply of a node that has left, so that is given time to be collected. */
   async leave(): Promise<void> {
-    const [link, node, reply] = [this.#link, this.#node, this.#lastReply];
+    const link = this.#link;
+    const node = this.#node;
+    const reply = this.#lastReply;
     if (reply) {
       await tryFor(COLLECTION_SECONDS, async (signal) => {
         while ((await link.call('pull-object', { node, ...reply }, signal)).isFound) await sleep(0.25, signal);
@@ -149,7 +152,10 @@ export class FleetNode {
   }
 
   async #send(to: Metadata, content?: FlowerObject, error?: Envelope['error']): Promise<void> {
-    const [link, node, signal, { runId }] = [this.#link, this.#node, this.#signal, to];
+    const link = this.#link;
+    const node = this.#node;
+    const signal = this.#signal;
+    const { runId } = to;
     const metadata = replyMetadata(to, link.now() / 1000);
     const message = await makeObject('Message', encodeMessage(ENVELOPE, { metadata, error }), content && [content]);
     const envelope = { metadata: { ...metadata, messageId: message.id }, content: content && {}, error };
@@ -159,9 +165,9 @@ export class FleetNode {
     // Nothing is asked for if the reply is late, but also if it was announced before and only the answer was lost.
     // Then the server is waiting, and an object without a session finds the first announcement's.
     const objects = new Map(flatten(message).map(({ id, content }) => [id, content]));
-    const [wanted, sessionId] =
-      upload.objectsToPush.length > 0 ? [upload.objectsToPush, upload.sessionId] : [[...objects.keys()], ''];
-    for (const objectId of new Set(wanted)) {
+    const isAsked = upload.objectsToPush.length > 0;
+    const sessionId = isAsked ? upload.sessionId : '';
+    for (const objectId of new Set(isAsked ? upload.objectsToPush : objects.keys())) {
       const request = { node, runId, objectId, content: objects.get(objectId), sessionId };
       const { isStored } = await link.call('push-object', request, signal, this.#settings.retrySeconds);
       // An object that the server has already is refused too.

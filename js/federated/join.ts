@@ -110,11 +110,11 @@ export async function joinFederation<Data, FitOptions>(
   }
 }
 
-async function takePart(trainee: unknown, data: unknown, settings: Settings, job: Job): Promise<FederationResult> {
+async function takePart(client: unknown, data: unknown, settings: Settings, job: Job): Promise<FederationResult> {
   const { url, onRound, validation = data, heartbeatSeconds = 10, retrySeconds = 120, fitOptions } = settings;
   const { signal } = job;
-  const warn = (warning: WasmTrainError): void => modelOf(trainee).session.warnings.warn(warning, fitOptions.onWarning);
-  const learner = await Learner.prepare(trainee, { ...settings, data, validation, signal });
+  const warn = (warning: WasmTrainError): void => modelOf(client).session.warnings.warn(warning, fitOptions.onWarning);
+  const learner = await Learner.prepare(client, { ...settings, data, validation, signal });
   const node = await FleetNode.join({ url, heartbeatSeconds, retrySeconds, warn }, signal);
 
   // Leaving does not wait for the training to end, since a page that is closing has no time for that.

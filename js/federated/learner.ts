@@ -8,12 +8,12 @@ import type { TrainingOptions } from '../model/fit-types.js';
 import { Model } from '../model/model.js';
 import type { Session } from '../model/session.js';
 import type { StepReport } from '../protocol/reports.js';
-import { Agreement, type Member, type Terms } from './agreement.js';
+import { Agreement, type Member, type Conventions } from './agreement.js';
 import type { Instruction, Outcome, RoundConfig } from './records.js';
 import { readWeights, trainedArrays } from './weights.js';
 
 /** What a model and every task have in common. */
-interface Trainee extends Member {
+interface Client extends Member {
   fit(data: unknown, options: TrainingOptions): Promise<unknown>;
   evaluate(data: unknown, options: object): Promise<Scores>;
 }
@@ -26,7 +26,7 @@ export interface Scores {
   perplexity?: number;
 }
 
-export interface Lesson extends Terms {
+export interface LocalSetup extends Conventions {
   data: unknown;
   validation: unknown;
   fitOptions: TrainingOptions;
@@ -63,25 +63,25 @@ function charactersIn(value: unknown): number {
 }
 
 export class Learner {
-  readonly #trainee: Trainee;
+  readonly #client: Client;
   readonly #model: Model<unknown>;
   readonly #session: Session;
-  readonly #lesson: Lesson;
+  readonly #local: LocalSetup;
   #agreement!: Agreement;
 
-  private constructor(trainee: unknown, lesson: Lesson) {
-    this.#trainee = trainee as Trainee;
-    this.#model = modelOf(trainee);
+  private constructor(client: unknown, local: LocalSetup) {
+    this.#client = client as Client;
+    this.#model = modelOf(client);
     this.#session = this.#model.session;
-    this.#lesson = lesson;
+    this.#local = local;
   }
 
   /** Gives the model the form that it will train in, and finds bad data or options before any server waits for it. */
-  static async prepare(trainee: unknown, lesson: Lesson): Promise<Learner> {
-    const learner = new Learner(trainee, lesson);
-    const rehearse = (data: unknown): Promise<void> => learner.#rehearse(data);
-    learner.#agreement = await Agreement.settle(learner.#trainee, learner.#session, lesson.data, rehearse, lesson);
-    await rehearse(lesson.data);
+  static async prepare(client: unknown, local: LocalSetup): Promise<Learner> {
+    const learner = new Learner(client, local);
+    const dryRun = (data: unknown): Promise<void> => learner.#dryRun(data);
+    learner.#agreement = await Agreement.settle(learner.#client, learner.#session, local.data, dryRun, local);
+    await dryRun(local.data);
     learner.#agreement.checkUnchanged();
     return learner;
   }
@@ -89,13 +89,13 @@ export class Learner {
   /** Takes the server's weights, and gives the options of `fit` for the round. If it refuses, nothing is changed. */
   async accept({ arrays, config }: Instruction): Promise<TrainingOptions> {
     this.#agreement.checkLabels(config.labels);
-    const options = withConfig(this.#lesson.fitOptions, config);
+    const options = withConfig(this.#local.fitOptions, config);
     await this.#model.setWeights(readWeights(this.#session.network, arrays));
     return options;
   }
 
   async train({ arrays }: Instruction, options: TrainingOptions): Promise<Result> {
-    const { data, signal } = this.#lesson;
+    const { data, signal } = this.#local;
     let sum = 0;
     let steps = 0;
     const onStep = (report: StepReport): unknown => {
@@ -103,7 +103,7 @@ export class Learner {
       steps++;
       return options.onStep?.(report);
     };
-    await this.#trainee.fit(data, { ...options, onStep, signal });
+    await this.#client.fit(data, { ...options, onStep, signal });
     this.#agreement.checkUnchanged();
     return {
       examples: this.#count(data),
@@ -114,8 +114,8 @@ export class Learner {
   }
 
   async evaluate(): Promise<Result> {
-    const { validation, signal } = this.#lesson;
-    const scores = await this.#trainee.evaluate(validation, { signal });
+    const { validation, signal } = this.#local;
+    const scores = await this.#client.evaluate(validation, { signal });
     const named = (Object.entries(scores) as [string, number | undefined][]).flatMap(([name, value]) =>
       value === undefined ? [] : [[`eval_${name === 'accuracy' ? 'acc' : name}`, value] as const],
     );
@@ -123,20 +123,20 @@ export class Learner {
   }
 
   /** A `fit` that is stopped at once checks its data, adds any adapter and thaws what it tunes, but takes no step. */
-  async #rehearse(data: unknown): Promise<void> {
-    const { fitOptions, signal } = this.#lesson;
+  async #dryRun(data: unknown): Promise<void> {
+    const { fitOptions, signal } = this.#local;
     if (!this.#session.calls.isEnding()) {
       throw new WasmTrainError('BUSY', 'The model is training. Wait for that fit before joinFederation.');
     }
-    const fitting = this.#trainee.fit(data, { ...fitOptions, signal });
+    const fitting = this.#client.fit(data, { ...fitOptions, signal });
     this.#session.calls.stopTraining();
     await fitting;
   }
 
   /** How much a device counts in the mean. A language model's texts differ too much in length to count each as one. */
   #count(data: unknown): number {
-    if (this.#trainee instanceof Model)
+    if (this.#client instanceof Model)
       return readInputs((data as Dataset).x, inputsOf(this.#session.network.graph.spec)).count;
-    return 'generate' in this.#trainee ? charactersIn(data) : (data as unknown[]).length;
+    return 'generate' in this.#client ? charactersIn(data) : (data as unknown[]).length;
   }
 }

@@ -65,7 +65,9 @@ export class Rounds {
   }
 
   async #answer(message: Metadata): Promise<void> {
-    const [node, learner, { signal, onRound }] = [this.#node, this.#learner, this.#hooks];
+    const node = this.#node;
+    const learner = this.#learner;
+    const { signal, onRound } = this.#hooks;
     const instruction = await node.receive(message);
     const phase = message.messageType?.replace(/\.default$/, '');
     if (phase !== 'train' && phase !== 'evaluate') {

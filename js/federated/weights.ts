@@ -50,9 +50,7 @@ export function readWeights({ weightShapes, rates }: Network, arrays: Arrays): R
 export async function trainedArrays(session: Session, received: Arrays, signal: AbortSignal): Promise<Arrays> {
   const trained = weightsOf(session.network.graph.spec).filter((weight) => session.network.isTrained(weight));
   const names = trained.map(({ name }) => name).filter((name) => received.size === 0 || received.has(name));
-  const weights = await session.calls.read(signal, (job) =>
-    session.engine.call('getWeights', [names], { signal: job.signal }),
-  );
+  const weights = await session.calls.read(signal, (job) => job.call('getWeights', names));
   const arrays = new Map([...received].filter(([name]) => names.includes(name) || isBatchCount(name)));
   for (const name of names) {
     arrays.set(name, { dtype: 'float32', shape: weights[name].shape, npy: encodeNpy(weights[name]) });

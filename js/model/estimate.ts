@@ -22,7 +22,7 @@ export interface Outline
   sampleBytes?: number;
 }
 
-export function estimate(engine: Connection, job: Job, given: Estimating, outline: Outline): Promise<MemoryInfo> {
+export function estimate(job: Job, given: Estimating, outline: Outline): Promise<MemoryInfo> {
   const { hasAccuracy, defaults, sampleBytes, length = 1, ...run } = outline;
   const options = overDefaults(defaults, given);
   const { samples = options.batchSize ?? DEFAULT_BATCH_SIZE, validation } = given;
@@ -37,7 +37,7 @@ export function estimate(engine: Connection, job: Job, given: Estimating, outlin
     validates: Boolean(validation),
     hasCheckpoint: options.checkpoint !== undefined,
   };
-  return engine.call('estimateMemory', [request], { signal: job.signal });
+  return job.call('estimateMemory', request);
 }
 
 /** While `work` runs, the heap does not grow past `limit`. */

@@ -1,4 +1,5 @@
 import { onAbort } from '../base/async.js';
+import type { Commands } from '../protocol/commands.js';
 import type { Connection } from './connection.js';
 import { SampleSet, type ColumnSource } from './data/sample-set.js';
 
@@ -20,6 +21,11 @@ export class Job {
 
   abort(reason: unknown): void {
     this.#controller.abort(reason);
+  }
+
+  /** A command that ends when the job is aborted. */
+  call<Name extends keyof Commands>(command: Name, ...args: Parameters<Commands[Name]>) {
+    return this.#engine.call(command, args, { signal: this.signal });
   }
 
   /** An empty set that lasts as long as the job. */

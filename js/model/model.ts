@@ -94,7 +94,8 @@ const MEMORY_RULES = { ...FIT_RULES, ...ESTIMATE_RULES, sequenceLength: count };
 export class Model<Prediction = TensorData> {
   /** What a format made of the model's file, if it came from one. @internal */
   readonly imported?: ImportedModel;
-  readonly #session: Session;
+  /** For the other entry points. @internal */
+  readonly session: Session;
   readonly #defaults: Training;
   #lastLoss: LossOptions = {};
 
@@ -102,34 +103,29 @@ export class Model<Prediction = TensorData> {
   constructor(session: Session, imported?: ImportedModel) {
     const defaults = readOptions(imported?.training, { ...LOSS_RULES, ...TRAINING_RULES }, "a model file's training");
     this.imported = imported;
-    this.#session = session;
+    this.session = session;
     this.#defaults = defaults;
     this.#rememberLoss(defaults);
   }
 
-  /** For the other entry points. @internal */
-  get session(): Session {
-    return this.#session;
-  }
-
   get checkpointCallbacks(): CheckpointCallbacks {
-    return this.#session.callbacks;
+    return this.session.callbacks;
   }
 
   /** Trains from the current weights, with a fresh optimizer. */
   async fit(data: Dataset, options?: FitOptions): Promise<FitResult> {
-    const session = this.#session;
+    const { network } = this.session;
     checkDataset(data);
     const settings = withDefaults(this.#defaults, readOptions(options, FIT_RULES, 'fit'));
     const { lossGraph, columns, checks, estimateRun } = this.#readRun(data, settings, 'fit');
     const heldOut = typeof settings.validation === 'number' ? settings.validation : undefined;
     const weighing = settings.classWeight && weighClasses(lossGraph, settings.classWeight);
     const earlierLoss = this.#lastLoss;
-    const running = runFit(session, settings, async (job) => {
+    const running = runFit(this.session, settings, async (job) => {
       if (settings.memoryLimit) await estimateRun(job, true);
       this.#rememberLoss(settings);
       return {
-        ...prepareLoss(session.network, lossGraph),
+        ...prepareLoss(network, lossGraph),
         samples: await job.upload(columns),
         validation: checks ? await job.upload(checks) : heldOut,
         ...weighing,
@@ -146,21 +142,21 @@ export class Model<Prediction = TensorData> {
     const given = readOptions(options, streamRules(FIT_RULES), 'fitStream');
     const epochs = given.trainSamples === undefined ? undefined : this.#defaults.epochs;
     const settings = withDefaults({ ...this.#defaults, epochs }, given);
-    const source = new ModelStream(this.#session, this.#terms(settings, 'fitStream'), settings, {
+    const source = new ModelStream(this.session, this.#terms(settings, 'fitStream'), settings, {
       onStart: () => this.#rememberLoss(settings),
       encode: async () => (this.imported?.encode ? this.imported.encode(await this.getWeights()) : this.save()),
     });
-    return new StreamTrainer(this.#session, settings, source);
+    return new StreamTrainer(this.session, settings, source);
   }
 
   /** Lets the running `fit` finish its step, save its checkpoint and resolve. Without one it does nothing. */
   stop(): void {
-    this.#session.calls.stopTraining();
+    this.session.calls.stopTraining();
   }
 
   /** One update on all of `data`. The optimizer's state lasts until its type or the trainable weights change. */
   async trainStep(data: Dataset, options?: TrainStepOptions): Promise<{ loss: number }> {
-    const session = this.#session;
+    const { network } = this.session;
     checkDataset(data);
     const { optimizer, clipNorm } = this.#defaults;
     const settings = withDefaults({ optimizer, clipNorm }, readOptions(options, STEP_RULES, 'trainStep'));
@@ -170,10 +166,10 @@ export class Model<Prediction = TensorData> {
     return this.#changeWithinLimit('trainStep', settings, async (job) => {
       const request = {
         ...plan,
-        graph: session.network.program(lossGraph.graph),
+        graph: network.program(lossGraph.graph),
         samples: (await job.upload(columns)).id,
       };
-      const result = await session.engine.call('trainStep', [request], { signal: job.signal });
+      const result = await job.call('trainStep', request);
       this.#rememberLoss(settings);
       return result;
     });
@@ -181,37 +177,37 @@ export class Model<Prediction = TensorData> {
 
   /** During `fit` it sees the weights of one step. With several outputs it gives an object keyed by their names. */
   async predict(x: NamedData, options?: PredictOptions): Promise<Prediction> {
-    const session = this.#session;
-    session.calls.throwIfDisposed();
+    const { network, calls } = this.session;
+    calls.throwIfDisposed();
     const { batchSize = this.#batchSize, signal } = readOptions(options, PREDICT_RULES, 'predict');
     const run = (given: unknown): Promise<TensorData[]> => {
-      const { columns } = readInputs(given, inputsOf(session.network.graph.spec));
-      return session.calls.read(signal, async (job) => {
-        const request = { graph: session.network.program(), samples: (await job.upload(columns)).id, batchSize };
-        return session.engine.call('predict', [request], { signal: job.signal });
+      const { columns } = readInputs(given, inputsOf(network.graph.spec));
+      return calls.read(signal, async (job) => {
+        const request = { graph: network.program(), samples: (await job.upload(columns)).id, batchSize };
+        return job.call('predict', request);
       });
     };
     const { fileShapes } = this.imported ?? {};
     const results = await (fileShapes ? predictAsFile(fileShapes, x, run) : run(x));
-    const { outputs } = session.network.graph;
+    const { outputs } = network.graph;
     const byName = outputs.map(({ name }, index) => [name, results[index]]);
     return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;
   }
 
   async evaluate(data: Dataset, options?: EvaluateOptions): Promise<Metrics> {
-    const session = this.#session;
+    const { network, calls } = this.session;
     checkDataset(data);
     const settings = readOptions(options, { ...LOSS_RULES, ...PREDICT_RULES }, 'evaluate');
     const { lossGraph, columns } = this.#read(data, settings, 'evaluate');
-    return session.calls.read(settings.signal, async (job) => {
+    return calls.read(settings.signal, async (job) => {
       const { id: samples } = await job.upload(columns);
       const request = {
-        graph: session.network.program(lossGraph.graph),
+        graph: network.program(lossGraph.graph),
         samples,
         batchSize: settings.batchSize ?? this.#batchSize,
         perWeight: lossGraph.perWeight,
       };
-      return session.engine.call('evaluate', [request], { signal: job.signal });
+      return job.call('evaluate', request);
     });
   }
 
@@ -220,7 +216,7 @@ export class Model<Prediction = TensorData> {
    * training steps on a made-up batch. It changes nothing.
    */
   async profile(data?: Dataset | { x: NamedData }, options?: ProfileOptions): Promise<Profile> {
-    const session = this.#session;
+    const { network } = this.session;
     const { optimizer, clipNorm } = this.#defaults;
     const given = readOptions(options, PROFILE_RULES, 'profile');
     const {
@@ -231,84 +227,78 @@ export class Model<Prediction = TensorData> {
     } = withDefaults({ optimizer, clipNorm }, given);
     if (data === undefined) {
       settings.loss ??= this.#lastLoss.loss ?? 'mse';
-      data = madeUpBatch(session.network.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
+      data = madeUpBatch(network.graph.spec, this.#terms(settings, 'profile'), batchSize, sequenceLength);
     } else if (given.batchSize ?? given.sequenceLength) {
       throw invalid('profile takes batchSize and sequenceLength only without data, all of which is one batch.');
     }
     const { x, y } = record(data, 'The data');
     const examples = y === undefined ? undefined : this.#read(data, settings, 'profile');
     const lossGraph = examples?.lossGraph;
-    const read = examples ?? readInputs(x, inputsOf(session.network.graph.spec));
+    const read = examples ?? readInputs(x, inputsOf(network.graph.spec));
     const facts = { count: read.count, hasAccuracy: false, perWeight: lossGraph?.perWeight };
     const plan = planRun({ ...settings, batchSize: read.count, shuffle: false }, facts);
     return this.#changeWithinLimit('profile', settings, async (job) => {
       const { id: samples } = await job.upload(read.columns);
       const request = {
         ...plan,
-        graph: session.network.program(lossGraph?.graph),
+        graph: network.program(lossGraph?.graph),
         samples,
         training: !!lossGraph,
         steps,
       };
-      return new Profile(await session.engine.call('profile', [request], { signal: job.signal }), steps);
+      return new Profile(await job.call('profile', request), steps);
     });
   }
 
   /** Copies of all the weights and running statistics, in PyTorch's layouts. */
   async getWeights(options?: CallOptions): Promise<Record<string, TensorData>> {
-    const session = this.#session;
-    return session.calls.read(readOptions(options, { signal }, 'getWeights').signal, (job) =>
-      session.engine.call('getWeights', [session.network.weights], { signal: job.signal }),
+    const { network, calls } = this.session;
+    return calls.read(readOptions(options, { signal }, 'getWeights').signal, (job) =>
+      job.call('getWeights', network.weights),
     );
   }
 
   /** Sets any of the weights. If one is wrong, none is changed. */
   async setWeights(weights: Weights): Promise<void> {
-    const session = this.#session;
-    session.calls.throwIfDisposed();
+    const { engine, calls } = this.session;
+    calls.throwIfDisposed();
     const entries = Object.entries(record(weights, 'The argument of setWeights'));
     const values = new Map(entries.map(([name, given]) => [name, this.#readWeight(name, given)]));
     const transfer = [...values.values()].map(({ buffer }) => buffer);
-    return session.calls.change('setWeights', undefined, () =>
-      session.engine.call('setWeights', [values], { transfer }),
-    );
+    return calls.change('setWeights', undefined, () => engine.call('setWeights', [values], { transfer }));
   }
 
   /** Chooses the weights that train, and freezes the rest: by a test on their names, by a list, or all or none. */
   async setTrainable(which: ((name: string) => boolean) | readonly string[] | boolean): Promise<void> {
-    const session = this.#session;
+    const { network, calls } = this.session;
     let names: string[];
-    if (typeof which === 'function') names = session.network.learnable.filter((name) => which(name));
-    else if (typeof which === 'boolean') names = which ? session.network.learnable : [];
+    if (typeof which === 'function') names = network.learnable.filter((name) => which(name));
+    else if (typeof which === 'boolean') names = which ? network.learnable : [];
     else names = arrayOf(text)(which, 'The argument of setTrainable, unless it is a function,');
     for (const name of names) this.#shapeOf(name);
-    return session.calls.change('setTrainable', undefined, () =>
-      session.network.setRates(new Map(names.map((name) => [name, 1]))),
-    );
+    return calls.change('setTrainable', undefined, () => network.setRates(new Map(names.map((name) => [name, 1]))));
   }
 
   /** One safetensors file with the graph in its metadata, for `loadModel`. */
   async save(options?: CallOptions): Promise<Uint8Array<ArrayBuffer>> {
-    const session = this.#session;
-    return session.calls.read(readOptions(options, { signal }, 'save').signal, (job) =>
-      session.network.encode(job.signal),
-    );
+    const { network, calls } = this.session;
+    return calls.read(readOptions(options, { signal }, 'save').signal, (job) => network.encode(job.signal));
   }
 
   /** The layers, with their shapes and sizes, and what is fused in prediction or, with `training`, in that. */
   async summary(options?: { training?: boolean }): Promise<Summary> {
-    const session = this.#session;
+    const { engine, network, calls } = this.session;
     const { training = false } = readOptions(options, { training: boolean }, 'summary');
-    return session.calls.read(undefined, async () => {
-      const graph = session.network.program();
-      const facts = await session.engine.call('describeValues', [graph, training]);
-      return new Summary(JSON.parse(graph) as GraphSpec, facts, session.network.rates);
+    return calls.read(undefined, async () => {
+      const graph = network.program();
+      const facts = await engine.call('describeValues', [graph, training]);
+      return new Summary(JSON.parse(graph) as GraphSpec, facts, network.rates);
     });
   }
 
   async memory(): Promise<MemoryInfo> {
-    this.#session.calls.throwIfDisposed();
-    return this.#session.engine.call('memory', []);
+    this.session.calls.throwIfDisposed();
+    return this.session.engine.call('memory', []);
   }
 
   /**
@@ -319,24 +309,24 @@ export class Model<Prediction = TensorData> {
     options?: EstimateOptions<FitOptions> & { sequenceLength?: number },
     data?: Dataset,
   ): Promise<MemoryInfo> {
-    const session = this.#session;
+    const { engine, network, calls } = this.session;
     const settings = withDefaults(this.#defaults, readOptions(options, MEMORY_RULES, 'estimateMemory'));
     const { loss = this.#lastLoss.loss ?? 'mse', sequenceLength } = settings;
     if (data !== undefined) {
       const { estimateRun } = this.#readRun(data, { ...settings, loss }, 'estimateMemory');
-      return session.calls.read(settings.signal, estimateRun);
+      return calls.read(settings.signal, estimateRun);
     }
     const terms = this.#terms({ ...settings, loss }, 'estimateMemory');
-    const hasSequences = inputsOf(session.network.graph.spec).some(({ shape }) => shape[0] === OPEN);
+    const hasSequences = inputsOf(network.graph.spec).some(({ shape }) => shape[0] === OPEN);
     const length = hasSequences ? required(sequenceLength, 'sequenceLength', 'Without data, estimateMemory') : 1;
-    const lossGraph = lossFor(session.network.graph, terms, usualForms(terms, length));
-    const outline = { graph: session.network.program(lossGraph.graph), hasAccuracy: lossGraph.hasAccuracy, length };
-    return session.calls.read(settings.signal, (job) => estimate(session.engine, job, settings, outline));
+    const lossGraph = lossFor(network.graph, terms, usualForms(terms, length));
+    const outline = { graph: network.program(lossGraph.graph), hasAccuracy: lossGraph.hasAccuracy, length };
+    return calls.read(settings.signal, (job) => estimate(job, settings, outline));
   }
 
   /** Ends the workers and frees their memory. A running `fit` saves its checkpoint, and rejects with `DISPOSED`. */
   dispose(): Promise<void> {
-    return this.#session.dispose();
+    return this.session.dispose();
   }
 
   get #batchSize(): number {
@@ -344,15 +334,15 @@ export class Model<Prediction = TensorData> {
   }
 
   #terms(options: LossOptions, caller: string): Term[] {
-    this.#session.calls.throwIfDisposed();
-    const { graph, outputShapes } = this.#session.network;
+    this.session.calls.throwIfDisposed();
+    const { graph, outputShapes } = this.session.network;
     const { loss, lossWeights } = options.loss ? options : { ...this.#lastLoss, ...options };
     return termsOf(graph, outputShapes, required(loss, 'loss', caller), lossWeights);
   }
 
   #read(data: unknown, options: LossOptions, caller: string) {
     const terms = this.#terms(options, caller);
-    const { graph } = this.#session.network;
+    const { graph } = this.session.network;
     const outputs = terms.map(({ output }) => output);
     const read = (given: unknown, prefix = '') => readExamples(given, inputsOf(graph.spec), outputs, prefix);
     const examples = read(data);
@@ -362,7 +352,7 @@ export class Model<Prediction = TensorData> {
 
   /** Reads the data for validation too. `estimateRun` estimates the run's memory before any of it is in the engine. */
   #readRun(data: unknown, options: LossOptions & Estimating, caller: string) {
-    const session = this.#session;
+    const { engine, network } = this.session;
     const { lossGraph, columns, count, sequences, read } = this.#read(data, options, caller);
     const others = isRecord(options.validation) ? read(options.validation, 'validation.') : undefined;
     const checks = others && columnsFor(lossGraph, others);
@@ -371,11 +361,10 @@ export class Model<Prediction = TensorData> {
       const more = checks && measure(checks, others.sequences);
       const samples = count + (others?.count ?? 0);
       return estimate(
-        session.engine,
         job,
         { ...options, samples },
         {
-          graph: session.network.program(lossGraph.graph),
+          graph: network.program(lossGraph.graph),
           hasAccuracy: lossGraph.hasAccuracy,
           length: Math.max(own.length, more?.length ?? 1),
           sampleBytes: (own.bytes + (more?.bytes ?? 0)) / samples,
@@ -387,8 +376,8 @@ export class Model<Prediction = TensorData> {
   }
 
   #changeWithinLimit<T>(what: string, { signal, memoryLimit }: Training, work: (job: Job) => Promise<T>): Promise<T> {
-    const session = this.#session;
-    return session.calls.change(what, signal, (job) => withinLimit(session.engine, memoryLimit, () => work(job)));
+    const { engine, calls } = this.session;
+    return calls.change(what, signal, (job) => withinLimit(engine, memoryLimit, () => work(job)));
   }
 
   #rememberLoss({ loss, lossWeights }: LossOptions): void {
@@ -396,7 +385,7 @@ export class Model<Prediction = TensorData> {
   }
 
   #shapeOf(name: string): number[] {
-    const shapes = this.#session.network.weightShapes;
+    const shapes = this.session.network.weightShapes;
     const shape = shapes.get(name);
     if (shape) return shape;
     throw invalid(`The model has no weight ${describe(name)}. It has ${quoteAll(shapes.keys())}.`);

@@ -49,7 +49,8 @@ export class Profile {
     ];
     const cells = (row: ProfileRow): string[] => [row.layer, row.op, row.pass, ...figures(row)];
     const heading = ['layer', 'op', 'pass', 'ms', 'share', 'MFLOP', 'GFLOP/s'];
-    const [gap, last] = [heading.map(() => ''), ['total', '', '', ...figures(this)]];
+    const gap = heading.map(() => '');
+    const last = ['total', '', '', ...figures(this)];
     return showTable([heading, ...this.layers.map(cells), gap, ...this.ops.map(cells), last], 3);
   }
 }

@@ -40,7 +40,7 @@ export class FeatureCache {
   /** The features and ids of each group. It forgets all others. */
   async featuresOf(session: Session, head: Head, groups: Inputs[], job: Job, tally: Tally) {
     const body = session.network.weights.filter((name) => !head.weights.includes(name));
-    const weights = [...(await session.engine.call('hashWeights', [body], { signal: job.signal })).values()].join();
+    const weights = [...(await job.call('hashWeights', body)).values()].join();
     if (this.#weights !== weights) this.#rows.clear();
     this.#weights = weights;
 

@@ -110,7 +110,7 @@ export class Head {
     const width = this.featureWidth;
     const odd = inputs.givenFeatures.find(({ values }) => values.length !== width);
     if (odd) throw invalid(`${odd.title}.features must be the ${width} numbers that embed gives.`);
-    return inputs.run(this.#session, this.bodyGraph(), job, tally, known);
+    return inputs.run(this.#session.network.program(this.bodyGraph()), job, tally, known);
   }
 
   /** Makes room for `labels`, over a new body if there is one, and keeps what has been learned. */

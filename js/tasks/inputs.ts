@@ -2,11 +2,9 @@
 
 import { ignore } from '../base/async.js';
 import { bytesOf } from '../base/bytes.js';
-import type { Graph } from '../graph/graph.js';
 import type { SampleSet } from '../model/data/sample-set.js';
 import type { Training } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
-import type { Session } from '../model/session.js';
 
 /** An input, and what errors call it. */
 export interface Titled {
@@ -90,20 +88,19 @@ export class Inputs<Input = unknown> {
   }
 
   /** The first output of `graph` for each input. One whose id is in `known` is not computed again; new ones are added. */
-  async run(session: Session, graph: Graph, job: Job, tally: Tally = ignore, known?: Map<string, Float32Array>) {
-    const program = session.network.program(graph);
+  async run(graph: string, job: Job, tally: Tally = ignore, known?: Map<string, Float32Array>) {
     const outputs = { rows: [] as Float32Array[], ids: [] as string[] };
     for await (const { entries, items } of this.#chunks(job)) {
       const ids = known && (await this.reader.identify?.(items, job));
       const unknown = ids && new Map(ids.flatMap((id, index) => (known.has(id) ? [] : [[id, items[index]] as const])));
-      const computed = await this.#predict(session, program, unknown ? [...unknown.values()] : items, job);
+      const computed = await this.#predict(graph, unknown ? [...unknown.values()] : items, job);
       [...(unknown?.keys() ?? [])].forEach((id, index) => known?.set(id, computed[index]));
 
       let next = 0;
       for (const entry of entries) {
         if (entry instanceof GivenFeatures) {
           outputs.rows.push(entry.values);
-          if (known) outputs.ids.push(await session.engine.call('checksum', [bytesOf(entry.values)]));
+          if (known) outputs.ids.push(await job.call('checksum', bytesOf(entry.values)));
         } else {
           outputs.rows.push(ids ? (known.get(ids[next]) as Float32Array) : computed[next]);
           if (ids) outputs.ids.push(ids[next]);
@@ -131,12 +128,12 @@ export class Inputs<Input = unknown> {
     }
   }
 
-  async #predict({ engine }: Session, graph: string, items: unknown[], job: Job): Promise<Float32Array[]> {
+  async #predict(graph: string, items: unknown[], job: Job): Promise<Float32Array[]> {
     if (items.length === 0) return [];
     const samples = job.newSamples();
     await this.reader.append(samples, items, job, false);
     const request = { graph, samples: samples.id, batchSize: this.reader.batchSize };
-    const [{ data }] = await engine.call('predict', [request], { signal: job.signal });
+    const [{ data }] = await job.call('predict', request);
     samples.release();
     const width = data.length / items.length;
     return items.map((_, index) => data.subarray(index * width, (index + 1) * width));

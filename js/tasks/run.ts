@@ -227,7 +227,7 @@ export class TaskRun {
       } else {
         outline.defaults = description.defaults(samples ?? 1, this.#facts);
       }
-      return estimate(session.engine, job, { ...this.#options, samples }, outline);
+      return estimate(job, { ...this.#options, samples }, outline);
     });
   }
 }

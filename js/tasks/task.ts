@@ -143,7 +143,7 @@ export abstract class Task<Types extends TaskTypes> {
         batchSize,
         perWeight: loss.perWeight,
       };
-      const metrics = await session.engine.call('evaluate', [request], { signal: job.signal });
+      const metrics = await job.call('evaluate', request);
       return objective.scores?.(metrics) ?? metrics;
     });
   }
@@ -181,7 +181,7 @@ export abstract class Task<Types extends TaskTypes> {
       const { activation, decode } = description.objective(reading.settings).head as Decoder;
       const { graph } = session.network;
       const activated = graph.derive(graph.inputs, [{ tensor: activate(graph.outputs[0].tensor, activation) }]);
-      const { rows } = await (await inputsOf(job)).run(session, activated, job);
+      const { rows } = await (await inputsOf(job)).run(session.network.program(activated), job);
       const answers: unknown[] = [];
       await new Slices(job.signal).each(rows, reading.labels.length, (row) =>
         answers.push(decode(row, reading.labels, options.topK)),
