@@ -38,7 +38,8 @@ const MODELS = {
     const resnet = 'timm/resnet18.a1_in1k';
     await Promise.all([fetchModel(resnet), fetchMiniLm(), fetchLanguageModel(DISTILGPT2), fetchLanguageModel(SMOLLM2)]);
     const models = { resnet, bert: 'sentence-transformers/all-MiniLM-L6-v2', gpt2: DISTILGPT2, llama: SMOLLM2 };
-    return { hub: HUB, models, laterSteps: 2 };
+    // Tuning all of SmolLM2 twice over, with its checkpoints, would take more than 10 GB.
+    return { hub: HUB, models, laterSteps: 2, without: ['llama-all'] };
   },
 };
 
@@ -46,8 +47,12 @@ function recordsOf(checkout, { engine, isolated, threads }, settings) {
   if (engine === 'node')
     return callWithPackage(checkout, new URL('runs.js', import.meta.url), { ...settings, threads });
   if (engine !== 'chromium') throw new Error(`SETUPS has "${engine}". Bits are compared in node and chromium.`);
-  const mounts = { '/dist': join(checkout, 'dist'), '/hub': settings.hub, '/bits': join(ROOT, 'bench/bits') };
-  mounts['/tests'] = join(ROOT, 'tests');
+  const mounts = {
+    '/dist': join(checkout, 'dist'),
+    '/hub': settings.hub,
+    '/bits': join(ROOT, 'bench/bits'),
+    '/tests': join(ROOT, 'tests'),
+  };
   return inChromium('../bits/runs.js', { ...settings, hub: '/hub', threads }, { isolated, mounts });
 }
 

@@ -187,10 +187,11 @@ async function recordOf(subject, { threads, laterSteps }) {
 }
 
 /** Gives the entries of each run that has one of `parts` in its name, or of all. */
-export default async function ({ parts, ...settings }) {
+export default async function ({ parts, without = [], ...settings }) {
   const records = {};
   for (const [name, subject] of Object.entries(subjectsOf(settings))) {
-    if (parts.length > 0 && !parts.some((part) => name.includes(part))) continue;
+    const isChosen = parts.length === 0 || parts.some((part) => name.includes(part));
+    if (!isChosen || without.includes(name)) continue;
     records[name] = await recordOf(subject, settings).catch((cause) => {
       throw new Error(`The run "${name}" failed: ${cause.message}`, { cause });
     });
