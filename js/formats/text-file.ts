@@ -6,8 +6,11 @@ import { onDemand } from '../base/on-demand.js';
 
 export const PIECE_SIZE = 1 << 16;
 
-/** About a header's worth. jschardet knows unmarked UTF-16 by its letters, which rows of figures would drown. */
-const SAMPLE_SIZE = 64;
+/**
+ * jschardet knows unmarked UTF-16 by its zeros and its letters. In a longer sample, rows of figures drown the header.
+ * In a shorter one, a stray zero byte passes for UTF-16.
+ */
+const SAMPLE_SIZE = 72;
 
 /** From jschardet's names to `TextDecoder`'s. With more to choose from, it mistakes a few accents for another script. */
 const ENCODINGS: Record<string, string> = {

@@ -57,6 +57,7 @@ test.each(
     'big-endian UTF-16': utf16(`\uFEFF${csv()}`).swap16(),
     'UTF-16 without a mark': utf16(csv()),
     'Windows-1252': windows1252(csv()),
+    'a stray zero byte': Buffer.from(csv().replace('Zürich', 'Zürich\0')),
     'accents apart from their letters': csv().normalize('NFD'),
     'decimal commas': numbers((x) => x.replace('.', ','), ';'),
     'decimal commas in quotes': numbers((x) => x.replace('.', ',')),
