@@ -29,7 +29,7 @@ LINK_FLAGS := -O1 --oformat=bare -Wno-experimental --no-entry $(ONLY_LIBC) \
 # Only passes that leave arithmetic where it is: wasm-opt's -O levels would inline and reorder the microkernels.
 WASM_OPT = $(shell $(CACHE)/bin/em-config BINARYEN_ROOT)/bin/wasm-opt
 SHRINK := --low-memory-unused --optimize-added-constants-propagate --dae --remove-unused-brs --remove-unused-names \
-  --merge-blocks --coalesce-locals --reorder-locals --vacuum --duplicate-function-elimination \
+  --merge-blocks --coalesce-locals --rse --reorder-locals --vacuum --duplicate-function-elimination \
   --remove-unused-module-elements --strip-target-features $(if $(PROFILE),--debuginfo)
 
 # Switching PROFILE replaces this file, which relinks.

@@ -9,6 +9,5 @@ uint64_t wt_sample_key(const wt_batch_context *context, const wt_call *call, int
 }
 
 void wt_backend_clear(const wt_backend *backend, wt_memory *memory, size_t bytes) {
-  const wt_location start = {memory, 0};
-  backend->upload(backend, start, memset(backend->stage(backend, start, bytes), 0, bytes), bytes);
+  backend->upload(backend, memory, 0, memset(backend->stage(backend, memory, 0, bytes), 0, bytes), bytes);
 }

@@ -130,11 +130,12 @@ struct wt_backend {
 
   // These two give host memory, which lasts until those bytes are next written or released: with their values, or to
   // be filled. It may be the tensor's own, so once the caller writes there, the tensor is undefined until an upload.
-  void *(*download)(const wt_backend *backend, wt_location from, size_t bytes);
-  void *(*stage)(const wt_backend *backend, wt_location to, size_t bytes);
-  // From any host memory. What was staged or downloaded for the same location may need no copy.
-  void (*upload)(const wt_backend *backend, wt_location to, const void *from, size_t bytes);
-  void (*copy)(const wt_backend *backend, wt_location to, wt_location from, size_t bytes);
+  void *(*download)(const wt_backend *backend, wt_memory *from, size_t offset, size_t bytes);
+  void *(*stage)(const wt_backend *backend, wt_memory *to, size_t offset, size_t bytes);
+  // From any host memory. What was staged or downloaded for the same bytes may need no copy.
+  void (*upload)(const wt_backend *backend, wt_memory *to, size_t offset, const void *from, size_t bytes);
+  void (*copy)(const wt_backend *backend, wt_memory *to, size_t to_offset, wt_memory *from, size_t from_offset,
+               size_t bytes);
 
   wt_scheduler schedule;
 

@@ -31,7 +31,7 @@ static bool upload_constants(wt_program *program, wt_status *status) {
     if (!memory) {
       return false;
     }
-    backend->upload(backend, (wt_location){memory, 0}, value->constant, (size_t)bytes);
+    backend->upload(backend, memory, 0, value->constant, (size_t)bytes);
   }
   return true;
 }
@@ -150,7 +150,7 @@ static wt_location locate(const wt_program *program, int number) {
   }
   // A training step changes a copy of the state, which only its update makes real.
   const bool is_pending = program->extent.training && parameter->is_state && wt_parameter_is_trainable(parameter);
-  return is_pending ? wt_parameter_pending(parameter) : wt_parameter_values(parameter);
+  return (wt_location){parameter->memory, is_pending ? wt_parameter_pending_offset(parameter) : 0};
 }
 
 static size_t bytes_of(const wt_program *program, int buffer) {
@@ -158,13 +158,15 @@ static size_t bytes_of(const wt_program *program, int buffer) {
 }
 
 static void *stage(const wt_program *program, int buffer) {
-  return program->backend->stage(program->backend, locate(program, buffer), bytes_of(program, buffer));
+  const wt_location to = locate(program, buffer);
+  return program->backend->stage(program->backend, to.memory, to.offset, bytes_of(program, buffer));
 }
 
 // Does nothing unless something was staged.
 static void upload(const wt_program *program, int buffer, const void *staged) {
   if (staged) {
-    program->backend->upload(program->backend, locate(program, buffer), staged, bytes_of(program, buffer));
+    const wt_location to = locate(program, buffer);
+    program->backend->upload(program->backend, to.memory, to.offset, staged, bytes_of(program, buffer));
   }
 }
 
@@ -272,7 +274,8 @@ wt_outcome wt_program_run(wt_program *program, const wt_executor *executor, doub
 
 float *wt_program_download(const wt_program *program, int value) {
   const int buffer = program->plan.placements[value].buffer;
-  return program->backend->download(program->backend, locate(program, buffer), bytes_of(program, buffer));
+  const wt_location from = locate(program, buffer);
+  return program->backend->download(program->backend, from.memory, from.offset, bytes_of(program, buffer));
 }
 
 wt_location wt_program_gradient(const wt_program *program, const wt_parameter *parameter) {

@@ -108,7 +108,7 @@ wt_dtype wt_parameter_dtype(const wt_parameter *parameter) {
 
 const void *wt_parameter_data(const wt_parameter *parameter) {
   const wt_backend *backend = parameter->backend;
-  return backend ? backend->download(backend, wt_parameter_values(parameter), wt_parameter_bytes(parameter)) : NULL;
+  return backend ? backend->download(backend, parameter->memory, 0, wt_parameter_bytes(parameter)) : NULL;
 }
 
 void wt_parameter_replace(wt_parameter *parameter, wt_memory *values) {
@@ -135,38 +135,29 @@ static float widen_float16(uint16_t half) {
   return half & 0x8000 ? -magnitude : magnitude;
 }
 
-// Some of a parameter's values, in host memory on their way to the backend.
-typedef struct {
-  const wt_parameter *parameter;
-  wt_location location;
-  size_t bytes;
-  void *values;
-} staged_run;
-
-static staged_run stage(const wt_parameter *parameter, int first, int count) {
-  const size_t size = wt_dtype_size(parameter->dtype);
-  staged_run run = {parameter, {parameter->memory, first * size}, count * size};
-  run.values = parameter->backend->stage(parameter->backend, run.location, run.bytes);
-  return run;
-}
-
-static void put(const staged_run *run, int index, float value) {
-  if (run->parameter->dtype == WT_BFLOAT16) {
-    ((uint16_t *)run->values)[index] = narrow_to_bfloat16(value);
+static void put(void *values, wt_dtype dtype, int index, float value) {
+  if (dtype == WT_BFLOAT16) {
+    ((uint16_t *)values)[index] = narrow_to_bfloat16(value);
   } else {
-    ((float *)run->values)[index] = value;
+    ((float *)values)[index] = value;
   }
 }
 
-static void upload(const staged_run *run) {
-  run->parameter->backend->upload(run->parameter->backend, run->location, run->values, run->bytes);
+static void *stage(const wt_parameter *parameter, int first, int count) {
+  const size_t size = wt_dtype_size(parameter->dtype);
+  return parameter->backend->stage(parameter->backend, parameter->memory, first * size, count * size);
+}
+
+static void upload(const wt_parameter *parameter, int first, const void *values, int count) {
+  const size_t size = wt_dtype_size(parameter->dtype);
+  parameter->backend->upload(parameter->backend, parameter->memory, first * size, values, count * size);
 }
 
 void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
                        int count) {
   const uint64_t key = wt_hash(parameter->name, strlen(parameter->name), wt_store_key(store, WT_STREAM_WEIGHTS, 0));
   const float size = (float)(fill == WT_FILL_UNIFORM_FAN_IN ? scale / sqrt(wt_max(parameter->fan_in, 1)) : scale);
-  const staged_run run = stage(parameter, first, count);
+  void *staged = stage(parameter, first, count);
   for (int i = first; i < first + count; i++) {
     float unit = 1;
     if (fill == WT_FILL_NORMAL) {
@@ -174,25 +165,27 @@ void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill f
     } else if (fill != WT_FILL_CONSTANT) {
       unit = 2 * wt_random_uniform(key, i) - 1;
     }
-    put(&run, i - first, unit * size);
+    put(staged, parameter->dtype, i - first, unit * size);
   }
-  upload(&run);
+  upload(parameter, first, staged, count);
 }
 
 void wt_parameter_write(wt_parameter *parameter, int first, const void *values, wt_dtype dtype, int count) {
-  const staged_run run = stage(parameter, first, count);
   if (dtype == parameter->dtype) {
-    memcpy(run.values, values, run.bytes);
-  } else if (dtype == WT_BFLOAT16) {
-    wt_widen_bfloat16(run.values, values, count);
+    upload(parameter, first, values, count);
+    return;
+  }
+  void *staged = stage(parameter, first, count);
+  if (dtype == WT_BFLOAT16) {
+    wt_widen_bfloat16(staged, values, count);
   } else {
     for (int i = 0; i < count; i++) {
       const float value =
           dtype == WT_FLOAT16 ? widen_float16(((const uint16_t *)values)[i]) : ((const float *)values)[i];
-      put(&run, i, value);
+      put(staged, parameter->dtype, i, value);
     }
   }
-  upload(&run);
+  upload(parameter, first, staged, count);
 }
 
 void wt_parameter_set_decay(wt_parameter *parameter, double decay) {

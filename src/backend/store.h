@@ -12,13 +12,9 @@ struct wt_store {
   double updates;
 };
 
-static inline wt_location wt_parameter_values(const wt_parameter *parameter) {
-  return (wt_location){parameter->memory, 0};
-}
-
 // State has a second copy after its values: what a training step has made of them so far.
-static inline wt_location wt_parameter_pending(const wt_parameter *state) {
-  return (wt_location){state->memory, wt_parameter_bytes(state)};
+static inline size_t wt_parameter_pending_offset(const wt_parameter *state) {
+  return wt_parameter_bytes(state);
 }
 
 // Takes over float32 values in place of its own.

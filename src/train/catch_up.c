@@ -35,12 +35,12 @@ enum {
 static wt_outcome share_piece(wt_trainer *trainer, wt_span whole) {
   wt_group *group = trainer->options.group;
   const wt_backend *backend = trainer->backend;
-  const wt_location piece = {whole.memory, trainer->shared.bytes};
-  const size_t left = whole.size - trainer->shared.bytes;
+  const size_t offset = trainer->shared.bytes;
+  const size_t left = whole.size - offset;
   const size_t slice = trainer->optimizer->values / group->size * sizeof(float);
   const size_t most = slice > SMALLEST_PIECE_BYTES ? slice : SMALLEST_PIECE_BYTES;
   const size_t size = left < most ? left : most;
-  const void *values = group->rank == 0 ? backend->download(backend, piece, size) : NULL;
+  const void *values = group->rank == 0 ? backend->download(backend, whole.memory, offset, size) : NULL;
   const wt_outcome outcome = wt_group_broadcast(group, "state", values, size);
   if (outcome != WT_DONE) {
     return outcome;
@@ -48,7 +48,7 @@ static wt_outcome share_piece(wt_trainer *trainer, wt_span whole) {
   if (group->members[0].size != size) {
     return wt_group_refuse(group, 0);
   }
-  backend->upload(backend, piece, group->members[0].data, size);
+  backend->upload(backend, whole.memory, offset, group->members[0].data, size);
   trainer->shared.bytes += size;
   return WT_DONE;
 }

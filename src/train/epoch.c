@@ -14,15 +14,19 @@ double wt_trainer_weight_bytes(const wt_trainer *trainer) {
 
 static void copy_best(wt_trainer *trainer, bool back_to_store) {
   const wt_backend *backend = trainer->backend;
-  wt_location kept = {trainer->best_weights, 0};
-  for (int i = 0; kept.memory && i < trainer->store->count; i++) {
+  size_t offset = 0;
+  for (int i = 0; trainer->best_weights && i < trainer->store->count; i++) {
     const wt_parameter *parameter = trainer->store->parameters[i];
-    if (wt_parameter_is_trainable(parameter)) {
-      const size_t bytes = wt_parameter_bytes(parameter);
-      const wt_location values = wt_parameter_values(parameter);
-      backend->copy(backend, back_to_store ? values : kept, back_to_store ? kept : values, bytes);
-      kept.offset += bytes;
+    if (!wt_parameter_is_trainable(parameter)) {
+      continue;
     }
+    const size_t bytes = wt_parameter_bytes(parameter);
+    if (back_to_store) {
+      backend->copy(backend, parameter->memory, 0, trainer->best_weights, offset, bytes);
+    } else {
+      backend->copy(backend, trainer->best_weights, offset, parameter->memory, 0, bytes);
+    }
+    offset += bytes;
   }
 }
 

@@ -49,7 +49,7 @@ void wt_replica_begin_sums(wt_trainer *trainer) {
   if (was_always_idle) {
     wt_backend_clear(backend, trainer->gradient_sums, sum_bytes(trainer));
   }
-  trainer->downloaded_sums = backend->download(backend, (wt_location){trainer->gradient_sums, 0}, sum_bytes(trainer));
+  trainer->downloaded_sums = backend->download(backend, trainer->gradient_sums, 0, sum_bytes(trainer));
   trainer->stage = WT_STAGE_SUM_TALLIES;
 }
 
@@ -59,7 +59,7 @@ wt_outcome wt_replica_sum_gradients(wt_trainer *trainer) {
   float *sums = trainer->downloaded_sums;
   const wt_outcome outcome = wt_group_sum_gradients(trainer->options.group, sums, trainer->optimizer->values);
   if (outcome == WT_DONE) {
-    backend->upload(backend, (wt_location){trainer->gradient_sums, 0}, sums, sum_bytes(trainer));
+    backend->upload(backend, trainer->gradient_sums, 0, sums, sum_bytes(trainer));
   }
   return outcome;
 }

@@ -123,9 +123,8 @@ static void copy_state(const wt_store *store, bool commit) {
   for (int i = 0; i < store->count; i++) {
     const wt_parameter *state = store->parameters[i];
     if (state->is_state && wt_parameter_is_trainable(state)) {
-      const wt_location values = wt_parameter_values(state);
-      const wt_location pending = wt_parameter_pending(state);
-      store->backend->copy(store->backend, commit ? values : pending, commit ? pending : values,
+      const size_t pending = wt_parameter_pending_offset(state);
+      store->backend->copy(store->backend, state->memory, commit ? 0 : pending, state->memory, commit ? pending : 0,
                            wt_parameter_bytes(state));
     }
   }
@@ -137,8 +136,8 @@ static bool pending_state_is_finite(const wt_store *store) {
     if (!state->is_state || !wt_parameter_is_trainable(state)) {
       continue;
     }
-    const float *pending =
-        store->backend->download(store->backend, wt_parameter_pending(state), wt_parameter_bytes(state));
+    const float *pending = store->backend->download(store->backend, state->memory, wt_parameter_pending_offset(state),
+                                                    wt_parameter_bytes(state));
     if (!isfinite(wt_sum(pending, wt_elements(&state->shape)))) {
       return false;
     }

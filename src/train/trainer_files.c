@@ -33,7 +33,7 @@ static void save_tensors(void *context, const char *id, wt_content *content) {
   wt_optimizer_finish(trainer->optimizer, &trainer->optimizer->clearing, trainer->executor);
   wt_span piece;
   for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
-    wt_content_reference(content, backend->download(backend, (wt_location){piece.memory, 0}, piece.size), piece.size);
+    wt_content_reference(content, backend->download(backend, piece.memory, 0, piece.size), piece.size);
   }
   wt_content_finish(content, NULL);
 }
@@ -52,10 +52,9 @@ static void restore_tensors(void *context, const char *id, const wt_file *file) 
   size_t offset = 0;
   wt_span piece;
   for (int i = 0; wt_core_span_at(context, i, &piece); i++) {
-    const wt_location start = {piece.memory, 0};
-    void *staged = backend->stage(backend, start, piece.size);
+    void *staged = backend->stage(backend, piece.memory, 0, piece.size);
     file->read(file, offset, staged, piece.size);
-    backend->upload(backend, start, staged, piece.size);
+    backend->upload(backend, piece.memory, 0, staged, piece.size);
     offset += piece.size;
   }
 }

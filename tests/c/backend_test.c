@@ -15,8 +15,14 @@ typedef uint64_t (*scenario)(const wt_backend *backend);
 
 static wt_executor *executor;
 
-static training *started(const wt_backend *backend) {
+static training *create(const wt_backend *backend) {
   training *run = classifier_create_on(backend);
+  run->options.early_stopping.min_delta = 1e9; // the first epoch stays the best
+  return run;
+}
+
+static training *started(const wt_backend *backend) {
+  training *run = create(backend);
   training_start(run);
   return run;
 }
@@ -37,7 +43,7 @@ static uint64_t train(const wt_backend *backend) {
 }
 
 static uint64_t train_without_sums(const wt_backend *backend) {
-  training *run = classifier_create_on(backend);
+  training *run = create(backend);
   run->optimizer_type = WT_SGD;
   run->optimizer_options.momentum = 0.5;
   run->options.accumulate = 1;

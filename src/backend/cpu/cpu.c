@@ -12,19 +12,20 @@ static void release(const wt_backend *backend, wt_memory *memory) {
   free(memory);
 }
 
-static void *view(const wt_backend *backend, wt_location location, size_t bytes) {
-  return wt_cpu_address(location);
+static void *view(const wt_backend *backend, wt_memory *memory, size_t offset, size_t bytes) {
+  return (char *)memory + offset;
 }
 
-static void upload(const wt_backend *backend, wt_location to, const void *from, size_t bytes) {
-  char *address = (char *)to.memory + to.offset;
+static void upload(const wt_backend *backend, wt_memory *to, size_t offset, const void *from, size_t bytes) {
+  char *address = (char *)to + offset;
   if (address != from) {
     memcpy(address, from, bytes);
   }
 }
 
-static void copy(const wt_backend *backend, wt_location to, wt_location from, size_t bytes) {
-  upload(backend, to, (const char *)from.memory + from.offset, bytes);
+static void copy(const wt_backend *backend, wt_memory *to, size_t to_offset, wt_memory *from, size_t from_offset,
+                 size_t bytes) {
+  memcpy((char *)to + to_offset, (char *)from + from_offset, bytes);
 }
 
 const wt_backend *wt_cpu_backend(void) {

@@ -31,15 +31,17 @@ void model_destroy(model *net) {
 }
 
 static float *download(const wt_parameter *like, wt_location location) {
-  return location.memory ? like->backend->download(like->backend, location, wt_parameter_bytes(like)) : NULL;
+  return location.memory
+             ? like->backend->download(like->backend, location.memory, location.offset, wt_parameter_bytes(like))
+             : NULL;
 }
 
 float *values_of(const wt_parameter *parameter) {
-  return download(parameter, wt_parameter_values(parameter));
+  return download(parameter, (wt_location){parameter->memory, 0});
 }
 
 float *pending_of(const wt_parameter *state) {
-  return download(state, wt_parameter_pending(state));
+  return download(state, (wt_location){state->memory, wt_parameter_pending_offset(state)});
 }
 
 float *gradient_of(const wt_program *program, const wt_parameter *parameter) {

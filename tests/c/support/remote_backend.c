@@ -32,9 +32,9 @@ static wt_memory *handle_of(int index) {
   return (wt_memory *)(FIRST_HANDLE + index); // NOLINT(performance-no-int-to-ptr)
 }
 
-static block *block_at(wt_location location, size_t bytes) {
-  const uintptr_t index = (uintptr_t)location.memory - FIRST_HANDLE;
-  CHECK(index < MOST_BLOCKS && blocks[index].device && location.offset + bytes <= blocks[index].bytes);
+static block *block_of(const wt_memory *memory, size_t end) {
+  const uintptr_t index = (uintptr_t)memory - FIRST_HANDLE;
+  CHECK(index < MOST_BLOCKS && blocks[index].device && end <= blocks[index].bytes);
   return &blocks[index];
 }
 
@@ -56,30 +56,31 @@ static wt_memory *allocate(const wt_backend *backend, double bytes, const char *
 
 static void release(const wt_backend *backend, wt_memory *memory) {
   if (memory) {
-    block *released = block_at((wt_location){memory, 0}, 0);
+    block *released = block_of(memory, 0);
     free(released->device);
     free(released->host);
     *released = (block){0};
   }
 }
 
-static void *download(const wt_backend *backend, wt_location from, size_t bytes) {
-  const block *source = block_at(from, bytes);
-  return memcpy(source->host + from.offset, source->device + from.offset, bytes);
+static void *download(const wt_backend *backend, wt_memory *from, size_t offset, size_t bytes) {
+  const block *source = block_of(from, offset + bytes);
+  return memcpy(source->host + offset, source->device + offset, bytes);
 }
 
-static void *stage(const wt_backend *backend, wt_location to, size_t bytes) {
-  return spoil(block_at(to, bytes)->host + to.offset, bytes);
+static void *stage(const wt_backend *backend, wt_memory *to, size_t offset, size_t bytes) {
+  return spoil(block_of(to, offset + bytes)->host + offset, bytes);
 }
 
-static void upload(const wt_backend *backend, wt_location to, const void *from, size_t bytes) {
-  const block *target = block_at(to, bytes);
-  memcpy(target->device + to.offset, from, bytes);
-  spoil(target->host + to.offset, bytes);
+static void upload(const wt_backend *backend, wt_memory *to, size_t offset, const void *from, size_t bytes) {
+  const block *target = block_of(to, offset + bytes);
+  memcpy(target->device + offset, from, bytes);
+  spoil(target->host + offset, bytes);
 }
 
-static void copy(const wt_backend *backend, wt_location to, wt_location from, size_t bytes) {
-  upload(backend, to, block_at(from, bytes)->device + from.offset, bytes);
+static void copy(const wt_backend *backend, wt_memory *to, size_t to_offset, wt_memory *from, size_t from_offset,
+                 size_t bytes) {
+  upload(backend, to, to_offset, block_of(from, from_offset + bytes)->device + from_offset, bytes);
 }
 
 static bool schedule(const wt_backend *backend, const wt_call *call, wt_op_schedule *needs, wt_status *status) {
@@ -88,7 +89,7 @@ static bool schedule(const wt_backend *backend, const wt_call *call, wt_op_sched
 
 // Turns a handle into the CPU's for the same block.
 static void translate(wt_memory **memory) {
-  *memory = *memory ? (wt_memory *)block_at((wt_location){*memory, 0}, 0)->device : NULL;
+  *memory = *memory ? (wt_memory *)block_of(*memory, 0)->device : NULL;
 }
 
 static wt_outcome run(const wt_backend *backend, wt_dispatch *dispatch, const wt_executor *executor, double deadline) {
@@ -119,7 +120,8 @@ static wt_outcome optimize(const wt_backend *backend, wt_optimizer_job *job, con
   for (int i = 0; job->action != WT_CLEAR_MOMENTS && i < job->count; i++) {
     translate(&local.segments[i].gradient.memory);
     if (job->action == WT_UPDATE_WEIGHTS) {
-      stage(backend, local.segments[i].weights, local.segments[i].count * sizeof(float)); // spoils downloads
+      const wt_location weights = local.segments[i].weights;
+      stage(backend, weights.memory, weights.offset, local.segments[i].count * sizeof(float)); // spoils downloads
       translate(&local.segments[i].weights.memory);
     }
   }

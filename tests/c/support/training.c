@@ -146,7 +146,7 @@ void train_to_end(training *run, double deadline) {
 }
 
 static uint64_t hash_memory(const wt_backend *backend, wt_memory *memory, size_t bytes, uint64_t hash) {
-  return memory ? wt_hash(backend->download(backend, (wt_location){memory, 0}, bytes), bytes, hash) : hash;
+  return memory ? wt_hash(backend->download(backend, memory, 0, bytes), bytes, hash) : hash;
 }
 
 uint64_t fingerprint(const training *run) {
