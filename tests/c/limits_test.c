@@ -124,7 +124,9 @@ static bool run_if_small(model *net, bool for_training) {
     wt_parameter *weight = net->parameters[i];
     fits = wt_shape_volume(&weight->shape) < 1e4 &&
            (weight->memory || wt_parameter_allocate(weight, wt_cpu_backend(), &last_status));
-    wt_parameter_fill(weight, net->store, WT_FILL_UNIFORM, 1, 0, fits ? wt_elements(&weight->shape) : 0);
+    if (fits) {
+      wt_parameter_fill(weight, net->store, WT_FILL_UNIFORM, 1, 0, wt_elements(&weight->shape));
+    }
   }
   if (fits) {
     CHECK(wt_program_begin(program, 2, 3, (wt_batch_context){0}, &last_status));
