@@ -28,6 +28,19 @@ export default defineConfig(
     },
   },
 
+  {
+    files: ['{js,web,demo,examples,scripts}/**/*.{js,ts}'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'VariableDeclarator[id.type="ArrayPattern"] > ArrayExpression.init:not(:has(> SpreadElement))',
+          message: 'Declare one name at a time.',
+        },
+      ],
+    },
+  },
+
   // Nothing reaches its surroundings by a global that only the other host has.
   { files: ['web/**'], rules: { 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
   {

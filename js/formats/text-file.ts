@@ -23,6 +23,9 @@ const ENCODINGS: Record<string, string> = {
   cp1252: 'windows-1252',
 };
 
+/** No Western word looks like this. Another script does, and so does UTF-8 that is mixed in. */
+const GARBLED = /[ÂÃ][^\0-\x7f]|â€|[^\0-\x7f\s]{4}/;
+
 interface TextOptions {
   /** A name that `TextDecoder` knows. */
   encoding?: string;
@@ -77,6 +80,9 @@ export async function readText(source: ByteSource, options: TextOptions = {}): P
         `has bytes that are not ${decoder.encoding}, so it may be cut short or of mixed encodings`,
       );
     }
+    const garbled = !options.encoding && decoder.encoding === 'windows-1252' && GARBLED.exec(pieces[pieces.length - 1]);
+    if (garbled)
+      throw undecodable(source, `has ${describe(garbled[0])}, so it is neither UTF-8 nor Windows-1252 throughout`);
     await options.pause?.();
   }
   return pieces;

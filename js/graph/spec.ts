@@ -128,7 +128,8 @@ function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
   const optional = <T>(key: string, check: Rule<T>) => (fields[key] === undefined ? undefined : read(key, check));
   const kind = read('kind', oneOf('input', 'weight', 'constant', 'node'));
   if (kind === 'constant') {
-    const [shape, values] = [read('shape', fixedShape), read('values', arrayOf(finite))];
+    const shape = read('shape', fixedShape);
+    const values = read('values', arrayOf(finite));
     if (values.length !== volume(shape)) throw invalid(`values[${place}] does not fill its shape.`);
     return { kind, shape, values };
   }
@@ -137,7 +138,8 @@ function readValue(fields: Record<string, unknown>, place: number): ValueSpec {
     case 'input':
       return { kind, name, shape: read('shape', inputShape), dtype: read('dtype', oneOf('float32', 'int32')) };
     case 'weight': {
-      const [frozen, follows] = [optional('frozen', boolean), optional('follows', identifier)];
+      const frozen = optional('frozen', boolean);
+      const follows = optional('follows', identifier);
       return { kind, name, shape: read('shape', fixedShape), frozen, follows, decay: optional('decay', nonNegative) };
     }
     case 'node': {

@@ -115,6 +115,8 @@ test.each([
   ['', /is empty/],
   ['data/penguins.csv', /no rows. A string must be the text itself/],
   [Buffer.from('PK\x03\x04'), /a workbook/],
+  [Buffer.from('x,y\n1,\xcc\xee\xf1\xea\xe2\xe0', 'latin1'), /neither UTF-8 nor Windows-1252.* pass its "encoding"/],
+  [Buffer.concat([Buffer.from('x,y\n1,Köln\n'), windows1252('2,Köln')]), /neither UTF-8 nor Windows-1252/],
   [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), /does not show its encoding.* pass its "encoding"/],
   [Buffer.concat([Buffer.from(`x,y\n${'1,Köln\n'.repeat(9)}`), windows1252('2,Köln')]), /bytes that are not utf-8/],
   [utf16('\uFEFFx,y\n1,2').subarray(0, -1), /bytes that are not utf-16le/],
