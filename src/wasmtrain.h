@@ -159,6 +159,11 @@ bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count
 // ---------------------------------------------------------------------------------------------------------------------
 // Graphs and programs
 
+enum {
+  WT_MAX_SETTING = 1 << 15, // of an attribute that is a size, so that a sum or a product of two cannot overflow
+  WT_MAX_HEAD_SIZE = 1 << 12,
+};
+
 typedef struct wt_graph wt_graph;
 
 wt_graph *wt_graph_create(wt_status *status);
@@ -206,8 +211,8 @@ const wt_shape *wt_program_output_shape(const wt_program *program, int output);
 typedef enum {
   WT_FORWARD,
   WT_BACKWARD,
-  WT_SUM_GRADIENTS, // adds two gradients of a value that several ops read
-  WT_RECOMPUTE,     // a forward pass again, for the backward pass
+  WT_GRADIENT_SUM, // adds two gradients of a value that several ops read
+  WT_RECOMPUTE,    // a forward pass again, for the backward pass
 } wt_pass;
 
 typedef struct {
@@ -260,6 +265,8 @@ wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt
                                  wt_status *status);
 // Adds `count` samples of `size` values each, and returns their storage for the caller to fill.
 void *wt_column_append(wt_column *column, int count, int size, wt_status *status);
+// The most that a column takes for each sample besides its values, if samples come in blocks or else one by one.
+double wt_column_overhead(bool is_one_by_one);
 // Checks that some samples suit the graph: the right sizes, finite values, and ids and labels in range.
 bool wt_samples_check(const wt_samples *samples, const wt_graph *graph, int first, int count, wt_status *status);
 
@@ -492,13 +499,13 @@ void wt_optimizer_destroy(wt_optimizer *optimizer);
 bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options *options, wt_status *status);
 
 typedef enum {
-  WT_CONSTANT,
-  WT_COSINE,
-  WT_LINEAR,
-  WT_STEPPED,
-  WT_EXPONENTIAL,
-  WT_COSINE_RESTARTS, // every `step_size` updates
-  WT_PIECEWISE,
+  WT_SCHEDULE_CONSTANT,
+  WT_SCHEDULE_COSINE,
+  WT_SCHEDULE_LINEAR,
+  WT_SCHEDULE_STEP,
+  WT_SCHEDULE_EXPONENTIAL,
+  WT_SCHEDULE_COSINE_RESTARTS, // every `step_size` updates
+  WT_SCHEDULE_PIECEWISE,
 } wt_schedule_type;
 
 typedef struct {
@@ -565,6 +572,34 @@ typedef struct {
   double used;        // of those, how many have been trained or validated on
   double is_closed;
 } wt_report;
+
+// What decides the memory of a run, which need not exist yet.
+typedef struct {
+  wt_parameter *const *parameters; // they need no values
+  int parameter_count;
+  wt_optimizer_type optimizer;
+  double momentum;
+  int samples;
+  int validation_samples; // in their own set, or `samples` if they are held out of those
+  int accumulate;
+  bool is_split; // batches run in pieces
+  bool has_group;
+  bool restores_best;
+  bool has_checkpoint;
+  double queued_bytes; // of the samples in a queue, which a checkpoint holds too
+} wt_run_outline;
+
+// The bytes that a run allocates, besides its programs' and its samples'. The last two come and go.
+typedef struct {
+  double moments[2];
+  double orders;
+  double gradient_sums;
+  double best_weights;
+  double save_buffer;
+  double messages; // between replicas, at most
+} wt_run_bytes;
+
+void wt_trainer_estimate(const wt_run_outline *run, wt_run_bytes *bytes);
 
 typedef struct wt_trainer wt_trainer;
 

@@ -1,6 +1,6 @@
 // A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
 
-import { WT_BFLOAT16_INPUTS, WT_MAX_RANK, type Fill } from '#core';
+import { WT_BFLOAT16_INPUTS, WT_MAX_RANK, WT_STATE_INPUTS, type Fill } from '#core';
 import { invalid } from '../base/errors.js';
 import {
   arrayOf,
@@ -18,8 +18,6 @@ import { OPEN, volume } from '../base/shape.js';
 
 /** Planning takes time in the square of this. */
 const MOST_VALUES = 1 << 13;
-/** The first of the inputs of a batch norm that are its running statistics. */
-const FIRST_STATISTIC = 3;
 
 export interface Initializer {
   fill: Fill;
@@ -167,7 +165,7 @@ function checkState(spec: GraphSpec): void {
   for (const node of spec.values.filter((value) => value.kind === 'node')) {
     node.inputs.forEach((place, index) => {
       const given = spec.values[place];
-      const takesState = node.op === 'batchNorm' && index >= FIRST_STATISTIC;
+      const takesState = WT_STATE_INPUTS.some(({ op, input }) => op === node.op && input === index);
       if (given.kind === 'weight' && given.follows !== undefined) {
         if (!takesState) throw invalid(`Layer "${node.name}" cannot take "${given.name}", which is state.`);
         if (!learnable.has(given.follows))

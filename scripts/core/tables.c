@@ -7,6 +7,10 @@ static unsigned bfloat16_inputs(const wt_op *op) {
   return op->rules->bfloat16_inputs;
 }
 
+static unsigned state_inputs(const wt_op *op) {
+  return op->rules->state_inputs;
+}
+
 static void print_inputs(const char *name, unsigned (*inputs_of)(const wt_op *op)) {
   const char *separator = "";
   printf("\"%s\": [", name);
@@ -21,6 +25,19 @@ static void print_inputs(const char *name, unsigned (*inputs_of)(const wt_op *op
   puts("],");
 }
 
+static void print_attribute_defaults(void) {
+  printf("\"WT_ATTRIBUTE_DEFAULTS\": {");
+  for (int i = 0; i < WT_ATTRIBUTE_DEFAULT_COUNT; i++) {
+    const wt_attribute *attribute = &WT_ATTRIBUTE_DEFAULTS[i];
+    printf("%s\"%s\": [", i > 0 ? ", " : "", attribute->name);
+    for (int value = 0; value < attribute->count; value++) {
+      printf("%s%.17g", value > 0 ? ", " : "", attribute->values[value]);
+    }
+    printf("]");
+  }
+  puts("},");
+}
+
 static void print_dtype_sizes(void) {
   printf("\"WT_DTYPE_SIZES\": [");
   for (wt_dtype dtype = WT_FLOAT32; dtype <= WT_FLOAT16; dtype++) {
@@ -32,6 +49,8 @@ static void print_dtype_sizes(void) {
 int main(void) {
   puts("{");
   print_inputs("WT_BFLOAT16_INPUTS", bfloat16_inputs);
+  print_inputs("WT_STATE_INPUTS", state_inputs);
+  print_attribute_defaults();
   print_dtype_sizes();
   printf("\"WT_WEIGHT_COLUMN\": \"%s\"}\n", WT_WEIGHT_COLUMN);
 }

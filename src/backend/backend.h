@@ -40,7 +40,7 @@ uint64_t wt_sample_key(const wt_batch_context *context, const wt_call *call, int
 
 // One pass of one call, with the locations of the buffers that its instruction names.
 typedef struct {
-  wt_pass pass; // never WT_SUM_GRADIENTS, which comes as the forward pass of an `add`
+  wt_pass pass; // never WT_GRADIENT_SUM, which comes as the forward pass of an `add`
   const wt_call *call;
   const wt_op_schedule *schedule;
   const wt_batch_context *context;

@@ -241,7 +241,7 @@ static void enter_instruction(wt_program *program, const wt_instruction *instruc
       .work = locate(program, instruction->work),
       .cache = {program->context.caches ? program->context.caches[instruction->value] : NULL},
   };
-  if (instruction->kind == WT_SUM_GRADIENTS) {
+  if (instruction->kind == WT_GRADIENT_SUM) {
     dispatch_as_add(program);
   }
   for (int i = 0; i < dispatch->call->input_count; i++) {

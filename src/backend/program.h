@@ -26,7 +26,7 @@ struct wt_program {
   wt_batch_context context;
   int instruction;
   wt_dispatch dispatch; // its call is NULL between instructions
-  wt_call sum;          // what a WT_SUM_GRADIENTS runs
+  wt_call sum;          // what a WT_GRADIENT_SUM runs
   wt_op_schedule sum_schedule;
 
   bool is_timed;

@@ -10,7 +10,7 @@ static double products_of(const wt_call *call, wt_pass pass) {
   if (pass == WT_BACKWARD) {
     return call->products * (call->wants_gradient[0] + call->wants_gradient[1]);
   }
-  return pass == WT_SUM_GRADIENTS ? 0 : call->products;
+  return pass == WT_GRADIENT_SUM ? 0 : call->products;
 }
 
 const wt_timing *wt_program_timing(wt_program *program, int index) {
@@ -25,7 +25,7 @@ const wt_timing *wt_program_timing(wt_program *program, int index) {
       .products = products_of(call, instruction->kind),
       .pass = instruction->kind,
       .layer = call->name,
-      .op = instruction->kind == WT_SUM_GRADIENTS ? "add" : call->op->name,
+      .op = instruction->kind == WT_GRADIENT_SUM ? "add" : call->op->name,
   };
   return &program->timing;
 }

@@ -8,12 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  CACHE_LINE = 64
-};
-
 // Keeps every offset into one allocation within an int.
-static const double LARGEST_ALLOCATION = 2147483647.0 - CACHE_LINE;
+static const double LARGEST_ALLOCATION = 2147483647.0 - WT_CACHE_LINE;
 
 bool wt_fail(wt_status *status, wt_code code, const char *format, ...) {
   va_list arguments;
@@ -38,7 +34,7 @@ void *wt_allocate(double bytes, const char *purpose, wt_status *status) {
 
 void *wt_allocate_tensor(double bytes, const char *purpose, wt_status *status) {
   void *memory = NULL;
-  if (bytes <= LARGEST_ALLOCATION && posix_memalign(&memory, CACHE_LINE, bytes < 1 ? 1 : (size_t)bytes) != 0) {
+  if (bytes <= LARGEST_ALLOCATION && posix_memalign(&memory, WT_CACHE_LINE, bytes < 1 ? 1 : (size_t)bytes) != 0) {
     memory = NULL;
   }
   return checked(memory, bytes, purpose, status);

@@ -3,6 +3,12 @@
 
 #include "wasmtrain.h"
 
+enum {
+  WT_CACHE_LINE = 64,
+  WT_TENSOR_OVERHEAD = WT_CACHE_LINE + 20, // what aligning and the allocator's header add to `wt_allocate_tensor`
+  WT_LIST_ROOM = 3,                        // how many times its items a list takes while `wt_reserve` doubles it
+};
+
 // Always returns false, so that a caller can `return wt_fail(...)`.
 __attribute__((format(printf, 3, 4))) bool wt_fail(wt_status *status, wt_code code, const char *format, ...);
 

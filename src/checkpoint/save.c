@@ -116,11 +116,15 @@ static size_t core_size(const wt_save *save) {
   return size;
 }
 
+double wt_save_buffer_bytes(double core_bytes) {
+  return core_bytes < WT_PART_BYTES ? core_bytes : WT_PART_BYTES;
+}
+
 // An application's file that there is no room to hand over is lost alone, and the save goes on without it.
 static bool allocate_buffer(wt_save *save, wt_status *status) {
   wt_status *blamed = NULL;
   while (!save->buffer && blamed != status) {
-    size_t largest = core_size(save) < WT_PART_BYTES ? core_size(save) : WT_PART_BYTES;
+    size_t largest = (size_t)wt_save_buffer_bytes((double)core_size(save));
     blamed = status;
     for (int i = 0; i < save->count; i++) {
       wt_content *content = &save->contents[i];

@@ -210,6 +210,10 @@ static wt_outcome take_slices(wt_group *group, float *values, size_t count, bool
   return WT_DONE;
 }
 
+double wt_group_message_bytes(double gradient_bytes) {
+  return 2 * gradient_bytes; // a whole gradient may be on its way in each direction
+}
+
 wt_outcome wt_group_sum_gradients(wt_group *group, float *values, size_t count) {
   wt_outcome outcome = WT_DONE;
   if (!group->has_summed_slice) {

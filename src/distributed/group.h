@@ -34,6 +34,8 @@ wt_outcome wt_group_broadcast(wt_group *group, const char *tensor, const void *d
 wt_outcome wt_group_combine(wt_group *group, const char *tensor, double *values, int count, bool takes_largest);
 // The same sum for many values. Each replica adds up one slice, so its traffic does not grow with the group.
 wt_outcome wt_group_sum_gradients(wt_group *group, float *values, size_t count);
+// The most that its messages take at once.
+double wt_group_message_bytes(double gradient_bytes);
 
 // Fails the group over a message from `rank` that makes no sense. Gives WT_FAILED.
 wt_outcome wt_group_refuse(wt_group *group, int rank);

@@ -12,7 +12,7 @@ static bool contribute(wt_plan *plan, int value, int gradient, wt_status *status
     placement->gradient = gradient;
     return true;
   }
-  wt_instruction *sum = wt_plan_emit(plan, WT_SUM_GRADIENTS, value, status);
+  wt_instruction *sum = wt_plan_emit(plan, WT_GRADIENT_SUM, value, status);
   if (!sum) {
     return false;
   }

@@ -24,7 +24,7 @@ static void merge_in_place(wt_plan *plan, int index) {
   const wt_op_schedule *schedule = &plan->schedules[instruction->value];
   const bool is_backward = instruction->kind == WT_BACKWARD;
   const unsigned of_op = is_backward ? schedule->gradient_in_place : schedule->in_place;
-  const unsigned chances = instruction->kind == WT_SUM_GRADIENTS ? WT_INPUT(0) | WT_INPUT(1) : of_op;
+  const unsigned chances = instruction->kind == WT_GRADIENT_SUM ? WT_INPUT(0) | WT_INPUT(1) : of_op;
   for (int i = 0; i < WT_MAX_INPUTS; i++) {
     const int output = is_backward ? instruction->d_in[i] : instruction->out;
     const int input = is_backward ? instruction->d_out : instruction->in[i];

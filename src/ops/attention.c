@@ -18,7 +18,6 @@ enum {
 
 enum {
   MOST_KEYS = 1 << 15,
-  LARGEST_HEAD = 1 << 12,
 };
 
 static int width_of(const wt_call *call, int input) {
@@ -36,22 +35,22 @@ static bool read_settings(const wt_call *call, wt_attention *settings, wt_status
   }
   const int width = width_of(call, QUERY);
   settings->size = width / settings->heads;
-  if (width % settings->heads != 0 || settings->size > LARGEST_HEAD) {
+  if (width % settings->heads != 0 || settings->size > WT_MAX_HEAD_SIZE) {
     return wt_reject(call, status, "cannot cut a width of %d into %d equal heads of at most %d", width, settings->heads,
-                     LARGEST_HEAD);
+                     WT_MAX_HEAD_SIZE);
   }
   if (settings->heads % settings->key_heads != 0) {
     return wt_reject(call, status, "cannot share %d keyValueHeads among %d heads", settings->key_heads,
                      settings->heads);
   }
-  const double dropout = wt_attribute_or(call, "dropout", 0);
+  const double dropout = wt_attribute_value(call, "dropout");
   if (!(dropout >= 0 && (float)dropout < 1)) {
     return wt_reject(call, status, "needs a dropout from 0 up to 1, not %g", dropout);
   }
   settings->dropout = call->training ? (float)dropout : 0;
   settings->scale = (float)wt_attribute_or(call, "scale", 1 / sqrt(settings->size));
-  settings->is_causal = wt_attribute_or(call, "causal", 0) != 0;
-  settings->is_rotary = wt_attribute_or(call, "rotary", 0) != 0;
+  settings->is_causal = wt_attribute_value(call, "causal") != 0;
+  settings->is_rotary = wt_attribute_value(call, "rotary") != 0;
   return !settings->is_rotary || wt_rotary_check(call, settings->size, status);
 }
 

@@ -22,8 +22,8 @@ static bool shape(wt_call *call, wt_status *status) {
     }
   }
   call->settings.norm = (wt_norm){
-      .epsilon = wt_attribute_or(call, "epsilon", 1e-5),
-      .momentum = wt_attribute_or(call, "momentum", 0.1),
+      .epsilon = wt_attribute_value(call, "epsilon"),
+      .momentum = wt_attribute_value(call, "momentum"),
       .is_biased = wt_attribute_or(call, "biased", 0) != 0,
   };
   call->runs_once = true; // the running statistics move once a step
@@ -42,6 +42,7 @@ const wt_rules WT_BATCH_NORM_RULES = {
     .min_inputs = 5,
     .max_inputs = 5,
     .differentiable = WT_INPUT(IN) | WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
+    .state_inputs = WT_INPUT(RUNNING_MEAN) | WT_INPUT(RUNNING_VARIANCE),
     .weight_inputs = ~WT_INPUT(IN),
     .shape = shape,
 };

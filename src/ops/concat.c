@@ -3,7 +3,7 @@
 
 static bool shape(wt_call *call, wt_status *status) {
   int axis = 0;
-  if (!wt_read_axis(call, wt_attribute_or(call, "axis", -1), &axis, status)) {
+  if (!wt_read_axis(call, wt_attribute_value(call, "axis"), &axis, status)) {
     return false;
   }
   const wt_shape *first = &call->in[0].shape;

@@ -69,7 +69,7 @@ static bool transposed_rule(wt_call *call, wt_conv *conv, wt_status *status) {
   const int channels = wt_width(&call->in[IN].shape);
   const wt_shape expected = {.rank = 4, .dims = {channels, WT_UNKNOWN, WT_UNKNOWN, WT_UNKNOWN}};
   const int *weight = call->in[WEIGHT].shape.dims;
-  if (wt_attribute_or(call, "groups", 1) != 1) {
+  if (wt_attribute_value(call, "groups") != 1) {
     return wt_reject(call, status, "cannot have groups");
   }
   if (!wt_expect_weight(call, WEIGHT, expected, 0, status) ||

@@ -9,7 +9,7 @@ enum {
 
 static bool shape(wt_call *call, wt_status *status) {
   const int inputs = wt_width(&call->in[IN].shape);
-  call->settings.is_dense_transposed = wt_attribute_or(call, "transposed", 0) != 0;
+  call->settings.is_dense_transposed = wt_attribute_value(call, "transposed") != 0;
   const int unit_axis = call->settings.is_dense_transposed ? 1 : 0;
   wt_shape weight = {.rank = 2, .dims = {inputs, inputs}};
   weight.dims[unit_axis] = WT_UNKNOWN;

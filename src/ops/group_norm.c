@@ -11,7 +11,7 @@ enum {
 static bool shape(wt_call *call, wt_status *status) {
   const wt_shape *in = &call->in[IN].shape;
   const int channels = wt_width(in);
-  int groups = 1;
+  int groups = 0;
   if (!wt_read_integers(call, "groups", &groups, 1, 0, status) ||
       !wt_expect_rank(call, IN, groups == 0 ? 2 : 1, WT_MAX_RANK, status) ||
       !wt_expect_weight(call, WEIGHT, wt_vector_shape(channels), 0, status) ||
@@ -22,7 +22,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return wt_reject(call, status, "cannot split %d channels into %d groups", channels, groups);
   }
   call->settings.norm =
-      (wt_norm){.epsilon = wt_attribute_or(call, "epsilon", 1e-5), .groups = groups > 0 ? groups : channels};
+      (wt_norm){.epsilon = wt_attribute_value(call, "epsilon"), .groups = groups > 0 ? groups : channels};
   call->out.shape = *in;
   call->absorbs = WT_ABSORBS_RELU_AFTER;
   call->sequence.needs_whole = in->rank > 1;

@@ -5,9 +5,30 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-  LARGEST_SETTING = 1 << 15, // small enough that a sum or a product of two cannot overflow
+// The fingerprints of stored runs leave out an attribute that has its value here. So no entry may change, and only an
+// attribute that is new may be added.
+const wt_attribute WT_ATTRIBUTE_DEFAULTS[] = {
+    {"alpha", 1, {1}},
+    {"axis", 1, {-1}},
+    {"beta", 1, {0}},
+    {"causal", 1, {0}},
+    {"dilation", 2, {1, 1}},
+    {"dropout", 1, {0}},
+    {"epsilon", 1, {1e-5}},
+    {"global", 1, {0}},
+    {"groups", 1, {1}},
+    {"keep", 1, {0}},
+    {"momentum", 1, {0.1}},
+    {"offset", 1, {0}},
+    {"padding", 4, {0, 0, 0, 0}},
+    {"rotary", 1, {0}},
+    {"same", 1, {0}},
+    {"start", 1, {0}},
+    {"strides", 2, {1, 1}},
+    {"transposed", 1, {0}},
 };
+
+const int WT_ATTRIBUTE_DEFAULT_COUNT = sizeof WT_ATTRIBUTE_DEFAULTS / sizeof WT_ATTRIBUTE_DEFAULTS[0];
 
 bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...) {
   char reason[sizeof status->message];
@@ -54,18 +75,31 @@ bool wt_wants_any_gradient(const wt_call *call) {
   return false;
 }
 
-const wt_attribute *wt_attribute_find(const wt_call *call, const char *name) {
-  for (int i = 0; i < call->attribute_count; i++) {
-    if (strcmp(call->attributes[i].name, name) == 0) {
-      return &call->attributes[i];
+static const wt_attribute *find_among(const wt_attribute *attributes, int count, const char *name) {
+  for (int i = 0; i < count; i++) {
+    if (strcmp(attributes[i].name, name) == 0) {
+      return &attributes[i];
     }
   }
   return NULL;
 }
 
+static const wt_attribute *default_of(const char *name) {
+  return find_among(WT_ATTRIBUTE_DEFAULTS, WT_ATTRIBUTE_DEFAULT_COUNT, name);
+}
+
+const wt_attribute *wt_attribute_find(const wt_call *call, const char *name) {
+  const wt_attribute *given = find_among(call->attributes, call->attribute_count, name);
+  return given ? given : default_of(name);
+}
+
 double wt_attribute_or(const wt_call *call, const char *name, double fallback) {
   const wt_attribute *attribute = wt_attribute_find(call, name);
   return attribute && attribute->count > 0 ? attribute->values[0] : fallback;
+}
+
+double wt_attribute_value(const wt_call *call, const char *name) {
+  return wt_attribute_or(call, name, default_of(name)->values[0]);
 }
 
 bool wt_read_integers(const wt_call *call, const char *name, int *values, int count, int lowest, wt_status *status) {
@@ -75,8 +109,8 @@ bool wt_read_integers(const wt_call *call, const char *name, int *values, int co
   }
   for (int i = 0; attribute && i < count; i++) {
     const double value = attribute->values[i];
-    if (value != floor(value) || value < lowest || value > LARGEST_SETTING) {
-      return wt_reject(call, status, "needs whole numbers from %d to %d for %s, not %g", lowest, LARGEST_SETTING, name,
+    if (value != floor(value) || value < lowest || value > WT_MAX_SETTING) {
+      return wt_reject(call, status, "needs whole numbers from %d to %d for %s, not %g", lowest, WT_MAX_SETTING, name,
                        value);
     }
     values[i] = (int)value;

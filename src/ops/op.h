@@ -78,6 +78,7 @@ typedef struct {
   unsigned differentiable; // the inputs that gradients flow back to
   unsigned int_inputs;     // may be int32; all others are float32
   unsigned bfloat16_inputs;
+  unsigned state_inputs;  // it writes to them in training, so they must be state or constants
   unsigned weight_inputs; // may have unknown dimensions, for the shape rule to settle
   bool (*shape)(wt_call *call, wt_status *status);
 } wt_rules;
@@ -90,6 +91,8 @@ struct wt_op {
 
 extern const wt_op WT_OPS[];
 extern const int WT_OP_COUNT;
+extern const wt_attribute WT_ATTRIBUTE_DEFAULTS[];
+extern const int WT_ATTRIBUTE_DEFAULT_COUNT;
 
 const wt_op *wt_op_find(const char *name);
 // Checks the inputs' number and types, then applies the op's own rule.
@@ -101,9 +104,13 @@ bool wt_wants_any_gradient(const wt_call *call);
 
 __attribute__((format(printf, 3, 4))) bool wt_reject(const wt_call *call, wt_status *status, const char *format, ...);
 
+// The node's own, or else the one in WT_ATTRIBUTE_DEFAULTS, or NULL.
 const wt_attribute *wt_attribute_find(const wt_call *call, const char *name);
+// The first value of an attribute that is in WT_ATTRIBUTE_DEFAULTS, and of one that is not.
+double wt_attribute_value(const wt_call *call, const char *name);
 double wt_attribute_or(const wt_call *call, const char *name, double fallback);
-// Reads exactly `count` integers of at least `lowest`. An absent attribute leaves `values` as they are.
+// Reads exactly `count` integers of at least `lowest`. One that is absent and has no default leaves `values` as they
+// are.
 bool wt_read_integers(const wt_call *call, const char *name, int *values, int count, int lowest, wt_status *status);
 // Turns an axis of one sample, which may count from the end, into an index.
 bool wt_read_axis(const wt_call *call, double axis, int *index, wt_status *status);

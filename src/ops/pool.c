@@ -6,7 +6,7 @@
 // Padding that is asked for by number counts in an average, as in PyTorch; that of `same` does not, as in TensorFlow.
 // With `skipsPadding` none does.
 static bool counts_padding(const wt_call *call) {
-  return wt_attribute_or(call, "same", 0) == 0 && wt_attribute_or(call, "skipsPadding", 0) == 0;
+  return wt_attribute_value(call, "same") == 0 && wt_attribute_or(call, "skipsPadding", 0) == 0;
 }
 
 static bool always_touches_image(const wt_window_axis *axis) {
@@ -16,7 +16,7 @@ static bool always_touches_image(const wt_window_axis *axis) {
 
 static bool shape(wt_call *call, wt_status *status) {
   const int *image = call->in[0].shape.dims;
-  const bool is_global = wt_attribute_or(call, "global", 0) != 0;
+  const bool is_global = wt_attribute_value(call, "global") != 0;
   int taps[2] = {is_global ? image[0] : 2, is_global ? image[1] : 2};
   wt_window *window = &call->settings.pooling.window;
   if (!wt_expect_rank(call, 0, 3, 3, status) || !wt_read_integers(call, "size", taps, 2, 1, status) ||

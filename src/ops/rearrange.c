@@ -34,11 +34,11 @@ const wt_rules WT_PERMUTE_RULES = {
 static bool slice_shape(wt_call *call, wt_status *status) {
   const wt_shape *in = &call->in[0].shape;
   int axis = 0;
-  if (!wt_read_axis(call, wt_attribute_or(call, "axis", -1), &axis, status)) {
+  if (!wt_read_axis(call, wt_attribute_value(call, "axis"), &axis, status)) {
     return false;
   }
   const double size = in->dims[axis];
-  const double given_start = floor(wt_attribute_or(call, "start", 0));
+  const double given_start = floor(wt_attribute_value(call, "start"));
   const double given_end = floor(wt_attribute_or(call, "end", size));
   const double start = given_start < 0 ? given_start + size : given_start;
   const double end = given_end < 0 ? given_end + size : given_end;

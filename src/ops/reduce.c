@@ -20,7 +20,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   const wt_shape *in = &call->in[0].shape;
-  const bool keep = wt_attribute_or(call, "keep", 0) != 0;
+  const bool keep = wt_attribute_value(call, "keep") != 0;
   wt_reduction *reduce = &call->settings.reduction;
   reduce->kept = *in;
   call->out.shape.batch = in->batch;

@@ -18,7 +18,7 @@ static bool is_valid(const wt_attribute *scaling) {
 }
 
 bool wt_rotary_check(const wt_call *call, int head_size, wt_status *status) {
-  const double theta = wt_attribute_or(call, "rotary", 0);
+  const double theta = wt_attribute_value(call, "rotary");
   const wt_attribute *scaling = wt_attribute_find(call, "rotaryScaling");
   if (!(theta > 1) || head_size % 2 != 0) {
     return wt_reject(call, status, "needs a rotary theta above 1 and heads of even size, not %g and %d", theta,
@@ -41,7 +41,7 @@ static double slowed(double frequency, const wt_attribute *scaling) {
 
 void wt_rotary_frequencies(const wt_call *call, int half, float *frequencies) {
   const wt_attribute *scaling = wt_attribute_find(call, "rotaryScaling");
-  const double ratio = pow(wt_attribute_or(call, "rotary", 0), -1.0 / half);
+  const double ratio = pow(wt_attribute_value(call, "rotary"), -1.0 / half);
   double frequency = 1;
   for (int i = 0; i < half; i++) {
     frequencies[i] = (float)(scaling ? slowed(frequency, scaling) : frequency);

@@ -15,7 +15,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   call->out.shape = *in;
-  call->settings.norm.epsilon = wt_attribute_or(call, "epsilon", 1e-5);
+  call->settings.norm.epsilon = wt_attribute_value(call, "epsilon");
   call->reads[IN] = WT_INPUT(IN) | WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
   return true;

@@ -4,7 +4,7 @@
 static bool shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
   call->settings.unary =
-      (wt_unary){call->op->variant, (float)wt_attribute_or(call, "alpha", 1), (float)wt_attribute_or(call, "beta", 0)};
+      (wt_unary){call->op->variant, (float)wt_attribute_value(call, "alpha"), (float)wt_attribute_value(call, "beta")};
   call->is_view = call->fusion.delegates == WT_DELEGATES_ALL;
   if (call->op->variant != WT_AFFINE) {
     call->reads[0] = wt_unary_derives_from_output(call->op->variant) ? WT_OUTPUT : WT_INPUT(0);

@@ -39,7 +39,7 @@ typedef struct {
 } settings;
 
 static bool read_settings(const wt_call *call, settings *read, wt_status *status) {
-  *read = (settings){.strides = {1, 1}, .dilation = {1, 1}, .same = wt_attribute_or(call, "same", 0) != 0};
+  *read = (settings){.same = wt_attribute_value(call, "same") != 0};
   return wt_read_integers(call, "strides", read->strides, 2, 1, status) &&
          wt_read_integers(call, "dilation", read->dilation, 2, 1, status) &&
          wt_read_integers(call, "padding", read->padding, 4, 0, status);

@@ -3,11 +3,10 @@
 
 #include <math.h>
 
-double wt_trainer_weight_bytes(const wt_trainer *trainer) {
+double wt_trainable_bytes(wt_parameter *const *parameters, int count) {
   double bytes = 0;
-  for (int i = 0; i < trainer->store->count; i++) {
-    const wt_parameter *parameter = trainer->store->parameters[i];
-    bytes += wt_parameter_is_trainable(parameter) ? (double)wt_parameter_bytes(parameter) : 0;
+  for (int i = 0; i < count; i++) {
+    bytes += wt_parameter_is_trainable(parameters[i]) ? (double)wt_parameter_bytes(parameters[i]) : 0;
   }
   return bytes;
 }

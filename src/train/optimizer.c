@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+int wt_optimized_values(const wt_parameter *parameter) {
+  return wt_parameter_is_trainable(parameter) && !parameter->is_state ? wt_elements(&parameter->shape) : 0;
+}
+
 wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_status *status) {
   wt_optimizer *optimizer = wt_allocate(sizeof *optimizer, "the optimizer", status);
   if (!optimizer) {
@@ -14,7 +18,7 @@ wt_optimizer *wt_optimizer_create(wt_store *store, wt_optimizer_type type, wt_st
   int capacity = 0;
   for (int i = 0; i < store->count; i++) {
     wt_parameter *parameter = store->parameters[i];
-    const int size = wt_parameter_is_trainable(parameter) && !parameter->is_state ? wt_elements(&parameter->shape) : 0;
+    const int size = wt_optimized_values(parameter);
     for (int first = 0; first < size; first += WT_SEGMENT_VALUES) {
       if (!wt_reserve((void *)&optimizer->segments, &capacity, optimizer->segment_count + 1, sizeof(wt_segment),
                       status)) {
@@ -38,11 +42,11 @@ void wt_optimizer_destroy(wt_optimizer *optimizer) {
   free(optimizer);
 }
 
-static int moment_count(const wt_optimizer *optimizer) {
-  if (optimizer->type != WT_SGD) {
+int wt_moment_count(wt_optimizer_type type, double momentum) {
+  if (type != WT_SGD) {
     return 2;
   }
-  return optimizer->options.momentum != 0 ? 1 : 0;
+  return momentum != 0 ? 1 : 0;
 }
 
 static bool is_decay(double beta) {
@@ -56,7 +60,7 @@ bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options 
     return wt_fail(status, WT_INVALID_ARGUMENT, "Adam needs betas from 0 up to 1, and an epsilon above 0.");
   }
   optimizer->options = *options;
-  for (int i = 0; i < moment_count(optimizer); i++) {
+  for (int i = 0; i < wt_moment_count(optimizer->type, options->momentum); i++) {
     if (!optimizer->moments[i]) {
       optimizer->moments[i] = optimizer->backend->allocate(
           optimizer->backend, (double)optimizer->values * sizeof(float), "the optimizer", status);

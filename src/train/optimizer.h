@@ -17,6 +17,10 @@ struct wt_optimizer {
   wt_optimizer_job clearing;
 };
 
+// How many of a parameter's values have a gradient and moments.
+int wt_optimized_values(const wt_parameter *parameter);
+int wt_moment_count(wt_optimizer_type type, double momentum);
+
 // Points the segments at the gradients of the batch that the program has just run.
 void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program);
 // A job over all the segments. `sums` is NULL, or holds the gradients of several batches.

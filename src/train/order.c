@@ -47,6 +47,10 @@ bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_ex
   return trainer->validator != NULL;
 }
 
+double wt_order_bytes(int samples, int validation_samples) {
+  return (2.0 * samples + validation_samples) * sizeof(int);
+}
+
 static void bucket_by_length(wt_trainer *trainer, uint64_t key) {
   const int count = trainer->member_count;
   const int batch_size = wt_min(trainer->options.batch_size, count);

@@ -82,6 +82,11 @@ void *wt_column_append(wt_column *column, int count, int size, wt_status *status
   return block;
 }
 
+double wt_column_overhead(bool is_one_by_one) {
+  const double record = WT_LIST_ROOM * sizeof(wt_record);
+  return is_one_by_one ? record + (WT_LIST_ROOM * sizeof(void *)) + WT_TENSOR_OVERHEAD : record;
+}
+
 static inline double value_at(const void *data, wt_dtype dtype, int index) {
   if (dtype == WT_UINT8) {
     return ((const uint8_t *)data)[index];

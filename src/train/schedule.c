@@ -27,19 +27,19 @@ double wt_schedule_factor(const wt_schedule *schedule, int step, int total_steps
   const double progress = done / (total_steps - schedule->warmup_steps);
   const double floor_ratio = schedule->final_ratio;
   switch (schedule->type) {
-    case WT_CONSTANT:
+    case WT_SCHEDULE_CONSTANT:
       return 1;
-    case WT_COSINE:
+    case WT_SCHEDULE_COSINE:
       return half_cosine(progress, floor_ratio);
-    case WT_COSINE_RESTARTS:
+    case WT_SCHEDULE_COSINE_RESTARTS:
       return half_cosine(fmod(done, schedule->step_size) / schedule->step_size, floor_ratio);
-    case WT_PIECEWISE:
+    case WT_SCHEDULE_PIECEWISE:
       return interpolate(schedule, done);
-    case WT_LINEAR:
+    case WT_SCHEDULE_LINEAR:
       return floor_ratio + (1 - floor_ratio) * (1 - progress);
-    case WT_STEPPED:
+    case WT_SCHEDULE_STEP:
       return pow(schedule->gamma, floor(done / schedule->step_size));
-    case WT_EXPONENTIAL:
+    case WT_SCHEDULE_EXPONENTIAL:
       return pow(schedule->gamma, done / schedule->step_size);
   }
   return 1;

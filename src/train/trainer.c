@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "base/random.h"
+#include "checkpoint/save.h"
 #include "distributed/group.h"
 #include "kernels_simd/vector.h"
 #include "train/queue.h"
@@ -10,9 +11,9 @@
 
 static bool check_options(const wt_train_options *options, wt_status *status) {
   const wt_schedule *schedule = &options->schedule;
-  const bool decays =
-      schedule->type == WT_STEPPED || schedule->type == WT_EXPONENTIAL || schedule->type == WT_COSINE_RESTARTS;
-  if (schedule->type == WT_PIECEWISE && schedule->point_count < 1) {
+  const bool decays = schedule->type == WT_SCHEDULE_STEP || schedule->type == WT_SCHEDULE_EXPONENTIAL ||
+                      schedule->type == WT_SCHEDULE_COSINE_RESTARTS;
+  if (schedule->type == WT_SCHEDULE_PIECEWISE && schedule->point_count < 1) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "A piecewise schedule needs at least one point.");
   }
   if (options->batch_size < 1 || options->accumulate < 1 || (decays && schedule->step_size < 1)) {
@@ -22,10 +23,33 @@ static bool check_options(const wt_train_options *options, wt_status *status) {
          wt_fail(status, WT_INVALID_ARGUMENT, "Cannot hold out %d samples.", options->held_out);
 }
 
+static bool sums_gradients(int accumulate, bool is_split, bool has_group) {
+  return accumulate > 1 || is_split || has_group;
+}
+
+void wt_trainer_estimate(const wt_run_outline *run, wt_run_bytes *bytes) {
+  const double weights = wt_trainable_bytes(run->parameters, run->parameter_count);
+  double gradients = 0;
+  for (int i = 0; i < run->parameter_count; i++) {
+    gradients += (double)wt_optimized_values(run->parameters[i]) * sizeof(float);
+  }
+  const int moments = wt_moment_count(run->optimizer, run->momentum);
+  const double best = run->restores_best ? weights : 0;
+  const double saved = sizeof(wt_progress) + weights + moments * gradients + best + run->queued_bytes;
+  *bytes = (wt_run_bytes){
+      .moments = {moments > 0 ? gradients : 0, moments > 1 ? gradients : 0},
+      .orders = wt_order_bytes(run->samples, run->validation_samples),
+      .gradient_sums = sums_gradients(run->accumulate, run->is_split, run->has_group) ? gradients : 0,
+      .best_weights = best,
+      .save_buffer = run->has_checkpoint ? wt_save_buffer_bytes(saved) : 0,
+      .messages = run->has_group ? wt_group_message_bytes(gradients) : 0,
+  };
+}
+
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
   const wt_backend *backend = trainer->backend;
   const wt_train_options *options = &trainer->options;
-  if (options->accumulate > 1 || options->group || trainer->program->piece > 0) {
+  if (sums_gradients(options->accumulate, trainer->program->piece > 0, options->group != NULL)) {
     const double bytes = (double)trainer->optimizer->values * sizeof(float);
     trainer->gradient_sums = backend->allocate(backend, bytes, "the accumulated gradients", status);
     if (!trainer->gradient_sums) {

@@ -101,6 +101,8 @@ static inline double wt_trainer_full_step(const wt_trainer *trainer) {
 
 // Splits the samples into members and those held out for validation.
 bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_executor *executor, wt_status *status);
+// What that allocates.
+double wt_order_bytes(int samples, int validation_samples);
 // Chooses the samples of the next step.
 void wt_trainer_take_step(wt_trainer *trainer);
 
@@ -123,7 +125,11 @@ wt_outcome wt_replica_sum_tally(wt_trainer *trainer, wt_tally *tally);
 
 // Adds the epoch to the history, and sees whether it is time to stop early.
 bool wt_trainer_close_epoch(wt_trainer *trainer, wt_status *status);
-// The bytes of all that training changes in the store: trainable weights, and state.
-double wt_trainer_weight_bytes(const wt_trainer *trainer);
+// The bytes of all that training changes: trainable weights, and state.
+double wt_trainable_bytes(wt_parameter *const *parameters, int count);
+
+static inline double wt_trainer_weight_bytes(const wt_trainer *trainer) {
+  return wt_trainable_bytes(trainer->store->parameters, trainer->store->count);
+}
 
 void wt_trainer_detach(wt_trainer *trainer);

@@ -218,7 +218,7 @@ static void test_bad_options(void) {
       {1, 1, 0},
       {1, 1, 1, .held_out = -1},
       {1, 1, 1, .held_out = 22},
-      {1, 1, 1, .schedule = {WT_EXPONENTIAL, .gamma = 0.5}},
+      {1, 1, 1, .schedule = {WT_SCHEDULE_EXPONENTIAL, .gamma = 0.5}},
   };
   training *run = classifier_create();
   add_output(&run->net, add_input(&run->net, "absent", (dims){0}, WT_FLOAT32));

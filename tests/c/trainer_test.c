@@ -106,14 +106,14 @@ static void test_schedules(void) {
     wt_schedule schedule;
     double factors[6];
   } SCHEDULES[] = {
-      {{WT_CONSTANT}, {1, 1, 1, 1, 1, 1}},
-      {{WT_CONSTANT, .warmup_steps = 4}, {0.25, 0.5, 0.75, 1, 1, 1}},
-      {{WT_COSINE, .warmup_steps = 2}, {0.5, 1, 1, 0.8535534, 0.5, 0.1464466}},
-      {{WT_COSINE, .warmup_steps = 3, .final_ratio = 0.2}, {1.0 / 3, 2.0 / 3, 1, 1, 0.8, 0.4}},
-      {{WT_COSINE, .warmup_steps = 10}, {0.1, 0.2, 0.3, 0.4, 0.5, 0.6}},
-      {{WT_LINEAR, .final_ratio = 0.4}, {1, 0.9, 0.8, 0.7, 0.6, 0.5}},
-      {{WT_STEPPED, .gamma = 0.5, .step_size = 2}, {1, 1, 0.5, 0.5, 0.25, 0.25}},
-      {{WT_EXPONENTIAL, .gamma = 0.25, .step_size = 2}, {1, 0.5, 0.25, 0.125, 0.0625, 0.03125}},
+      {{WT_SCHEDULE_CONSTANT}, {1, 1, 1, 1, 1, 1}},
+      {{WT_SCHEDULE_CONSTANT, .warmup_steps = 4}, {0.25, 0.5, 0.75, 1, 1, 1}},
+      {{WT_SCHEDULE_COSINE, .warmup_steps = 2}, {0.5, 1, 1, 0.8535534, 0.5, 0.1464466}},
+      {{WT_SCHEDULE_COSINE, .warmup_steps = 3, .final_ratio = 0.2}, {1.0 / 3, 2.0 / 3, 1, 1, 0.8, 0.4}},
+      {{WT_SCHEDULE_COSINE, .warmup_steps = 10}, {0.1, 0.2, 0.3, 0.4, 0.5, 0.6}},
+      {{WT_SCHEDULE_LINEAR, .final_ratio = 0.4}, {1, 0.9, 0.8, 0.7, 0.6, 0.5}},
+      {{WT_SCHEDULE_STEP, .gamma = 0.5, .step_size = 2}, {1, 1, 0.5, 0.5, 0.25, 0.25}},
+      {{WT_SCHEDULE_EXPONENTIAL, .gamma = 0.25, .step_size = 2}, {1, 0.5, 0.25, 0.125, 0.0625, 0.03125}},
   };
   for (size_t i = 0; i < sizeof SCHEDULES / sizeof SCHEDULES[0]; i++) {
     begin_case("schedule %zu", i);

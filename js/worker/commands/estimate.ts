@@ -40,7 +40,7 @@ function estimate(engine: Engine, scope: Scope, request: EstimateRequest): Memor
     validator: request.validates ? plan(false) : undefined,
     trained: weights.filter(({ rate }) => rate > 0),
     sampleCount: count,
-    before: [weightBytes - network.bytes, held, samplesBytes(graph, count, length, false, request.bytes)],
+    before: [weightBytes - network.bytes, held, samplesBytes(core, request)],
     headroom: limit < Infinity ? headroomFor(engine, graph, length) : 0,
   });
   if (request.mustFit) budget.check(engine);

@@ -8,7 +8,7 @@ import type { Work } from '../work.js';
 /** How many values to fill or copy between breaths. */
 export const PIECE_VALUES = 1 << 18;
 /** Stored checkpoints depend on this. */
-const HASHED_VALUES = 1 << 18;
+export const HASHED_WEIGHT_VALUES = 1 << 18;
 
 /** One weight in the core's memory. */
 export class Parameter {
@@ -111,7 +111,7 @@ export class Parameter {
   async hash(work: Work): Promise<string> {
     if (this.#frozenHash !== undefined) return this.#frozenHash;
     let hash = 0n;
-    await work.inPieces(volume(this.shape), HASHED_VALUES, (first, count) => {
+    await work.inPieces(volume(this.shape), HASHED_WEIGHT_VALUES, (first, count) => {
       hash = scoped(this.#core, (scope) => this.#core.hash(this.#asFloats(scope, first, count), 4 * count, hash));
     });
     if (this.#rate === 0) this.#frozenHash = showHash(hash);

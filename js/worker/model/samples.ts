@@ -13,7 +13,7 @@ interface Column extends ColumnSpec {
 const CHECKED_VALUES = 1 << 18;
 const READ_VALUES = 1 << 20;
 /** Stored checkpoints depend on this. */
-const HASHED_VALUES = 1 << 16;
+export const HASHED_SAMPLE_VALUES = 1 << 16;
 
 /** A set of samples in the core's memory. */
 export class Samples {
@@ -91,17 +91,17 @@ export class Samples {
   /** A hash of the numbers, whatever kind of array they came in and however they were cut into batches. */
   async digest(work: Work): Promise<string> {
     const core = this.#core;
-    const window = work.scope.allocate(4 * HASHED_VALUES);
+    const window = work.scope.allocate(4 * HASHED_SAMPLE_VALUES);
     let hash = 0n;
     let filled = 0;
     const absorb = async (total: number, copy: (into: Float32Array, first: number) => void): Promise<void> => {
       for (let first = 0; first < total;) {
-        const count = Math.min(total - first, HASHED_VALUES - filled);
+        const count = Math.min(total - first, HASHED_SAMPLE_VALUES - filled);
         copy(core.floats(window + 4 * filled, count), first);
         first += count;
-        filled = (filled + count) % HASHED_VALUES;
+        filled = (filled + count) % HASHED_SAMPLE_VALUES;
         if (filled === 0) {
-          hash = core.hash(window, 4 * HASHED_VALUES, hash);
+          hash = core.hash(window, 4 * HASHED_SAMPLE_VALUES, hash);
           await work.breathe();
         }
       }

@@ -1,27 +1,23 @@
 // What a call will add to the heap, and how its programs are made to fit under a limit.
 
-import { WT_PART_BYTES } from '#core';
+import { wt_run_bytes, wt_run_outline, type RunBytes } from '#core';
 import { showBytes } from '../../base/bytes.js';
 import { WasmTrainError } from '../../base/errors.js';
 import { volume, withLength } from '../../base/shape.js';
 import { inputsOf, type GraphSpec } from '../../graph/spec.js';
 import type { TrainSettings } from '../../protocol/training.js';
 import type { Engine } from '../engine.js';
-import type { Parameter } from '../model/parameter.js';
+import { HASHED_WEIGHT_VALUES, type Parameter } from '../model/parameter.js';
 import type { Program } from '../model/programs.js';
+import { HASHED_SAMPLE_VALUES } from '../model/samples.js';
 import type { Core } from '../wasm/core.js';
 import { heapEnd, largestThat } from '../wasm/heap.js';
 import { scoped } from '../wasm/scope.js';
 
 /** For the many small things of a call, such as the optimizer's list of tiles. */
 const SUNDRIES = 128 * 1024;
-/** For a sample's places in the orders of training and validation. */
-const ORDER_BYTES = 12;
-/** The windows that samples and frozen weights are hashed through. */
-const HASHING_BYTES = 5 << 18;
-/** For a sample's record in one column, with the lists that it has outgrown, and for an allocation of its own. */
-const RECORD_BYTES = 48;
-const ALLOCATION_BYTES = 96;
+/** The windows of floats that samples and frozen weights are hashed through. */
+const HASHING_BYTES = 4 * (HASHED_SAMPLE_VALUES + HASHED_WEIGHT_VALUES);
 
 /** What a call allocates, in order, if its programs share an arena of this size. */
 type Blocks = (arena: number, isSplit: boolean) => number[];
@@ -83,12 +79,20 @@ export function fitInference({ core, promisedBytes }: Engine, program: Program):
   if (!fits) throw refusal('Running the model on these inputs', need, core.limit, 'Raise it, or wait for fit to end');
 }
 
-/** What samples for a graph take in the heap. Sequences and pushed samples are allocated one by one. */
-export function samplesBytes(graph: string, count: number, length: number, isPushed: boolean, bytes?: number): number {
+/** Samples that may not exist yet. `bytes` is for their values, by default four for each. */
+interface SampleOutline {
+  graph: string;
+  count: number;
+  length: number;
+  bytes?: number;
+  isPushed?: boolean;
+}
+
+/** What samples take in the heap. Sequences and pushed samples are allocated one by one. */
+export function samplesBytes(core: Core, { graph, count, length, bytes, isPushed }: SampleOutline): number {
   const inputs = inputsOf(JSON.parse(graph) as GraphSpec);
   const values = sum(inputs.map(({ shape }) => volume(withLength(shape, length))));
-  const overhead = RECORD_BYTES + (isPushed || length > 1 ? ALLOCATION_BYTES : 0);
-  return (bytes ?? 4 * values * count) + count * inputs.length * overhead;
+  return (bytes ?? 4 * values * count) + count * inputs.length * core.wasm.wt_column_overhead(isPushed || length > 1);
 }
 
 /** All that decides how much memory a run or a step takes. */
@@ -100,6 +104,8 @@ export interface Demand {
   /** The weights that train, and their state. */
   trained: Parameter[];
   sampleCount: number;
+  /** Of a set of its own. */
+  validationCount?: number;
   hasCheckpoint?: boolean;
   /** Whether the optimizer has its memory already. */
   hasMoments?: boolean;
@@ -110,6 +116,29 @@ export interface Demand {
   headroom?: number;
 }
 
+function askCore(core: Core, demand: Demand, isSplit: boolean): RunBytes {
+  const { settings, trained, validator, sampleCount, validationCount = sampleCount } = demand;
+  return scoped(core, (scope) => {
+    const outline = scope.struct(wt_run_outline, {
+      parameters: scope.copy(Uint32Array.from(trained, ({ pointer }) => pointer)),
+      parameterCount: trained.length,
+      optimizer: settings.optimizer.type,
+      momentum: settings.optimizer.momentum,
+      samples: sampleCount,
+      validationSamples: validator && validationCount,
+      accumulate: settings.accumulate,
+      isSplit,
+      hasGroup: (settings.replicas ?? 1) > 1,
+      restoresBest: settings.earlyStopping?.restoreBest,
+      hasCheckpoint: demand.hasCheckpoint,
+      queuedBytes: demand.pushed,
+    });
+    const bytes = scope.allocate(wt_run_bytes.size);
+    core.wasm.wt_trainer_estimate(outline, bytes);
+    return core.read(wt_run_bytes, bytes);
+  });
+}
+
 /** The plan of a run's memory. Making it takes none. */
 export class Budget {
   readonly fitting: Fitting;
@@ -118,35 +147,25 @@ export class Budget {
   readonly #core: Core;
   readonly #demand: Demand;
   readonly #moments: number[];
-  readonly #blocks: Blocks;
 
   constructor(core: Core, demand: Demand) {
-    const { limit, settings, program, validator, trained, before = [], pushed = 0 } = demand;
-    const { optimizer, accumulate, earlyStopping, replicas = 1 } = settings;
-    // Replicas must agree on their batches, so none splits them. A whole gradient may be on its way in each direction.
-    const maySplit = replicas === 1;
-    const weights = 4 * sum(trained.map(({ shape }) => volume(shape)));
-    const moments = optimizer.type !== 'sgd' ? [weights, weights] : optimizer.momentum ? [weights] : [];
-    const best = earlyStopping?.restoreBest ? weights : 0;
-    const saved = weights + sum(moments) + best + pushed;
+    const { limit, settings, program, validator, before = [], pushed = 0 } = demand;
+    // Replicas must agree on their batches, so none splits them.
+    const maySplit = (settings.replicas ?? 1) === 1;
+    const whole = askCore(core, demand, false);
+    const split = askCore(core, demand, true);
     this.#core = core;
     this.#demand = demand;
-    this.#moments = moments;
-    this.passingBytes =
-      (demand.hasCheckpoint ? Math.min(saved, WT_PART_BYTES) + HASHING_BYTES : 0) + (maySplit ? 0 : 2 * weights);
-    this.#blocks = (arena, isSplit) => [
-      ...before,
-      ...(demand.hasMoments ? [] : moments),
-      ORDER_BYTES * demand.sampleCount,
-      accumulate > 1 || isSplit || !maySplit ? weights : 0,
-      best,
-      arena,
-      pushed,
-      this.passingBytes + SUNDRIES,
-    ];
+    this.#moments = whole.moments;
+    this.passingBytes = whole.saveBuffer + whole.messages + (demand.hasCheckpoint ? HASHING_BYTES : 0);
+    const blocks: Blocks = (arena, isSplit) => {
+      const { moments, orders, gradientSums, bestWeights } = isSplit ? split : whole;
+      const state = [...(demand.hasMoments ? [] : moments), orders, gradientSums, bestWeights];
+      return [...before, ...state, arena, pushed, this.passingBytes + SUNDRIES];
+    };
 
-    const training = shrink(core, program, limit, this.#blocks, { headroom: demand.headroom, maySplit });
-    const shared: Blocks = (arena) => this.#blocks(Math.max(arena, training.arena), training.piece !== undefined);
+    const training = shrink(core, program, limit, blocks, { headroom: demand.headroom, maySplit });
+    const shared: Blocks = (arena) => blocks(Math.max(arena, training.arena), training.piece !== undefined);
     const { need, fits, arena } = validator ? shrink(core, validator, limit, shared, { maySplit }) : training;
     this.fitting = { need, fits, arena: Math.max(arena, training.arena), piece: training.piece };
   }
@@ -204,12 +223,6 @@ export function fitStep(engine: Engine, settings: TrainSettings, program: Progra
   const { core, network } = engine;
   const { limit } = core;
   if (limit === Infinity) return;
-  new Budget(core, {
-    limit,
-    settings,
-    program,
-    trained: network.trained,
-    sampleCount: program.batch,
-    hasMoments,
-  }).check(engine);
+  const demand = { limit, settings, program, trained: network.trained, sampleCount: program.batch, hasMoments };
+  new Budget(core, demand).check(engine);
 }

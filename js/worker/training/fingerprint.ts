@@ -3,37 +3,16 @@
 // So nothing here depends on the order or the names of our own fields, and whatever has no effect is left out. A new
 // option or attribute is added in the same way: absent while it has the value that earlier releases behaved as.
 
+import { WT_ATTRIBUTE_DEFAULTS } from '#core';
 import type { Fingerprint } from '../../checkpoint/manifest.js';
 import type { Attributes, GraphSpec, ValueSpec } from '../../graph/spec.js';
 import type { OptimizerSettings, ScheduleSettings, StreamSettings, TrainSettings } from '../../protocol/training.js';
 
-/** What the core takes an attribute to be when it is absent. */
-const ATTRIBUTE_DEFAULTS = new Map(
-  Object.entries({
-    alpha: '1',
-    axis: '-1',
-    beta: '0',
-    causal: '0',
-    dilation: '1,1',
-    dropout: '0',
-    epsilon: '0.00001',
-    global: '0',
-    groups: '1',
-    keep: '0',
-    momentum: '0.1',
-    offset: '0',
-    padding: '0,0,0,0',
-    rotary: '0',
-    same: '0',
-    start: '0',
-    strides: '1,1',
-    transposed: '0',
-  }),
-);
+const DEFAULTS = new Map(Object.entries(WT_ATTRIBUTE_DEFAULTS));
 
 function attributesOf(attributes: Attributes): string[] {
   return Object.entries(attributes)
-    .filter(([name, value]) => String(value) !== ATTRIBUTE_DEFAULTS.get(name))
+    .filter(([name, value]) => String(value) !== String(DEFAULTS.get(name)))
     .map(([name, value]) => `${name}=${String(value)}`)
     .sort();
 }

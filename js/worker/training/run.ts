@@ -105,7 +105,7 @@ export class Run {
 
   #planMemory(program: Program, validator: Program | undefined): Budget {
     const { engine } = this.#call;
-    const { graph, settings, samples, checkpoint } = this.#request;
+    const { graph, settings, samples, validation, checkpoint } = this.#request;
     // The engines of other replicas last only as long as the run, and learn of the limit here.
     const limit = (engine.core.limit = this.#request.memoryLimit ?? Infinity);
     const { count } = engine.samples(samples);
@@ -116,8 +116,9 @@ export class Run {
       validator,
       trained: engine.network.trained,
       sampleCount: count,
+      validationCount: validation === undefined ? undefined : engine.samples(validation).count,
       hasCheckpoint: checkpoint !== undefined,
-      pushed: settings.stream && samplesBytes(graph, count, program.length, true),
+      pushed: settings.stream && samplesBytes(engine.core, { graph, count, length: program.length, isPushed: true }),
       headroom: limit < Infinity ? headroomFor(engine, graph, program.length) : 0,
     });
     budget.check(engine);

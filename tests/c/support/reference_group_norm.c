@@ -17,7 +17,7 @@ static double context(const double *values, int rows, int channels, int width, d
 void reference_group_norm(double *out, const double *const *in, const wt_call *call) {
   const int channels = wt_width(&call->out.shape);
   const int rows = wt_sample_size(&call->out.shape) / channels;
-  const int groups = (int)wt_attribute_or(call, "groups", 1);
+  const int groups = (int)wt_attribute_value(call, "groups");
   const int width = groups == 0 ? 1 : channels / groups;
 
   for (int sample = 0; sample < wt_batch(&call->out.shape); sample++) {
@@ -25,7 +25,7 @@ void reference_group_norm(double *out, const double *const *in, const wt_call *c
       const double *group = in[0] + sample * rows * channels + first;
       const double mean = context(group, rows, channels, width, 0, 1);
       const double deviation =
-          sqrt(context(group, rows, channels, width, mean, 2) + wt_attribute_or(call, "epsilon", 1e-5));
+          sqrt(context(group, rows, channels, width, mean, 2) + wt_attribute_value(call, "epsilon"));
       for (int i = 0; i < rows * width; i++) {
         const int c = first + i % width;
         const int place = (sample * rows + i / width) * channels + c;

@@ -16,7 +16,7 @@ static double dot(const double *a, const double *b, int count) {
 }
 
 static double frequency_of(const wt_call *call, int pair, int size) {
-  const double plain = pow(wt_attribute_or(call, "rotary", 0), -2.0 * pair / size);
+  const double plain = pow(wt_attribute_value(call, "rotary"), -2.0 * pair / size);
   const wt_attribute *scaling = wt_attribute_find(call, "rotaryScaling");
   const double slow = plain / wt_attribute_or(call, "rotaryScaling", 1);
   if (!scaling || scaling->count == 1) {
@@ -38,7 +38,7 @@ static double *turned(const double *in, const wt_call *call, int input, int size
   double *out = malloc(wt_elements(shape) * sizeof(double));
   CHECK(out);
   memcpy(out, in, wt_elements(shape) * sizeof(double));
-  for (int pair = 0; wt_attribute_or(call, "rotary", 0) != 0 && pair < size / 2; pair++) {
+  for (int pair = 0; wt_attribute_value(call, "rotary") != 0 && pair < size / 2; pair++) {
     const float frequency = (float)frequency_of(call, pair, size);
     for (int i = pair; i < wt_elements(shape); i += size) {
       const int position = i / wt_width(shape) % shape->dims[0];
@@ -51,7 +51,7 @@ static double *turned(const double *in, const wt_call *call, int input, int size
 }
 
 static double dropout_factor(const wt_call *call, int sample, int head, int query, int key) {
-  const float rate = call->training ? (float)wt_attribute_or(call, "dropout", 0) : 0;
+  const float rate = call->training ? (float)wt_attribute_value(call, "dropout") : 0;
   float kept = 1;
   if (rate > 0) {
     wt_dropout(&kept, &kept, rate, wt_random(wt_random(wt_sample_key(&REFERENCE_CONTEXT, call, sample), head), query),
@@ -67,7 +67,7 @@ static void attend(double *out, const double *const *in, const wt_call *call, in
   const int keys = call->in[1].shape.dims[0];
   const int sample = row / call->in[0].shape.dims[0];
   const int query = row % call->in[0].shape.dims[0];
-  const int seen = wt_attribute_or(call, "causal", 0) != 0 ? query + 1 : keys;
+  const int seen = wt_attribute_value(call, "causal") != 0 ? query + 1 : keys;
   const double scale = wt_attribute_or(call, "scale", 1 / sqrt(size));
   const int at = (row * heads + head) * size;
 
@@ -104,7 +104,7 @@ void reference_attention(double *out, const double *const *in, const wt_call *ca
 }
 
 void reference_position_embedding(double *out, const double *const *in, const wt_call *call) {
-  const double *rows = in[1] + (int)wt_attribute_or(call, "offset", 0) * wt_width(&call->out.shape);
+  const double *rows = in[1] + (int)wt_attribute_value(call, "offset") * wt_width(&call->out.shape);
   for (int i = wt_elements(&call->out.shape) - 1; i >= 0; i--) {
     out[i] = in[0][i] + rows[i % wt_sample_size(&call->out.shape)];
   }

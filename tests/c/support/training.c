@@ -70,7 +70,7 @@ training *classifier_create_on(const wt_backend *backend) {
       .shuffle = true,
       .clip_norm = 1,
       .held_out = 4,
-      .schedule = {.type = WT_COSINE, .warmup_steps = 2},
+      .schedule = {.type = WT_SCHEDULE_COSINE, .warmup_steps = 2},
       .early_stopping = {.watched = WT_WATCH_LOSS, .on_validation = true, .patience = 100, .restore_best = true},
   };
   return run;

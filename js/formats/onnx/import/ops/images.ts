@@ -1,5 +1,6 @@
 // The file's images are [batch, channels, height, width], and the graph's are [height, width, channels].
 
+import { WT_MAX_SETTING } from '#core';
 import { describe } from '../../../../base/errors.js';
 import type { Tensor } from '../../../../graph/tensor.js';
 import type { NodeContext } from '../context.js';
@@ -10,8 +11,6 @@ import { Symbolic } from '../values/symbolic.js';
 
 const CHANNELS_LAST = [2, 3, 1];
 const MOST_IMAGES = 64;
-/** As in the core. */
-const LARGEST_SETTING = 1 << 15;
 
 /** Input `at`, which all the samples must share. */
 export function weightAt(ctx: NodeContext, at: number): Symbolic {
@@ -27,7 +26,7 @@ export function eachImage(images: Symbolic, apply: (image: Symbolic) => Symbolic
   const count = fixed(whole.shape[0]);
   if (count > MOST_IMAGES) throw unsupported(`has more than ${MOST_IMAGES} images in a sample`);
   const results = range(count).map((at) => apply(whole.slice(0, at, 1)));
-return Symbolic.concat(results, 0);
+  return Symbolic.concat(results, 0);
 }
 
 /** Applies an op of the graph to images of two axes, or of one. `sizes` are the result's, from its channels on. */
@@ -65,8 +64,8 @@ export function countWindows(dim: WindowDim): number {
 
 export function readSettings(ctx: NodeContext, name: string, count: number, least: number): number[] {
   const values = ctx.ints(name) ?? range(count).fill(least);
-  if (values.length !== count || values.some((value) => value < least || value > LARGEST_SETTING)) {
-    throw damaged(`needs ${count} numbers from ${least} to ${LARGEST_SETTING} for its ${name}`);
+  if (values.length !== count || values.some((value) => value < least || value > WT_MAX_SETTING)) {
+    throw damaged(`needs ${count} numbers from ${least} to ${WT_MAX_SETTING} for its ${name}`);
   }
   return values;
 }
@@ -122,6 +121,6 @@ export type Taps = Map<number, number>;
 
 export function mixTaps(x: Symbolic, axis: number, rows: Taps[]): Symbolic {
   const picksOnly = rows.every((taps) => taps.size === 1 && [...taps.values()][0] === 1);
-const picked = rows.map((taps) => [...taps.keys()][0]);
-return picksOnly ? x.take(axis, picked) : x.mix(axis, rows.length, (row, place) => rows[row].get(place) ?? 0);
+  const picked = rows.map((taps) => [...taps.keys()][0]);
+  return picksOnly ? x.take(axis, picked) : x.mix(axis, rows.length, (row, place) => rows[row].get(place) ?? 0);
 }

@@ -1,3 +1,4 @@
+import { WT_MAX_SETTING } from '#core';
 import { node } from '../../../../graph/tensor.js';
 import { axesIn, required, type NodeContext } from '../context.js';
 import { damaged, unsupported } from '../refusals.js';
@@ -9,8 +10,6 @@ import { mapImages } from './images.js';
 
 type AxisPads = readonly [before: number, after: number];
 type Mode = 'constant' | keyof typeof SOURCES;
-
-const LARGEST_PADDING = 1 << 15;
 
 const wrap = (place: number, size: number): number => ((place % size) + size) % size;
 
@@ -26,17 +25,13 @@ function crop(x: Value, axis: number, sides: AxisPads): Value {
   return before + after === 0 ? x : take(x, axis, range(Math.max(fixed(x.shape[axis]) - before - after, 0), before));
 }
 
-function padAxis(
-  x: Value,
-  axis: number,
-  [before, after]: AxisPads,
-  mode: Mode, value: number): Value {
+function padAxis(x: Value, axis: number, [before, after]: AxisPads, mode: Mode, value: number): Value {
   if (before + after === 0) return x;
   const size = fixed(x.shape[axis]);
   if (mode !== 'constant') {
-const places = range(before + size + after, -before).map((at) => SOURCES[mode](at, size));
-return take(x, axis, places);
-}
+    const places = range(before + size + after, -before).map((at) => SOURCES[mode](at, size));
+    return take(x, axis, places);
+  }
   const filler = Constant.scalar(value, x.type);
   const fill = (count: number): Value[] =>
     count === 0 ? [] : [(x instanceof Constant ? filler : toSymbolic(filler)).expand(withSize(x.shape, axis, count))];
@@ -67,7 +62,7 @@ export function pad(ctx: NodeContext): Value {
   const pads = required('pads', ctx.list('pads', 1));
   const axes = axesIn(all.length, ctx.list('axes', 3) ?? all);
   if (pads.length !== 2 * axes.length || !pads.every(Number.isInteger)) throw damaged('needs two pads for each axis');
-  if (pads.some((size) => size > LARGEST_PADDING)) throw unsupported(`pads by more than ${LARGEST_PADDING}`);
+  if (pads.some((size) => size > WT_MAX_SETTING)) throw unsupported(`pads by more than ${WT_MAX_SETTING}`);
   const given = all.map((axis): AxisPads => {
     const at = axes.indexOf(axis);
     return at < 0 ? [0, 0] : [pads[at], pads[axes.length + at]];

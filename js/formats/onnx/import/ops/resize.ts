@@ -1,6 +1,7 @@
 // Resize, in all its modes, is a weighted sum along each axis in turn. Where the weights are those of the graph's own
 // op, that op runs, and a convolution after it can take it in.
 
+import { WT_MAX_SETTING } from '#core';
 import { node } from '../../../../graph/tensor.js';
 import { axesIn, type NodeContext } from '../context.js';
 import { damaged, unsupported } from '../refusals.js';
@@ -10,8 +11,6 @@ import { fixed, isFixed, range } from '../values/size.js';
 import type { Symbolic } from '../values/symbolic.js';
 import type { Value } from '../values/value.js';
 import { mapImages, mixTaps, type Taps } from './images.js';
-
-const LARGEST_SIZE = 1 << 15;
 
 interface Stretch {
   axis: number;
@@ -120,7 +119,7 @@ function readStretches(ctx: NodeContext, x: Symbolic, isCropping: boolean): Stre
     if (scale === 1 && crop[0] === 0 && crop[1] === 1) return [];
     const from = fixed(x.shape[axis]);
     const to = sizes ? Math.round(from * scale) : Math.floor(Math.fround(from * scale));
-    if (!(to >= 1 && Math.max(from, to) <= LARGEST_SIZE)) throw unsupported(`cannot make ${to} values of ${from}`);
+    if (!(to >= 1 && Math.max(from, to) <= WT_MAX_SETTING)) throw unsupported(`cannot make ${to} values of ${from}`);
     return [{ axis, from, to, scale, crop }];
   });
 }

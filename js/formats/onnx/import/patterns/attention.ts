@@ -1,5 +1,6 @@
 // softmax(scale * query key + mask) value, with a mask that only hides padding.
 
+import { WT_MAX_HEAD_SIZE } from '#core';
 import { node, type Tensor } from '../../../../graph/tensor.js';
 import { axisIn } from '../context.js';
 import { longAxes, sharedBatchPlace } from '../values/layout.js';
@@ -10,8 +11,6 @@ import type { Pattern, Matcher } from './matching.js';
 
 /** BERT's first code added this to the scores of padding. Its exponential is 0 in float32. */
 const HIDDEN = -10000;
-/** As in the core. */
-const LARGEST_HEAD = 1 << 12;
 
 /** Looks through dropout, and through the zeros that PyTorch gives a query that sees no key, as our op does too. */
 function softmaxOf(weights: Value | undefined, matcher: Matcher): { scores?: Value; dropout?: number } {
@@ -74,7 +73,7 @@ export const attention: Pattern = (result, matcher) => {
   const size = result.shape[features];
   const isAlike = ({ shape }: Symbolic): boolean =>
     !hasBatch(shape[tokens]) && shape[features] === size && same(shape.slice(0, tokens), result.shape.slice(0, tokens));
-  if (!isFixed(heads) || !isFixed(size) || size > LARGEST_HEAD || !sides.every(isAlike)) return undefined;
+  if (!isFixed(heads) || !isFixed(size) || size > WT_MAX_HEAD_SIZE || !sides.every(isAlike)) return undefined;
 
   const axes = [tokens, ...leading, features];
   const dimsOf = ({ shape }: Symbolic) => [shape[tokens], heads * size];
