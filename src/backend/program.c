@@ -70,7 +70,7 @@ void wt_program_destroy(wt_program *program) {
     return;
   }
   const wt_backend *backend = program->backend;
-  for (int i = 0; i < program->fused.count; i++) {
+  for (int i = 0; program->values && i < program->fused.count; i++) {
     backend->release(backend, program->values[i].constant);
   }
   backend->release(backend, program->arena_owner ? NULL : program->arena);

@@ -75,9 +75,8 @@ wt_outcome wt_cpu_run(const wt_backend *backend, wt_dispatch *dispatch, const wt
   const wt_phase *phases = is_backward ? op->backward : op->forward;
   const int phase_count = count_phases(phases);
   const int rounds = wt_max(is_backward ? schedule->backward_rounds : schedule->forward_rounds, 1);
-  if (dispatch->pass == WT_RECOMPUTE && dispatch->call->runs_once) {
-    dispatch->phase = phase_count - 1;
-  }
+  const bool gives_output_only = dispatch->pass == WT_RECOMPUTE && dispatch->call->runs_once;
+  dispatch->phase = wt_max(gives_output_only ? phase_count - 1 : dispatch->phase, 0);
 
   wt_cpu_call call;
   take_shapes(&call, dispatch->call, schedule);

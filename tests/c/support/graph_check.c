@@ -96,6 +96,7 @@ static void draw_batch(trial *test) {
 
 static void feed(const trial *test, int value) {
   void *input = wt_program_input(test->program, value);
+  CHECK(input && test->values[value]);
   const bool holds_ids = test->net->graph->values[value].tensor.dtype == WT_INT32;
   for (int i = size_of(test, value) - 1; i >= 0; i--) {
     if (holds_ids) {
