@@ -309,7 +309,7 @@ export class Model<Prediction = TensorData> {
     options?: EstimateOptions<FitOptions> & { sequenceLength?: number },
     data?: Dataset,
   ): Promise<MemoryInfo> {
-    const { engine, network, calls } = this.session;
+    const { network, calls } = this.session;
     const settings = withDefaults(this.#defaults, readOptions(options, MEMORY_RULES, 'estimateMemory'));
     const { loss = this.#lastLoss.loss ?? 'mse', sequenceLength } = settings;
     if (data !== undefined) {
@@ -352,7 +352,7 @@ export class Model<Prediction = TensorData> {
 
   /** Reads the data for validation too. `estimateRun` estimates the run's memory before any of it is in the engine. */
   #readRun(data: unknown, options: LossOptions & Estimating, caller: string) {
-    const { engine, network } = this.session;
+    const { network } = this.session;
     const { lossGraph, columns, count, sequences, read } = this.#read(data, options, caller);
     const others = isRecord(options.validation) ? read(options.validation, 'validation.') : undefined;
     const checks = others && columnsFor(lossGraph, others);
