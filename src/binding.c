@@ -11,6 +11,7 @@
 // libc has these, but strict C11 does not declare them.
 size_t malloc_set_footprint_limit(size_t bytes);
 void *sbrk(intptr_t increment);
+int vfiprintf(FILE *file, const char *format, va_list arguments);
 
 // The host has one transport at a time, and reports its failures itself, since they come later.
 typedef enum {
@@ -35,7 +36,7 @@ HOST("save") void host_save(void *callback, const char *id, wt_content *content)
 HOST("restore") void host_restore(void *callback, const char *id, const wt_file *file);
 HOST("read") void host_read(void *source, size_t offset, void *into, size_t size);
 HOST("pow") double host_pow(double base, double exponent);
-HOST("print") int host_print(char *out, size_t size, const char *format, va_list list);
+HOST("describeNumber") void host_describe_number(double value, wt_number_text *result);
 HOST("transport") bool host_transport(wt_transport_call call, const void *argument);
 HOST("received")
 void host_received(void *ticket, const wt_key *key, const void *data, size_t size, const wt_status *failure);
@@ -44,14 +45,21 @@ double wt_now(void) {
   return host_now();
 }
 
-// The next three keep libc's own out of the link. With their tables, those would be a sixth of the download.
+wt_number_text wt_number_describe(double value) {
+  wt_number_text result;
+  host_describe_number(value, &result);
+  return result;
+}
+
+// The next three keep parts of libc out of the link, each of which would add kilobytes to the download.
 // NOLINTBEGIN(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
 double pow(double base, double exponent) {
   return host_pow(base, exponent);
 }
 
-int vsnprintf(char *restrict out, size_t size, const char *restrict format, va_list arguments) {
-  return host_print(out, size, format, arguments);
+// The linker sends libc's own calls of `vfprintf` here, to Emscripten's variant for integers.
+int __wrap_vfprintf(FILE *file, const char *format, va_list arguments) {
+  return vfiprintf(file, format, arguments);
 }
 
 // Reduces angles beyond 4e8 for `sinf` and `cosf`. Floats that large are five turns apart, so any answer is as good.

@@ -1,4 +1,5 @@
 import { describe, hasCode, invalid, quoteAll } from '../base/errors.js';
+import { onDemand } from '../base/on-demand.js';
 import { anything, arrayOf, boolean, count, fraction, integerFrom, isRecord, nonNegative } from '../base/options.js';
 import { readOptions, record, required, signal, text, type Rule } from '../base/options.js';
 import { OPEN, sameShape, showShape, volume, type TensorData, type Weights } from '../base/shape.js';
@@ -20,12 +21,12 @@ import type { EstimateOptions, StreamOptions, TrainingOptions } from './fit-type
 import { runFit } from './fit.js';
 import type { Job } from './job.js';
 import { prepareLoss } from './prepared.js';
-import { Profile } from './profile.js';
+import type { Profile } from './profile.js';
 import type { Session } from './session.js';
 import { ModelStream } from './streams/model-stream.js';
 import { streamRules } from './streams/options.js';
 import { StreamTrainer } from './streams/stream-trainer.js';
-import { Summary } from './summary.js';
+import type { Summary } from './summary.js';
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -246,6 +247,7 @@ export class Model<Prediction = TensorData> {
         training: !!lossGraph,
         steps,
       };
+      const { Profile } = await onDemand('profile', import('./profile.js'));
       return new Profile(await job.call('profile', request), steps);
     });
   }
@@ -290,6 +292,7 @@ export class Model<Prediction = TensorData> {
     const { engine, network, calls } = this.session;
     const { training = false } = readOptions(options, { training: boolean }, 'summary');
     return calls.read(undefined, async () => {
+      const { Summary } = await onDemand('summary', import('./summary.js'));
       const graph = network.program();
       const facts = await engine.call('describeValues', [graph, training]);
       return new Summary(JSON.parse(graph) as GraphSpec, facts, network.rates);

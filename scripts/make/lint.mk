@@ -44,7 +44,9 @@ lint-api: build/check/api-report.js $(DECLARATIONS)
 api-report: build/check/api-report.js $(DECLARATIONS)
 	node $< >$(API_REPORT)
 
+# The wasm's printf knows no floats, though that of the C tests does.
 lint-c: $(TIDY_STAMPS) $(LINTERS)
+	@! grep -rE '%[0-9.*]*[aefg]' src --exclude=number.c
 	@$(CACHE)/bin/clang-format --dry-run --Werror $(C_FILES) </dev/null
 
 lint-js: $(NODE_MODULES) $(DECLARATIONS)

@@ -2,7 +2,7 @@
 
 CORE_SOURCES := $(call find,src,*.c)
 KERNEL_SOURCES := $(wildcard kernels_simd/*.c)
-C_SOURCES := $(CORE_SOURCES) $(KERNEL_SOURCES)
+C_SOURCES := $(KERNEL_SOURCES) $(CORE_SOURCES)
 
 # Contraction would let the compiler choose where to round, and results must not depend on its choices.
 C_FLAGS := -std=c11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -ffp-contract=off -Isrc -I.
@@ -12,18 +12,23 @@ FEATURES.simd := -msimd128 -mbulk-memory -mnontrapping-fptoint
 FEATURES.simd-threads := $(FEATURES.simd) -matomics -sSHARED_MEMORY
 FEATURES.relaxed-threads := $(FEATURES.simd-threads) -mrelaxed-simd
 
-# Only the kernels are worth their bytes in speed. Unrolling makes them spill registers.
-OPTIMIZE = $(if $(filter kernels_simd/%,$<),-O3 -fno-unroll-loops,-Os)
+# Only the kernels are worth their bytes in speed. Unrolling makes them spill registers. What only describes and plans
+# work is made as small as can be.
+SMALLEST_SOURCES := src/binding.c src/base/status.c src/checkpoint/% src/distributed/% src/graph/% src/ops/%
+OPTIMIZE = $(if $(filter kernels_simd/%,$<),-O3 -fno-unroll-loops,$(if $(filter $(SMALLEST_SOURCES),$<),-Oz -flto,-Os))
 
 # Skips compiling libc++, OpenGL and OpenAL on the first link.
 ONLY_LIBC := -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0
+
+# Only the functions that the worker names are exported, so that the linker can drop the others.
+EXPORT_FLAGS := $(patsubst %,-Xlinker --export-if-defined=%,$(sort $(shell grep -rhoE '\bwt_\w+' js/worker)))
 
 # The bare format is the linker's own output: no JavaScript glue, and none of Emscripten's own passes.
 # An undefined symbol fails the link unless it is declared with the import_module and import_name attributes.
 LINK_FLAGS := -O1 --oformat=bare -Wno-experimental --no-entry $(ONLY_LIBC) \
   -sASSERTIONS=0 -sFILESYSTEM=0 -sABORTING_MALLOC=0 \
   -sIMPORTED_MEMORY -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=2MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB \
-  -Wl,--export-dynamic,--export=__wasm_call_ctors,--export=_emscripten_stack_restore \
+  -Wl,--export=__wasm_call_ctors,--export=_emscripten_stack_restore,--wrap=vfprintf $(EXPORT_FLAGS) \
   $(if $(PROFILE),--profiling-funcs,-Xlinker --strip-all -Xlinker --compress-relocations)
 
 # Only passes that leave arithmetic where it is: wasm-opt's -O levels would inline and reorder the microkernels.
@@ -32,8 +37,8 @@ SHRINK := --low-memory-unused --optimize-added-constants-propagate --dae --remov
   --merge-blocks --coalesce-locals --rse --reorder-locals --vacuum --duplicate-function-elimination \
   --remove-unused-module-elements --strip-target-features $(if $(PROFILE),--debuginfo)
 
-# Switching PROFILE replaces this file, which relinks.
-MODE := build/mode-$(if $(PROFILE),profile,release)
+# Switching PROFILE, or another list of exports, replaces this file, which relinks.
+MODE := build/mode-$(firstword $(shell echo '$(LINK_FLAGS)' | cksum))
 $(MODE):
 	@mkdir -p $(@D) && rm -f build/mode-* && touch $@
 

@@ -131,9 +131,9 @@ bool wt_program_reserve(wt_program *program, double bytes, wt_status *status) {
   program->arena = owner->arena;
   return program->arena ||
          wt_fail(status, WT_OUT_OF_MEMORY,
-                 "There is no memory for the %.0f MB that a batch of %d needs. Use a smaller batchSize, with "
+                 "There is no memory for the %s MB that a batch of %d needs. Use a smaller batchSize, with "
                  "accumulate if the update should stay the same.",
-                 owner->arena_bytes / 1e6, program->extent.batch);
+                 wt_number_describe(round(owner->arena_bytes / 1e6)).text, program->extent.batch);
 }
 
 static wt_location locate(const wt_program *program, int number) {

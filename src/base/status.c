@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,8 @@ bool wt_fail(wt_status *status, wt_code code, const char *format, ...) {
 
 static void *checked(void *memory, double bytes, const char *purpose, wt_status *status) {
   if (!memory) {
-    wt_fail(status, WT_OUT_OF_MEMORY, "There is no memory for %s (%.1f MB).", purpose, bytes / 1e6);
+    wt_fail(status, WT_OUT_OF_MEMORY, "There is no memory for %s (%s MB).", purpose,
+            wt_number_describe(round(bytes / 1e5) / 10).text);
   }
   return memory;
 }

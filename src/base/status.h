@@ -9,6 +9,13 @@ enum {
   WT_LIST_ROOM = 3,                        // how many times its items a list takes while `wt_reserve` doubles it
 };
 
+typedef struct {
+  char text[32];
+} wt_number_text;
+
+// A number to nine digits, for a `%s`. Messages take no floats: the wasm links the printf that knows only integers.
+wt_number_text wt_number_describe(double value);
+
 // Always returns false, so that a caller can `return wt_fail(...)`.
 __attribute__((format(printf, 3, 4))) bool wt_fail(wt_status *status, wt_code code, const char *format, ...);
 

@@ -45,7 +45,7 @@ static bool read_settings(const wt_call *call, wt_attention *settings, wt_status
   }
   const double dropout = wt_attribute_value(call, "dropout");
   if (!(dropout >= 0 && (float)dropout < 1)) {
-    return wt_reject(call, status, "needs a dropout from 0 up to 1, not %g", dropout);
+    return wt_reject(call, status, "needs a dropout from 0 up to 1, not %s", wt_number_describe(dropout).text);
   }
   settings->dropout = call->training ? (float)dropout : 0;
   settings->scale = (float)wt_attribute_or(call, "scale", 1 / sqrt(settings->size));

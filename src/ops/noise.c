@@ -4,7 +4,7 @@
 static bool dropout_shape(wt_call *call, wt_status *status) {
   const double rate = wt_attribute_or(call, "rate", 0);
   if (!(rate >= 0 && (float)rate < 1)) {
-    return wt_reject(call, status, "needs a rate from 0 up to 1, not %g", rate);
+    return wt_reject(call, status, "needs a rate from 0 up to 1, not %s", wt_number_describe(rate).text);
   }
   call->out.shape = call->in[0].shape;
   call->settings.dropout_rate = (float)rate;

@@ -110,8 +110,8 @@ bool wt_read_integers(const wt_call *call, const char *name, int *values, int co
   for (int i = 0; attribute && i < count; i++) {
     const double value = attribute->values[i];
     if (value != floor(value) || value < lowest || value > WT_MAX_SETTING) {
-      return wt_reject(call, status, "needs whole numbers from %d to %d for %s, not %g", lowest, WT_MAX_SETTING, name,
-                       value);
+      return wt_reject(call, status, "needs whole numbers from %d to %d for %s, not %s", lowest, WT_MAX_SETTING, name,
+                       wt_number_describe(value).text);
     }
     values[i] = (int)value;
   }

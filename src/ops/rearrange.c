@@ -43,7 +43,8 @@ static bool slice_shape(wt_call *call, wt_status *status) {
   const double start = given_start < 0 ? given_start + size : given_start;
   const double end = given_end < 0 ? given_end + size : given_end;
   if (!(start >= 0 && start < end && end <= size)) {
-    return wt_reject(call, status, "cannot take %g to %g from an axis of size %g", given_start, given_end, size);
+    return wt_reject(call, status, "cannot take %s to %s from an axis of size %s", wt_number_describe(given_start).text,
+                     wt_number_describe(given_end).text, wt_number_describe(size).text);
   }
   call->out.shape = *in;
   call->out.shape.dims[axis] = (int)(end - start);

@@ -21,8 +21,8 @@ bool wt_rotary_check(const wt_call *call, int head_size, wt_status *status) {
   const double theta = wt_attribute_value(call, "rotary");
   const wt_attribute *scaling = wt_attribute_find(call, "rotaryScaling");
   if (!(theta > 1) || head_size % 2 != 0) {
-    return wt_reject(call, status, "needs a rotary theta above 1 and heads of even size, not %g and %d", theta,
-                     head_size);
+    return wt_reject(call, status, "needs a rotary theta above 1 and heads of even size, not %s and %d",
+                     wt_number_describe(theta).text, head_size);
   }
   return !scaling || is_valid(scaling) ||
          wt_reject(call, status, "needs [factor] or [factor, low, high, context] for rotaryScaling");

@@ -1,5 +1,6 @@
 #include "ops/op.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,9 +38,10 @@ bool wt_shape_check(const wt_shape *shape, const char *name, wt_status *status) 
   }
   if (wt_shape_volume(shape) > MOST_ELEMENTS) {
     return wt_fail(status, WT_OUT_OF_MEMORY,
-                   "\"%s\" would take %.1f GB of memory for %d x %s values, and a tensor may take 2 GB at most. "
+                   "\"%s\" would take %s GB of memory for %d x %s values, and a tensor may take 2 GB at most. "
                    "Use a smaller model or batch.",
-                   name, wt_shape_volume(shape) * 4 / 1e9, wt_batch(shape), wt_shape_describe(shape).text);
+                   name, wt_number_describe(round(wt_shape_volume(shape) * 4 / 1e8) / 10).text, wt_batch(shape),
+                   wt_shape_describe(shape).text);
   }
   return true;
 }

@@ -24,7 +24,7 @@ static bool reshape(wt_call *call, wt_status *status) {
     } else if (size >= 1 && size <= INT32_MAX && size == floor(size)) {
       known *= size;
     } else {
-      return wt_reject(call, status, "cannot make an axis of size %g", size);
+      return wt_reject(call, status, "cannot make an axis of size %s", wt_number_describe(size).text);
     }
     out.dims[axis] = (int)size;
   }

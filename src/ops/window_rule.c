@@ -57,8 +57,9 @@ bool wt_window_rule(wt_call *call, const wt_shape *image, const int taps[2], wt_
   };
   if (!place_axis(&window->y, set.same, set.padding[0], set.padding[1]) ||
       !place_axis(&window->x, set.same, set.padding[2], set.padding[3])) {
-    return wt_reject(call, status, "has a window of %.0f x %.0f, which does not fit images of shape %s",
-                     reach_of(&window->y), reach_of(&window->x), wt_shape_describe(image).text);
+    return wt_reject(call, status, "has a window of %s x %s, which does not fit images of shape %s",
+                     wt_number_describe(reach_of(&window->y)).text, wt_number_describe(reach_of(&window->x)).text,
+                     wt_shape_describe(image).text);
   }
   call->out.shape = *image;
   call->out.shape.dims[HEIGHT] = window->y.output;
@@ -83,7 +84,7 @@ bool wt_transposed_window_rule(wt_call *call, const int taps[2], wt_window *wind
       return wt_reject(call, status, "needs an outputPadding below its strides");
     }
     if (size < 1 || size > LONGEST_SIDE) {
-      return wt_reject(call, status, "would give images with a side of %.0f", size);
+      return wt_reject(call, status, "would give images with a side of %s", wt_number_describe(size).text);
     }
     image.dims[axis] = (int)size;
   }

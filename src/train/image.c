@@ -24,8 +24,8 @@ wt_column *wt_samples_add_images(wt_samples *samples, const char *name, const wt
   }
   for (int c = 0; c < 3; c++) {
     if (!isfinite(options->mean[c]) || !isfinite(options->std[c]) || options->std[c] <= 0) {
-      wt_fail(status, WT_INVALID_ARGUMENT, "Photos cannot be normalized with a mean of %g and a deviation of %g.",
-              options->mean[c], options->std[c]);
+      wt_fail(status, WT_INVALID_ARGUMENT, "Photos cannot be normalized with a mean of %s and a deviation of %s.",
+              wt_number_describe(options->mean[c]).text, wt_number_describe(options->std[c]).text);
       return NULL;
     }
   }

@@ -38,7 +38,8 @@ wt_merger *wt_merger_create(wt_parameter *weight, const wt_parameter *a, const w
     return NULL;
   }
   if (!isfinite((float)scale)) {
-    wt_fail(status, WT_INVALID_ARGUMENT, "The adapter for \"%s\" has a scale of %g.", weight->name, scale);
+    wt_fail(status, WT_INVALID_ARGUMENT, "The adapter for \"%s\" has a scale of %s.", weight->name,
+            wt_number_describe(scale).text);
     return NULL;
   }
   wt_merger *merger = wt_allocate(sizeof *merger, "a merge", status);

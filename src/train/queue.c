@@ -52,8 +52,8 @@ wt_queue *wt_queue_create(wt_samples *samples, wt_graph *graph, const wt_queue_o
       is_endless ? STEPS_HELD * options->step_samples : (double)options->train_samples + options->valid_samples;
   if (slots < 1 || slots > INT32_MAX || options->train_samples < 0 || options->valid_samples < 0 ||
       (is_endless && options->valid_samples > 0)) {
-    wt_fail(status, WT_INVALID_ARGUMENT, "A stream cannot hold %.0f samples, %d of them for validation.", slots,
-            options->valid_samples);
+    wt_fail(status, WT_INVALID_ARGUMENT, "A stream cannot hold %s samples, %d of them for validation.",
+            wt_number_describe(slots).text, options->valid_samples);
     return NULL;
   }
   wt_queue *queue = wt_allocate(sizeof *queue, "a queue", status);

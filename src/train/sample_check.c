@@ -11,8 +11,8 @@ static bool reject_value(const wt_column *column, int sample, int index, const c
   }
   const double value = wt_column_value(column, sample, index);
   if (isfinite(value)) {
-    return wt_fail(status, WT_INVALID_ARGUMENT, "%s[%d] is %.9g%s, but %s.", column->label, sample, value, within,
-                   reason);
+    return wt_fail(status, WT_INVALID_ARGUMENT, "%s[%d] is %s%s, but %s.", column->label, sample,
+                   wt_number_describe(value).text, within, reason);
   }
   return wt_fail(status, WT_NON_FINITE, "%s[%d] is %s%s. Remove the sample, or fill in a number.", column->label,
                  sample, isnan(value) ? "NaN" : "infinite", within);

@@ -9,7 +9,7 @@
 
 static bool expect(bool holds, const char *name, const char *range, double value, wt_status *status) {
   return (holds && isfinite(value)) ||
-         wt_fail(status, WT_INVALID_ARGUMENT, "%s must be %s, not %g.", name, range, value);
+         wt_fail(status, WT_INVALID_ARGUMENT, "%s must be %s, not %s.", name, range, wt_number_describe(value).text);
 }
 
 bool wt_sampling_check(const wt_sampling *rules, wt_status *status) {

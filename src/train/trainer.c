@@ -315,11 +315,10 @@ static wt_outcome measure(wt_trainer *trainer, double deadline, wt_status *statu
   }
   const bool loss_is_finite = isfinite(trainer->step_tally.loss);
   if (!loss_is_finite || !isfinite(wt_optimizer_norm(trainer->optimizer)) || !pending_state_is_finite(trainer->store)) {
-    wt_fail(
-        status, WT_NON_FINITE,
-        "The %s of step %.0f came out as NaN or infinite, so that step was not applied. Lower the learningRate, set "
-        "clipNorm, or scale the data.",
-        loss_is_finite ? "gradients" : "loss", trainer->progress.step + 1);
+    wt_fail(status, WT_NON_FINITE,
+            "The %s of step %s came out as NaN or infinite, so that step was not applied. Lower the learningRate, set "
+            "clipNorm, or scale the data.",
+            loss_is_finite ? "gradients" : "loss", wt_number_describe(trainer->progress.step + 1).text);
     return WT_FAILED;
   }
   trainer->stage = WT_STAGE_UPDATE;

@@ -1,9 +1,9 @@
 // Starts the wasm module. It is linked without Emscripten's JavaScript, so its few imports are written here.
 
-import type { Exports, Imports, Pointer } from '#core';
+import { wt_number_text, type Exports, type Imports, type Pointer } from '#core';
 import { WasmTrainError } from '../../base/errors.js';
 import { CANCEL_FLAGS } from '../../protocol/messages.js';
-import { printInto } from './printf.js';
+import { writeText } from './struct.js';
 
 /** The linker adds two functions to the core's own. */
 export interface Wasm extends Exports {
@@ -12,7 +12,7 @@ export interface Wasm extends Exports {
 }
 
 /** The imports that depend on what the worker is doing. They may be set at any time. */
-export type Callbacks = Partial<Omit<Imports, 'now' | 'isFlagged' | 'pow' | 'print'>>;
+export type Callbacks = Partial<Omit<Imports, 'now' | 'isFlagged' | 'pow' | 'describeNumber'>>;
 
 export const PAGE_BYTES = 65536;
 const INITIAL_PAGES = 32;
@@ -62,7 +62,8 @@ export function instantiate(
     now: () => performance.now(),
     isFlagged: (call) => flags !== undefined && Atomics.load(flags, call % CANCEL_FLAGS) === call,
     pow: Math.pow,
-    print: (...args) => printInto(memory.buffer, ...args),
+    describeNumber: (value, result) =>
+      writeText(memory.buffer, result, String(Number(value.toPrecision(9))), wt_number_text.size),
     cancelled: (...args) => callbacks.cancelled?.(...args),
     save: (...args) => callbacks.save?.(...args),
     restore: (...args) => callbacks.restore?.(...args),

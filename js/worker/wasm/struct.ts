@@ -11,6 +11,11 @@ export function readText(buffer: ArrayBufferLike, at: Pointer): string {
   return at ? decodeText(rest.slice(0, rest.indexOf(0))) : '';
 }
 
+/** Throws unless the text fits in `size` bytes, with its final zero. */
+export function writeText(buffer: ArrayBufferLike, at: Pointer, text: string, size: number): void {
+  new Uint8Array(buffer, at >>> 0, size).set(encodeText(`${text}\0`));
+}
+
 export function readValue(view: DataView, at: Pointer, layout: Layout): unknown {
   if (layout === 'bool') return view.getUint8(at) !== 0;
   if (layout === 'string') return readText(view.buffer, view.getUint32(at, true));
@@ -43,7 +48,7 @@ export function writeValue(
   } else if (typeof layout === 'string') {
     view[`set${layout}`](at, value as never, true);
   } else if ('chars' in layout) {
-    new Uint8Array(view.buffer, at, layout.chars).set(encodeText(`${value as string}\0`));
+    writeText(view.buffer, at, value as string, layout.chars);
   } else if ('names' in layout) {
     view.setInt32(at, layout.names.indexOf(value as string), true);
   } else if ('items' in layout) {
