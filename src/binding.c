@@ -121,11 +121,11 @@ static void delete_server_in_host(void *server) {
   host_transport(WT_TRANSPORT_DELETE, NULL);
 }
 
-static bool register_host_factory(wt_server_registry *registry, const char *type, intptr_t place, wt_status *status) {
+static bool register_host_factory(wt_server_registry *registry, const char *type, intptr_t index, wt_status *status) {
   const wt_server_functions functions = {accept_in_host, init_in_host, start_in_host,
                                          stop_in_host,   join_in_host, delete_server_in_host};
   const wt_rendezvous_builder builder = {init_link_in_host, receive_in_host, delete_link_in_host};
-  void *context = (void *)place; // NOLINT(performance-no-int-to-ptr)
+  void *context = (void *)index; // NOLINT(performance-no-int-to-ptr)
   wt_server_factory *factory = wt_server_factory_create(&functions, &builder, context, status);
   const bool registered = factory && wt_server_register_factory(registry, type, factory, status);
   wt_server_factory_destroy(factory);
@@ -197,7 +197,7 @@ wt_executor *wt_js_executor(const wt_js_call *call) {
   return call->executor;
 }
 
-// The host knows each factory by its place among the types.
+// The host knows each factory by its index among the types.
 wt_server *wt_js_server(const char *const *types, int count, const char *protocol, int rank, int size,
                         wt_status *status) {
   wt_server_registry *registry = wt_server_registry_create(status);

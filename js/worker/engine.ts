@@ -27,7 +27,7 @@ export class Engine implements Processor {
   /** That of `trainStep`, whose state lasts until its type or the trainable weights change. */
   stepOptimizer?: Optimizer;
   /** What the run allocates now and then, which calls beside it must leave free under a limit. */
-  promisedBytes = 0;
+  reservedBytes = 0;
 
   constructor(
     readonly host: WorkerHost,

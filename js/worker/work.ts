@@ -55,7 +55,7 @@ export class Work {
   }
 
   /** Long work awaits this often. It lets other messages in once the slice is used up, and throws on a cancel. */
-  async breathe(): Promise<void> {
+  async yieldIfDue(): Promise<void> {
     if (performance.now() >= this.#deadline) {
       this.beforePause?.();
       await this.#processor.host.yieldToEvents();
@@ -75,16 +75,16 @@ export class Work {
   /** Calls an `advance` function of the core, slice after slice, until it has something to report. */
   async pump(advance: (deadline: number) => number): Promise<Outcome> {
     for (;;) {
-      await this.breathe();
+      await this.yieldIfDue();
       const outcome = this.attempt(advance);
       if (outcome !== 'paused') return outcome;
     }
   }
 
-  /** Goes through `total` items in pieces, breathing between them. */
+  /** Goes through `total` items in pieces, with a chance to yield between them. */
   async inPieces(total: number, piece: number, work: (first: number, count: number) => void): Promise<void> {
     for (let first = 0; first < total; first += piece) {
-      await this.breathe();
+      await this.yieldIfDue();
       work(first, Math.min(piece, total - first));
     }
   }

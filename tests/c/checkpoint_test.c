@@ -235,7 +235,7 @@ typedef enum {
   GIVES_UP, // as the host has it do when it throws or runs out of time
   GIVES_UP_AFTER_MUCH,
   RESERVES_TOO_MUCH,
-  LENDS_TOO_MUCH,
+  REFERENCES_TOO_MUCH,
   MISHAPS
 } mishap;
 

@@ -112,7 +112,7 @@ export const commands: Handlers = {
     return engine.turns.take(() => {
       engine.programs.clear();
       engine.core.limit = limit;
-      engine.promisedBytes = 0;
+      engine.reservedBytes = 0;
     });
   },
 

@@ -77,7 +77,7 @@ export function encodeWeights(
   header: Omit<ModelHeader, 'seed' | 'updates'>,
   files: Files,
 ): Promise<Uint8Array<ArrayBuffer>> {
-  const { network, turns } = call.engine;
+  const { network } = call.engine;
   return call.inTurn(async () => {
     const parameters = names.map((name) => network.parameter(name));
     const { bytes, regions } = layOutSafetensors(

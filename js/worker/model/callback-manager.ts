@@ -40,7 +40,7 @@ export class CallbackManager {
 
   readonly #core: Core;
   readonly #page: Page;
-  /** The core knows a callback by its place here. */
+  /** The core knows a callback by its index here. */
   readonly #extensions: string[] = [];
   /** The page's callbacks that the core has set off during its current call. */
   #fired: Promise<void>[] = [];

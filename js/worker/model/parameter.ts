@@ -5,7 +5,7 @@ import { showHash, type Core } from '../wasm/core.js';
 import { scoped, type Scope } from '../wasm/scope.js';
 import type { Work } from '../work.js';
 
-/** How many values to fill or copy between breaths. */
+/** How many values to fill or copy between two chances to yield. */
 export const PIECE_VALUES = 1 << 18;
 /** Stored checkpoints depend on this. */
 export const HASHED_WEIGHT_VALUES = 1 << 18;

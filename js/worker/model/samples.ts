@@ -102,7 +102,7 @@ export class Samples {
         filled = (filled + count) % HASHED_SAMPLE_VALUES;
         if (filled === 0) {
           hash = core.hash(window, 4 * HASHED_SAMPLE_VALUES, hash);
-          await work.breathe();
+          await work.yieldIfDue();
         }
       }
     };

@@ -15,7 +15,7 @@ import { heapEnd, largestThat } from '../wasm/heap.js';
 import { scoped } from '../wasm/scope.js';
 
 /** For the many small things of a call, such as the optimizer's list of tiles. */
-const SUNDRIES = 128 * 1024;
+const SLACK_BYTES = 128 * 1024;
 /** The windows of floats that samples and frozen weights are hashed through. */
 const HASHING_BYTES = 4 * (HASHED_SAMPLE_VALUES + HASHED_WEIGHT_VALUES);
 
@@ -73,9 +73,9 @@ function refusal(what: string, need: number, limit: number, details: string): Wa
 }
 
 /** Fits a prediction or an evaluation under the limit of the run that it is a part of, or runs beside. */
-export function fitInference({ core, promisedBytes }: Engine, program: Program): void {
+export function fitInference({ core, reservedBytes }: Engine, program: Program): void {
   if (core.limit === Infinity) return;
-  const { need, fits } = shrink(core, program, core.limit, (arena) => [arena, promisedBytes, SUNDRIES]);
+  const { need, fits } = shrink(core, program, core.limit, (arena) => [arena, reservedBytes, SLACK_BYTES]);
   if (!fits) throw refusal('Running the model on these inputs', need, core.limit, 'Raise it, or wait for fit to end');
 }
 
@@ -143,7 +143,7 @@ function askCore(core: Core, demand: Demand, isSplit: boolean): RunBytes {
 export class Budget {
   readonly fitting: Fitting;
   /** What the run allocates now and then, such as for a save. */
-  readonly passingBytes: number;
+  readonly transientBytes: number;
   readonly #core: Core;
   readonly #demand: Demand;
   readonly #moments: number[];
@@ -157,11 +157,11 @@ export class Budget {
     this.#core = core;
     this.#demand = demand;
     this.#moments = whole.moments;
-    this.passingBytes = whole.saveBuffer + whole.messages + (demand.hasCheckpoint ? HASHING_BYTES : 0);
+    this.transientBytes = whole.saveBuffer + whole.messages + (demand.hasCheckpoint ? HASHING_BYTES : 0);
     const blocks: Blocks = (arena, isSplit) => {
       const { moments, orders, gradientSums, bestWeights } = isSplit ? split : whole;
       const state = [...(demand.hasMoments ? [] : moments), orders, gradientSums, bestWeights];
-      return [...before, ...state, arena, pushed, this.passingBytes + SUNDRIES];
+      return [...before, ...state, arena, pushed, this.transientBytes + SLACK_BYTES];
     };
 
     const training = shrink(core, program, limit, blocks, { headroom: demand.headroom, maySplit });
@@ -190,7 +190,7 @@ export class Budget {
   take(hasOpenLengths: boolean): void {
     const core = this.#core;
     const { limit, program, validator, pushed = 0 } = this.#demand;
-    const later = this.passingBytes + SUNDRIES;
+    const later = this.transientBytes + SLACK_BYTES;
     let { arena } = this.fitting;
     if (hasOpenLengths && limit < Infinity) {
       // Nothing says how long the sequences will be, so a quarter of the room is left for them.
@@ -214,7 +214,7 @@ export class Budget {
 export function headroomFor(engine: Engine, graph: string, length: number): number {
   return scoped(engine.core, (scope) => {
     const { pointer } = engine.programs.plan(scope, { graph, training: false, batchSize: 1, length });
-    return 2 * engine.core.wasm.wt_program_bytes(pointer) + 2 * SUNDRIES;
+    return 2 * engine.core.wasm.wt_program_bytes(pointer) + 2 * SLACK_BYTES;
   });
 }
 

@@ -163,7 +163,7 @@ export class Checkpointer {
   }
 
   /** Never rejects. Nothing changes the weights while it holds its turn. */
-  async #save(finished: boolean, consolation: string): Promise<Problem | undefined> {
+  async #save(finished: boolean, advice: string): Promise<Problem | undefined> {
     const began = performance.now();
     const { step, pushed } = this.#trainer.report();
     this.#triedState = this.#stateNow(finished);
@@ -171,7 +171,7 @@ export class Checkpointer {
       if (step + pushed > 0 && this.#triedState !== this.#savedState) await this.#write(finished);
       return undefined;
     } catch (error) {
-      const message = `The checkpoint "${this.#settings.name}" was not saved: ${reasonOf(error)}. ${consolation}.`;
+      const message = `The checkpoint "${this.#settings.name}" was not saved: ${reasonOf(error)}. ${advice}.`;
       this.#warn(message);
       return { code: 'STORAGE', message };
     } finally {

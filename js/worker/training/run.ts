@@ -122,7 +122,7 @@ export class Run {
       headroom: limit < Infinity ? headroomFor(engine, graph, program.length) : 0,
     });
     budget.check(engine);
-    engine.promisedBytes = budget.passingBytes;
+    engine.reservedBytes = budget.transientBytes;
     const { piece } = budget.fitting;
     if (piece) {
       const message = `To stay under memoryLimit, batches of ${program.batch} run ${piece} at a time. That changes only rounding.`;
