@@ -39,6 +39,8 @@ export interface Manifest {
   savedAt: number;
   seed: number;
   fingerprint: Fingerprint;
+  /** The models that may carry the run on. A run that 0.1.0 began has no such record, whoever saved it last. */
+  starts?: string[];
   files: SavedFile[];
   chunks: ChunkEntry[];
 }
@@ -62,6 +64,7 @@ function readFields(fields: Record<string, unknown>): Manifest {
     savedAt: whole(fields.savedAt, 'savedAt'),
     seed: integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(fields.seed, 'seed'),
     fingerprint: Object.fromEntries(fingerprint.map(([aspect, hash]) => [aspect, text(hash, aspect)])),
+    starts: fields.starts === undefined ? undefined : arrayOf(text)(fields.starts, 'starts'),
     files: arrayOf(record)(fields.files, 'files').map((file) => ({
       extension: coreExtension(file.extension, 'extension'),
       size: whole(file.size, 'size'),

@@ -11,7 +11,10 @@ import type { Objective } from './objectives.js';
 export type Tune = 'head' | 'lora' | 'all';
 
 /** The checked options of a call. A reader finds its own among them. */
-export type CallSettings = Training & Record<string, unknown>;
+export interface CallSettings extends Training, Record<string, unknown> {
+  /** The call's checkpoint holds an unfinished run that 0.1.0 began, which needs that release's readings and defaults. */
+  resumesVersion1?: boolean;
+}
 
 /** `Settings` is what a saved file holds besides weights and labels, as JSON. `Data` and `Target` are the reader's. */
 export interface Description<Settings extends object = object, Data = unknown, Target = unknown> {

@@ -1,10 +1,12 @@
 // Makes one run of a task ready, for `fit`, for `fitStream` or for an estimate of its memory.
 
+import { abortable, ignore } from '../base/async.js';
 import { invalid } from '../base/errors.js';
 import { orderedJson } from '../base/json.js';
 import { oneOf, type Options } from '../base/options.js';
 import type { LORA_RULES } from '../graph/lora.js';
 import type { Loss, LossGraph } from '../graph/losses.js';
+import { newestManifest } from '../model/checkpoints/newest.js';
 import type { SampleSet } from '../model/data/sample-set.js';
 import { estimate, type Estimating, type Outline } from '../model/estimate.js';
 import type { Training } from '../model/fit-options.js';
@@ -57,6 +59,7 @@ export class TaskRun {
   async prepareFit(groups: unknown[], job: Job, undos: Undo[]): Promise<Prepared> {
     const { session, description } = this.#state;
     const { validation, memoryLimit } = this.#options;
+    await this.#noteStoredRun(job);
     const survey = await this.#survey(groups[0], job);
     const examples = await description.reader.read(groups, { ...this.#reading(job), ...survey });
     const [{ targets, longest }] = examples;
@@ -88,6 +91,7 @@ export class TaskRun {
     const { description, head } = this.#state;
     const { inputs } = description.reader;
     const { trainSamples = Infinity, maxSteps, augment } = this.#options;
+    await this.#noteStoredRun(job);
     const survey = await this.#survey(undefined, job);
     const { objective, loss, weighing } = this.#choose(survey, []);
     const samples = job.newSamples();
@@ -134,6 +138,14 @@ export class TaskRun {
   #reading(job: Job): Reading<object> {
     const state = this.#state;
     return { caller: this.#caller, job, options: this.#options, settings: state.settings, labels: labelsOf(state) };
+  }
+
+  /** Whatever is wrong with the store is left for the engine to report. */
+  async #noteStoredRun(job: Job): Promise<void> {
+    const { checkpoint } = this.#options;
+    if (!checkpoint || checkpoint.resume === false) return;
+    const stored = await abortable(newestManifest(checkpoint.name, checkpoint.store).catch(ignore), job.signal);
+    this.#options.resumesVersion1 = !!stored && !stored.finished && !stored.starts;
   }
 
   async #survey(data: unknown, job: Job): Promise<Survey<object>> {

@@ -1,14 +1,13 @@
 // The work behind `checkpoints`. Training does without it, so a page downloads it at its first use.
 
 import { throwIfAborted } from '../../base/async.js';
-import { decodeText, type ByteSource } from '../../base/bytes.js';
+import type { ByteSource } from '../../base/bytes.js';
 import { hasCode, WasmTrainError } from '../../base/errors.js';
-import { isManifestKey, prefixOf } from '../../checkpoint/keys.js';
-import { decodeManifest, type Hasher, type Manifest } from '../../checkpoint/manifest.js';
-import { guard } from '../../checkpoint/store.js';
+import type { Hasher, Manifest } from '../../checkpoint/manifest.js';
 import { StoredRun } from '../../checkpoint/stored-run.js';
 import { Connection } from '../connection.js';
 import { packArchive, unpackArchive } from './archive.js';
+import { newestManifests } from './newest.js';
 import { briefOwner, StoreLocation, type StoreOption } from './store-location.js';
 import type { CheckpointInfo, TransferOptions } from './types.js';
 
@@ -42,24 +41,6 @@ async function packNewest(
     }
   }
   return undefined;
-}
-
-/** The newest manifest of each run that has keys with `prefix`. Checksums are not checked. */
-async function newestManifests(option: StoreOption | undefined, prefix: string): Promise<Map<string, Manifest>> {
-  const store = guard(new StoreLocation(option).open());
-  const newest = new Map<string, Manifest>();
-  for (const key of await store.list(prefix)) {
-    const bytes = isManifestKey(key) && (await store.get(key));
-    // One run that cannot be read must not hide the others.
-    const manifest = bytes && (await decodeManifest(decodeText(bytes)).catch(() => undefined));
-    if (manifest && manifest.sequence > (newest.get(manifest.name)?.sequence ?? -1))
-      newest.set(manifest.name, manifest);
-  }
-  return newest;
-}
-
-export async function newestManifest(name: string, store: StoreOption | undefined): Promise<Manifest | undefined> {
-  return (await newestManifests(store, prefixOf(name))).get(name);
 }
 
 export async function listRuns(store: StoreOption | undefined): Promise<CheckpointInfo[]> {

@@ -54,6 +54,7 @@ export class Checkpointer {
   readonly #identity: RunIdentity;
   readonly #stored: StoredRun;
   #run = randomId();
+  #starts?: string[] = [];
   /** False while the store could not be looked into, and so may hold a run that must not be replaced. */
   #hasSeenStore = false;
   #savedState?: string;
@@ -156,6 +157,7 @@ export class Checkpointer {
         continue;
       }
       this.#run = manifest.run;
+      this.#starts = manifest.starts;
       this.#savedState = this.#stateNow(manifest.finished);
       return manifest;
     }
@@ -194,7 +196,7 @@ export class Checkpointer {
     const state = this.#stateNow(finished);
     await callbacks.save(stored, next.id, run, ({ files, chunks }) => {
       const facts = { run, step, totalSteps, finished, savedAt: Date.now(), seed: network.seed, fingerprint, files };
-      return stored.add({ ...next, ...facts }, chunks);
+      return stored.add({ ...next, ...facts, starts: this.#starts }, chunks);
     });
     this.#savedState = state;
     await this.#tidy(() => stored.prune(run, this.#settings.keep));
