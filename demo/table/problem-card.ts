@@ -1,16 +1,16 @@
-import { readCsv } from 'wasmtrain/table';
 import { CsvBox, distinctValues, offerColumns } from '../shell/csv-box.js';
 import { find, fromHtml } from '../shell/dom.js';
 import { MOST_LABELS } from '../shell/findings.js';
 import type { DataCard } from '../shell/task.js';
 import { counted } from '../shell/wording.js';
+import { readWhole } from './read-whole.js';
 import view from './problem-card.html?raw';
 import { guessProblem, holdsNumbers, rowsWithTarget, type Problem } from './problem.js';
 
 /** Where the user brings a CSV file, and picks the column to predict. */
 export class ProblemCard implements DataCard<Problem> {
   readonly root = fromHtml(view);
-  readonly #box = new CsvBox('Numbers, words and dates, with gaps if need be.', readCsv, (sheet) =>
+  readonly #box = new CsvBox('Numbers, words and dates, with gaps if need be.', readWhole, (sheet) =>
     this.show(guessProblem(sheet)),
   );
   readonly #target = find(this.root, 'select.target');

@@ -84,6 +84,8 @@ test.each(
     'a separator after each row': csv().replace(/(\d|price)\n/g, '$1,\n'),
     'a separator after the header alone': csv().replace('price', 'price,'),
     'a repeated header': csv().replace('\nKöln', `\n${GRID[0]}\nKöln`),
+    'a row of units': csv().replace('\n', '\n,,,mm,EUR\n'),
+    'notes under the data': `${csv()}\nSource: a survey, 2024\n* estimated,,,,\nDo not share\n`,
     'a row of totals': `${csv()}Total,,,55.475,23698\n`,
   }),
 )('reads %s', async (_, file) => {
@@ -97,11 +99,14 @@ test.each([
   ['x;y\n1,5;a\n\n2.5;b', /Row 4, column "x" has "2.5", which does not go with "1,5" in row 2/],
   ['x,y\n01/02/2024,a', /Row 2, column "x" .* "2024-02-01" or "2024-01-02". Pass dateOrder/],
   ['x,y\n31/01/2024,a\n01/31/2024,b', /Row 3, column "x" has "01\/31\/2024", which does not go with/],
-  [csv().replace('980', 'about 980'), /Row 5, column "price" has "about 980" among numbers/],
-  [csv().replace('980', '1e999'), /Row 5, column "price" has "1e999" among numbers/],
-  [numbers((x) => `${x} kg`).replace('980 kg', '980 g'), /Row 5, column "price" has "980 g" among numbers in kg/],
-  [csv().replace('02-03', '02-30'), /Row 3, column "day" has "2024-02-30" among dates/],
-  [csv().replace('\n', '\n,,,,EUR\n'), /Row 2, column "price" has "EUR" among numbers/],
+  ['x;y\n10.100 €;a\n12.500 €;b', /Row 2, column "x" has "10.100 €", which may be 10.1 or 10100/],
+])('leaves as text, and names in its doubts, a column such as %j', async (file, message) => {
+  const { rows, doubts } = await readCsv(file);
+  expect(rows).toEqual((await readCsv(file, { text: ['x'] })).rows);
+  expect(doubts).toEqual({ x: expect.stringMatching(message) });
+});
+
+test.each([
   ['x,y,z\n1,2,3\n4,5\n', /Row 3 has 2 cells, but the header has 3, so column "z" has none/],
   ['x,y\n1,2\n3,4,5\n', /Row 3 has 3 cells, but the header has 2, so column 3 has no name/],
   ['x,y,\n1,2,\n3,4,\n5,5,6,\n', /Row 4 has 4 cells/],
@@ -109,8 +114,8 @@ test.each([
   ['x\n1,5\n2,5\n', /Row 2/],
   ['x,y\n1,"open\n2,b\n', /Row 2, column 2 opens a quote that is never closed/],
   ['x,y\n1,a\n"open,b\n"c",d\n', /Row 3, column 1 opens a quote that is not closed at the end of the cell/],
-  ['x,y,x\n1,2,3', /Row 1, column 3 is named "x", as column 1 is/],
-  ['5.1,3.5,rose\n4.9,3.0,iris\n', /Row 1, column 1 has "5.1" where a column's name should be/],
+  ['x,400,450,500,550\na,7,3,9,2\nb,5,8,1,4\n', /Row 1, column 2 has "400" where a column's name should be/],
+  ['x,y\nLeeds,1\nUlm,2\nKöln\n', /Row 4 has 1 cell/],
   ['x,,,,y\na,b,c,d,e\nf,g,h,i,j', /Row 1 names few columns, so the header may be row 2/],
   ['', /is empty/],
   ['data/penguins.csv', /no rows. A string must be the text itself/],

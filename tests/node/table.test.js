@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals';
 import { loadModel } from 'wasmtrain';
 import { readCsv, TableModel } from 'wasmtrain/table';
 import { useFolders } from '../support/folders.js';
@@ -5,6 +6,8 @@ import { fruitCsv } from '../support/tables.js';
 
 const { rows } = await readCsv(fruitCsv(120));
 const { rows: fresh } = await readCsv(fruitCsv(24, 500));
+// The id of the fruit is named in a warning.
+jest.spyOn(console, 'warn').mockImplementation(() => {});
 const newFolder = useFolders();
 const opened = [];
 afterEach(() => Promise.all(opened.splice(0).map((each) => each.dispose())));
@@ -94,16 +97,10 @@ test('predicts with missing cells and unseen categories, and warns of what is le
     expect(await table.predict({ colour: 'blue', grams, price: 1100 })).toEqual(filled);
   expect(await table.predict({ colour: null, price: 1100 })).toEqual(filled);
   expect(warnings).toEqual([
+    expect.stringMatching(/^Left out as ids.*: "id"/),
     expect.stringContaining('1 of the 121 rows'),
     expect.stringContaining('no column "grams"'),
   ]);
-});
-
-test('warns of measurements that it cannot read as numbers', async () => {
-  const warnings = [];
-  const data = rows.map((row, index) => (index % 3 ? row : { ...row, grams: `about ${row.grams}` }));
-  await trained(data, {}, { epochs: 1, onWarning: ({ message }) => warnings.push(message) });
-  expect(warnings).toEqual([expect.stringContaining('"grams" mixes numbers with text')]);
 });
 
 test('keeps what it learned when a later fit brings new labels and categories', async () => {
@@ -181,7 +178,6 @@ test('names what is wrong, and changes nothing', async () => {
     [[rows[0], rows[6]], /two labels or more, but has only "apple"/],
     [rows.map(({ id, kind }) => ({ id, kind })), /No column is left to learn from, since "id"/],
     [rows.map((row) => ({ ...row, kind: `no. ${row.id}` })), /120 values in 120 rows/],
-    [withCell({ grams: 'heavy' }), /rows\[7\] has "heavy" in the column "grams", which holds numbers/],
     [withCell({ grams: Infinity }), /rows\[7\] has Infinity/],
     [withCell({ colour: ['red'] }), /rows\[7\] has \["red"\] in the column "colour"/],
   ]) {
@@ -196,6 +192,9 @@ test('names what is wrong, and changes nothing', async () => {
   );
   await expect(table.fit(novel, { loss: 'mse' })).rejects.toMatchObject(refusal(/for classification/));
   await expect(table.evaluate(novel)).rejects.toMatchObject(refusal(/rows\[7\] has "plum" .* not one of the labels/));
+  await expect(table.predict(withCell({ grams: 'heavy' }))).rejects.toMatchObject(
+    refusal(/rows\[7\] has "heavy" in the column "grams", which holds numbers/),
+  );
   await expect(table.predict([{ a: 1 }])).rejects.toMatchObject(refusal(/no column "colour", "grams", "price"/));
   expect(await table.save()).toEqual(before);
 

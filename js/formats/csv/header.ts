@@ -1,31 +1,13 @@
-// Finds the header among the titles and notes at the top of a file, and checks the rows against it.
+// Finds the header among the titles and notes at the top of a file, or finds that there is none.
 
 import { describe, invalid } from '../../base/errors.js';
-import { isMissing, isPlaceholder } from './cells.js';
 import { readDay } from './dates.js';
 import { badFile } from './decode.js';
-import { readAmount } from './numbers.js';
-import type { Slices } from './slices.js';
-import { commonest, type Line } from './split.js';
+import { cellsAt, figurePlaces, filled, isFigure, isSentence, isWord, SAMPLE_ROWS } from './shape.js';
+import type { Line } from './split.js';
 
-export interface Layout {
-  columns: { name: string; place: number }[];
-  body: Line[];
-}
-
-const SAMPLE_ROWS = 50;
-
-const filled = ({ cells }: Line): number => cells.filter(Boolean).length;
-const isFigure = (cell: string): boolean => (readAmount(cell) ?? readDay(cell)) !== undefined;
-const isWord = (cell: string): boolean => !isMissing(cell) && !isPlaceholder(cell) && !isFigure(cell);
-
-/** The places of the columns that hold mostly numbers or dates. */
-function figurePlaces(header: Line, below: Line[]): number[] {
-  return [...header.cells.keys()].filter((place) => {
-    const cells = below.map((line) => line.cells[place] ?? '');
-    return cells.filter(isFigure).length > cells.filter(isWord).length;
-  });
-}
+/** Enough for one of some hundred labels to come again. */
+const LABEL_ROWS = 2000;
 
 /** Numbers can be names too: years, dates, or the 0, 1, 2 that pandas writes. */
 function areNames(cells: string[]): boolean {
@@ -45,13 +27,13 @@ function findHeader(sample: Line[]): Line {
   const variety = ({ cells }: Line): number => new Set(cells.filter(Boolean)).size;
 
   const first = sample.findIndex((line) => (isWide(line) || filled(line) > 1) && !isNote(line));
-let at = Math.max(first, 0);
+  let at = Math.max(first, 0);
   for (; at + 2 < sample.length; at++) {
     const line = sample[at];
     const next = sample[at + 1];
     const isApart = next.number > line.number + 1;
     if (!isWide(line) && (isApart || !isWide(next) || isNote(line))) continue;
-    const places = figurePlaces(next, sample.slice(at + 2));
+    const places = figurePlaces(next.cells.length, sample.slice(at + 2));
     if (!isWide(line) && places.length === 0) {
       throw badFile(`Row ${line.number} names few columns, so the header may be row ${next.number}. Pass "headerRow".`);
     }
@@ -61,80 +43,49 @@ let at = Math.max(first, 0);
   return sample[at];
 }
 
-function refuseFigures(header: Line, below: Line[]): void {
-  const names = figurePlaces(header, below).map((place) => header.cells[place]);
-  const figures = names.filter(isFigure);
-  if (figures.length === 0 || names.some(isWord) || areNames(figures)) return;
+/** Such as the wavelengths over a table of spectra. */
+function countsUp(cells: string[]): boolean {
+  return cells.length > 3 && cells.every((cell, at) => at === 0 || Number(cell) > Number(cells[at - 1]));
+}
+
+/** Whether a word heads a column that it would not belong in: one of sentences, or of a few other labels. */
+function isUnlike(cell: string, others: string[]): boolean {
+  if (!/\s/.test(cell) && others.length > 1 && others.every(isSentence)) return true;
+  return others.length >= 4 * new Set(others).size && !others.includes(cell);
+}
+
+/** Whether what would be the header is a row like the others. */
+function isData(line: Line, below: Line[], above: Line | undefined): boolean {
+  const { cells } = line;
+  // Files that were joined repeat their header.
+  const rows = below.filter((row) => cells.some((cell, place) => cell !== row.cells[place]));
+  const places = figurePlaces(cells.length, rows.slice(0, SAMPLE_ROWS));
+  const figures = places.map((place) => cells[place]).filter(isFigure);
+  if (places.some((place) => isWord(cells[place])) || areNames(figures)) return false;
+
+  const words = [...cells.keys()].filter((place) => !places.includes(place) && cells[place]);
+  const isNamed = words.some((place) => isUnlike(cells[place], cellsAt(rows, place)));
+  if (figures.length === 0) return !isNamed && words.some((place) => cellsAt(rows, place).includes(cells[place]));
+  const rise = (row: Line): boolean => countsUp(places.map((place) => row.cells[place]));
+  // What passed for a title just above may be the header of rows with decimal commas.
+  const isUnderName = above?.number === line.number - 1;
+  if (!isNamed && !isUnderName && (!rise(line) || rows.some(rise))) return true;
   throw badFile(
-    `Row ${header.number}, column ${header.cells.indexOf(figures[0]) + 1} has ${describe(figures[0])} where a ` +
+    `Row ${line.number}, column ${cells.indexOf(figures[0]) + 1} has ${describe(figures[0])} where a ` +
       `column's name should be. Pass headerRow: 0 if the file has no header, or else the header's row number.`,
   );
 }
 
-function chooseHeader(lines: Line[], headerRow: number | undefined): Line {
+/** The names, which are blank if the file has none, and the lines under them. */
+export function splitHeader(lines: Line[], headerRow: number | undefined): { header: string[]; below: Line[] } {
+  const from = (at: number) => ({ header: lines[at].cells.map(() => ''), below: lines.slice(at) });
+  const under = (at: number) => ({ header: lines[at].cells, below: lines.slice(at + 1) });
+  if (headerRow === 0) return from(0);
   if (headerRow === undefined) {
-    const sample = lines.slice(0, SAMPLE_ROWS);
-    const header = findHeader(sample);
-    refuseFigures(header, sample.slice(sample.indexOf(header) + 1));
-    return header;
+    const at = lines.indexOf(findHeader(lines.slice(0, SAMPLE_ROWS)));
+    return isData(lines[at], lines.slice(at + 1, LABEL_ROWS), lines[at - 1]) ? from(at) : under(at);
   }
-  if (headerRow === 0) return { number: 0, cells: lines[0].cells.map(() => '') };
-  const header = lines.find(({ number }) => number === headerRow);
-  if (!header) throw invalid(`headerRow of readCsv is ${headerRow}, but that row is blank or past the end.`);
-  return header;
-}
-
-function raggedRow({ number, cells }: Line, names: string[]): Error {
-  const has = `Row ${number} has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ${names.length}`;
-  return badFile(
-    cells.length < names.length
-      ? `${has}, so column ${describe(names[cells.length] || cells.length + 1)} has none. Add the missing cells, or delete the row.`
-      : `${has}, so column ${names.length + 1} has no name. Put quotes around any cell with a separator in it.`,
-  );
-}
-
-function refuseTwins(columns: Layout['columns'], header: Line): void {
-  const places = new Map<string, number>();
-  for (const { name, place } of columns) {
-    const first = places.get(name);
-    if (first !== undefined) {
-      throw badFile(
-        `Row ${header.number}, column ${place + 1} is named ${describe(name)}, as column ${first + 1} is. ` +
-          `Rename one, or pass all the names as "columns".`,
-      );
-    }
-    places.set(name, place);
-  }
-}
-
-export async function layOut(
-  lines: Line[],
-  options: { headerRow?: number; columns?: string[] },
-  slices: Slices,
-): Promise<Layout> {
-  const header = chooseHeader(lines, options.headerRow);
-  const names = options.columns ?? header.cells;
-  const below = lines.slice(lines.indexOf(header) + 1);
-
-  // A separator at the end of the header alone, or of every row, is harmless. In one row it may have shifted cells.
-  const named = names.map(Boolean).lastIndexOf(true) + 1;
-  const [usual = 0] = commonest(below.slice(0, SAMPLE_ROWS).map(({ cells }) => cells.length));
-  const widths = [names.length, Math.max(usual, named)];
-
-  const isUsed = names.map(Boolean);
-  const body: Line[] = [];
-  await slices.each(below, names.length, (line) => {
-    const { cells } = line;
-    if (!widths.includes(cells.length) || cells.slice(names.length).some(Boolean)) throw raggedRow(line, names);
-    // Files that were joined repeat their header.
-    if (header.cells.every((name, place) => name === (cells[place] ?? ''))) return;
-    cells.forEach((cell, place) => cell && (isUsed[place] = true));
-    body.push(line);
-  });
-
-  const columns = names.flatMap((name, place) =>
-    isUsed[place] ? [{ name: name || `column ${place + 1}`, place }] : [],
-  );
-  refuseTwins(columns, header);
-  return { columns, body };
+  const at = lines.findIndex(({ number }) => number === headerRow);
+  if (at < 0) throw invalid(`headerRow of readCsv is ${headerRow}, but that row is blank or past the end.`);
+  return under(at);
 }

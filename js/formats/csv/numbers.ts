@@ -1,16 +1,28 @@
 // Numbers as people and spreadsheets write them.
 
 import { plainNumber } from './cells.js';
+import { isCurrency } from './currencies.js';
+import { isMeasure } from './units.js';
 
 export type DecimalMark = '.' | ',';
 
 /** A cell's value under each decimal mark that makes sense of it, and the unit beside it. */
 export interface Amount extends Partial<Record<DecimalMark, number>> {
   unit: string;
+  /** As "2XL", "12B" and "3rd" may. Only the rest of the column can tell. */
+  mayBeCode?: boolean;
 }
 
-const PARTS =
-  /^([-+]?)(\p{Sc}?) ?([-+]?)([.,]?\d(?:[\d.,'’ ]*\d)?(?:e[-+]?\d+)?\.?)(-?) ?([\p{L}\p{Sc}%°][\p{L}/]{0,7})?$/iu;
+const CURRENCY = String.raw`\p{L}{0,3}\p{Sc}|\p{L}{1,4}[./]??`;
+const DIGITS = String.raw`[.,]?\d(?:[\d.,'’ ]*\d)?(?:e[-+]?\d+)?\.?`;
+const UNIT = String.raw`[\p{L}\p{Sc}%‰°/"'’”](?:[\p{L}\p{M}\p{Sc}°/.·]|(?<=m|ft|in)[23]){0,11}(?: [\p{L}\p{Sc}]{1,3}\.?)?`;
+const PARTS = new RegExp(
+  String.raw`^(?<lead>[-+(]?)(?:(?<currency>${CURRENCY})(?<gap> *))?(?<sign>[-+(]?)` +
+    String.raw`(?<digits>${DIGITS}|-)(?<close>[-)]?)(?<space> *)(?<unit>${UNIT})?(?<end>\)?)$`,
+  'iu',
+);
+
+const SIGNS = new Map(Object.entries({ '': 1, '+': 1, '-': -1, '()': -1 }));
 
 /** India groups by two before the last three. */
 const GROUPED = {
@@ -24,21 +36,52 @@ function valueOf(digits: string, mark: DecimalMark): number | undefined {
   return bare.includes('.') ? undefined : plainNumber(bare.replace(',', '.'));
 }
 
+/** Unicode keeps each script's digits together, from 0 to 9. */
+function latinDigit(digit: string): string {
+  const point = digit.codePointAt(0) as number;
+  let zero = point;
+  while (/\p{Nd}/u.test(String.fromCodePoint(zero - 1))) zero--;
+  return String((point - zero) % 10);
+}
+
+/** With the digits, signs and spaces of ASCII. */
+export function plainSpelling(cell: string): string {
+  if (!/[^ -~]/.test(cell)) return cell;
+  const signs = cell
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
+    .replace(/[−–—]/g, '-');
+  return signs
+    .replaceAll('٫', '.')
+    .replaceAll('٬', '’')
+    .replace(/(?![0-9])\p{Nd}/gu, latinDigit);
+}
+
+/** Letters before digits make a code, as in "Q1" and "PC-17", unless they are a currency and written as one. */
+function isMoney({ currency, gap, sign, digits }: Record<string, string>): boolean {
+  if (/\p{Sc}/u.test(currency)) return true;
+  return (gap !== '' || /[.,]/.test(digits) || (currency.length > 1 && sign === '')) && isCurrency(currency);
+}
+
+function mayBeCode({ currency, digits, space, unit = '' }: Record<string, string>): boolean {
+  if (currency || space || /\D/.test(digits)) return false;
+  return /^([A-JL-Z]|st|nd|rd|th)$/.test(unit) || (/^[A-Z]+$/.test(unit) && !isMeasure(unit) && !isCurrency(unit));
+}
+
 const LONGEST = 64;
 
 export function readAmount(cell: string): Amount | undefined {
   if (/^-?\d{1,15}$/.test(cell)) return { '.': Number(cell), ',': Number(cell), unit: '' };
-  if (cell.length > LONGEST) return undefined;
-  const text = /[^ -~]/.test(cell) ? cell.normalize('NFKC').replace(/[−–]/g, '-') : cell;
-  const isBracketed = text.startsWith('(') && text.endsWith(')');
-  const parts = PARTS.exec(isBracketed ? text.slice(1, -1) : text);
-  if (!parts) return undefined;
+  const parts = cell.length > LONGEST ? undefined : PARTS.exec(plainSpelling(cell))?.groups;
+  if (!parts || (parts.currency && !isMoney(parts))) return undefined;
 
-  const [, outerSign, currency, innerSign, digits, lateSign, unit = ''] = parts;
-  const signs = (isBracketed ? '-' : '') + outerSign + innerSign + lateSign;
-  const point = valueOf(digits, '.');
-  const comma = valueOf(digits, ',');
-  if (signs.length > 1 || (point ?? comma) === undefined) return undefined;
-  const sign = signs === '-' ? -1 : 1;
-  return { '.': point && sign * point, ',': comma && sign * comma, unit: currency + unit };
+  const unit = (parts.currency ?? '') + (parts.unit ?? '');
+  const sign = SIGNS.get(parts.lead + parts.sign + parts.close + parts.end);
+  if (sign === undefined) return undefined;
+  // An accountant's zero.
+  if (parts.digits === '-') return unit && isCurrency(unit) ? { '.': 0, ',': 0, unit } : undefined;
+  const point = valueOf(parts.digits, '.');
+  const comma = valueOf(parts.digits, ',');
+  if ((point ?? comma) === undefined) return undefined;
+  return { '.': point && sign * point, ',': comma && sign * comma, unit, mayBeCode: mayBeCode(parts) };
 }

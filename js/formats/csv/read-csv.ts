@@ -2,14 +2,15 @@ import { throwIfAborted } from '../../base/async.js';
 import { describe, invalid, quoteAll } from '../../base/errors.js';
 import { arrayOf, integerFrom, oneOf, readOptions, rule, signal, text, type Options } from '../../base/options.js';
 import { onProgress, type Progress } from '../../base/progress.js';
-import { findName, isMissing } from './cells.js';
+import { findName, isExportedNull, isMissing } from './cells.js';
 import { badFile, decode } from './decode.js';
-import { layOut, type Layout } from './header.js';
+import { layOut, type Layout } from './layout.js';
+import { withOrigin, type FileColumn } from './origin.js';
 import { Slices } from './slices.js';
-import { guessDelimiter, splitLines, type Line } from './split.js';
+import { guessDelimiter, splitLines } from './split.js';
 import { Survey } from './survey.js';
 
-/** None is needed unless an error asks for it. */
+/** None is needed unless an error or a doubt asks for it. */
 export interface CsvOptions {
   delimiter?: string;
   decimal?: '.' | ',';
@@ -33,6 +34,8 @@ export interface Csv {
   /** Missing cells are `null`, and dates are text in ISO 8601. */
   rows: Record<string, number | string | null>[];
   columns: string[];
+  /** Present if columns can be read in two ways, and were left as text. For each it says what would settle it. */
+  doubts?: Record<string, string>;
 }
 
 const RULES = {
@@ -49,10 +52,9 @@ const RULES = {
 };
 
 type Settings = Options<typeof RULES> & { delimiter: string };
-type RowReader = (line: Line) => Csv['rows'][number];
 
 /** Decides from the whole of each column what its cells mean. */
-async function rowReader({ columns, body }: Layout, settings: Settings, slices: Slices): Promise<RowReader> {
+async function surveyColumns({ columns, body }: Layout, settings: Settings, slices: Slices) {
   const names = columns.map(({ name }) => name);
   const asText = (settings.text ?? []).map((wanted) => {
     const name = findName(names, wanted);
@@ -60,7 +62,7 @@ async function rowReader({ columns, body }: Layout, settings: Settings, slices: 
     throw invalid(`text of readCsv has ${describe(wanted)}, but the columns are ${quoteAll(names)}.`);
   });
   const marks = settings.missing && new Set(['', ...settings.missing]);
-  const isAbsent = (cell: string): boolean => marks?.has(cell) ?? isMissing(cell);
+  const isAbsent = (cell: string): boolean => marks?.has(cell) ?? (isMissing(cell) || isExportedNull(cell));
 
   const surveys = names.map((name) => new Survey(name, asText.includes(name)));
   await slices.each(body, columns.length, ({ cells, number }) => {
@@ -69,42 +71,29 @@ async function rowReader({ columns, body }: Layout, settings: Settings, slices: 
       if (!isAbsent(cell)) surveys[index].add(cell, number);
     });
   });
-  const usual = Survey.agreed(surveys, settings.delimiter);
-  const readers = surveys.map((survey) => survey.reader(settings, usual));
-
-  // Unlike assignment, fromEntries makes "__proto__" a key like any other.
-  return ({ cells }) =>
-    Object.fromEntries(
-      columns.map(({ name, place }, index) => {
-        const cell = cells[place] ?? '';
-        return [name, isAbsent(cell) ? null : readers[index](cell)];
-      }),
-    );
+  const context = Survey.contextOf(surveys, settings.delimiter);
+  return new Map<string, FileColumn>(
+    columns.map(({ name, place }, index) => {
+      const reading = surveys[index].reading(settings, context);
+      return [name, { ...reading, place, read: (cell) => (isAbsent(cell) ? null : reading.read(cell)) }];
+    }),
+  );
 }
 
-async function readRows(layout: Layout, settings: Settings, slices: Slices) {
-  const read = await rowReader(layout, settings, slices);
+async function readRows(layout: Layout, settings: Settings, slices: Slices): Promise<Csv> {
+  const columns = await surveyColumns(layout, settings, slices);
+  const entries = [...columns];
   const rows: Csv['rows'] = [];
-  await slices.each(layout.body, layout.columns.length, (line) => rows.push(read(line)));
-  return { rows, read };
+  await slices.each(layout.body, columns.size, ({ cells }) => {
+    // Unlike assignment, fromEntries makes "__proto__" a key like any other.
+    const row = Object.fromEntries(entries.map(([name, column]) => [name, column.read(cells[column.place] ?? '')]));
+    rows.push(withOrigin(row, { cells, columns }));
+  });
+  const doubts = entries.flatMap(([name, { doubt }]) => (doubt ? [[name, doubt] as const] : []));
+  return { rows, columns: [...columns.keys()], ...(doubts.length > 0 && { doubts: Object.fromEntries(doubts) }) };
 }
 
-/** The rows above the last, if that one says that it is their total, and adds up. */
-async function rowsAboveTotal(layout: Layout, settings: Settings, slices: Slices): Promise<Csv['rows'] | undefined> {
-  const last = layout.body[layout.body.length - 1];
-  if (!/^((grand )?totals?|sum):?$/i.test(last.cells.find(Boolean) as string)) return undefined;
-  const { rows, read } = await readRows({ ...layout, body: layout.body.slice(0, -1) }, settings, slices);
-  for (const [name, total] of Object.entries(read(last))) {
-    if (typeof total !== 'number' || total === 0) continue;
-    let sum = 0;
-    await slices.each(rows, 1, (row) => (sum += Number(row[name])));
-    // The cells may be rounded.
-    if (Math.abs(sum / total - 1) < 0.01) return rows;
-  }
-  return undefined;
-}
-
-/** Reads a table as people save it. Where a file can be read in two ways, it throws and names the cell. */
+/** Reads a table as people save it. A column that can be read in two ways stays text, and `doubts` names it. */
 export async function readCsv(file: Blob | ArrayBuffer | Uint8Array | string, options?: CsvOptions): Promise<Csv> {
   const given = readOptions(options, RULES, 'readCsv');
   throwIfAborted(given.signal);
@@ -115,12 +104,11 @@ export async function readCsv(file: Blob | ArrayBuffer | Uint8Array | string, op
   const lines = await splitLines(pieces, settings.delimiter, slices, report);
   if (lines.length === 0) throw badFile('The file is empty. Save the table again.');
 
-  const layout = await layOut(lines, settings, slices);
+  const layout = await layOut(lines, pieces[0], settings, slices);
   const columns = layout.columns.map(({ name }) => name);
   if (layout.body.length === 0) {
     const hint = typeof file === 'string' ? 'A string must be the text itself, and not its address' : 'Save it again';
     throw badFile(`The file has the header ${quoteAll(columns)}, but no rows. ${hint}.`);
   }
-  const rows = (await rowsAboveTotal(layout, settings, slices)) ?? (await readRows(layout, settings, slices)).rows;
-  return { rows, columns };
+  return readRows(layout, settings, slices);
 }

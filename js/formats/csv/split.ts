@@ -8,6 +8,8 @@ import type { Slices } from './slices.js';
 export interface Line {
   number: number;
   cells: string[];
+  /** The cells before they were tidied, if one has a line end in it. */
+  raw?: string[];
 }
 
 /** A tie goes to the earlier one, since commas also stand in numbers and sentences. */
@@ -44,7 +46,7 @@ export function guessDelimiter(sample: string): string {
   return best > 0 ? DELIMITERS[scores.indexOf(best)] : ',';
 }
 
-function tidy(cell: string): string {
+export function tidy(cell: string): string {
   // Fixed-width exports pad with zero bytes, and macOS stores accents apart from their letters.
   return (/[^ -~]/.test(cell) ? cell.replaceAll('\0', '').normalize() : cell).trim();
 }
@@ -75,11 +77,12 @@ export async function splitLines(
       );
     }
     await slices.each(data, data[0]?.length, (raw) => {
-      const line = { number: ++rowsBefore, cells: raw.map(tidy) };
+      const line: Line = { number: ++rowsBefore, cells: raw.map(tidy) };
+      if (raw.some((cell) => cell.includes('\n'))) line.raw = raw;
       if (!line.cells.every((cell) => BLANK_OR_RULE.test(cell))) lines.push(line);
     });
     text = rest;
-leftOver = rest.length;
+    leftOver = rest.length;
     report(index + 1);
     await slices.pause();
   }

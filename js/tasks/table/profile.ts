@@ -1,56 +1,37 @@
 // What one column of the training rows holds.
 
-import { areStrays, FEW_VALUES, fold, isCode, plainNumber } from '../../formats/csv/cells.js';
+import { areStrays, FEW_VALUES, isCode, Numbering } from '../../formats/csv/cells.js';
 import type { Slices } from '../../formats/csv/slices.js';
-import type { Scaling } from '../objectives.js';
-import { lacksQuantity, quantityOf, type Cell } from './table.js';
+import { keyOf } from './categories.js';
+import { lacksQuantity, quantityOf, type Cell, type Quantity } from './column.js';
+import { Spread } from './scaling.js';
 
-/** Spellings of one category have one key, as "Yes." and "yes" do, or 1 and "1.0". */
-export function keyOf(cell: number | string): string {
-  if (typeof cell === 'number') return String(cell);
-  const text = fold(cell).replace(/(\p{L})\.$/u, '$1');
-  return isCode(text) ? text : String(plainNumber(text) ?? text);
+export interface Category {
+  key: string;
+  /** The commonest. */
+  spelling: number | string;
+  count: number;
 }
 
-/** Running statistics of numbers, by Welford's method. */
-class Spread {
-  count = 0;
-  least = Infinity;
-  most = -Infinity;
-  areWhole = true;
-  areRising = true;
-  #mean = 0;
-  #squares = 0;
-
-  add(value: number): void {
-    this.areWhole &&= Number.isInteger(value);
-    this.areRising &&= value > this.most;
-    this.least = Math.min(this.least, value);
-    this.most = Math.max(this.most, value);
-    const step = value - this.#mean;
-    this.#mean += step / ++this.count;
-    this.#squares += step * (value - this.#mean);
-  }
-
-  get scaling(): Scaling {
-    return { mean: this.#mean, deviation: Math.sqrt(this.#squares / this.count) || 1 };
-  }
-}
+/** Whole numbers with more values than this are measurements, even among words. */
+const MOST_NUMBERED_NAMES = 50;
 
 export class Profile {
   readonly number = new Spread();
   readonly date = new Spread();
+  readonly numbering = new Numbering();
   /** How many cells are not missing. */
   present = 0;
   /** How many of those are neither numbers, dates nor placeholders for them. */
-  #words = 0;
-  #hasCodes = false;
+  words = 0;
+  /** Whether a cell has digits that a number would not keep. */
+  hasCodes = false;
   readonly #counts = new Map<number | string, number>();
-  readonly #categories = new Map<string, { spelling: number | string; count: number }>();
+  readonly #categories = new Map<string, Category>();
 
-  static async of(cells: Cell[], slices: Slices): Promise<Profile> {
+  static async of(cells: Cell[], slices: Slices, key = keyOf): Promise<Profile> {
     const profile = new Profile();
-    await slices.each(cells, 1, (cell) => cell !== undefined && profile.#add(cell));
+    await slices.each(cells, 1, (cell) => cell !== undefined && profile.#add(cell, key(cell)));
     return profile;
   }
 
@@ -58,36 +39,44 @@ export class Profile {
     return this.#categories.size;
   }
 
-  /** Each in its commonest spelling, in the order in which they first came. */
-  get categories(): { spelling: number | string; count: number }[] {
+  /** In the order in which they first came. */
+  get categories(): Category[] {
     return [...this.#categories.values()];
   }
 
-  /** A few strays do not make a column one of categories. Reading them as numbers then names them. */
-  get type(): 'number' | 'date' | 'category' {
+  get commonestFirst(): Category[] {
+    return this.categories.sort((a, b) => b.count - a.count);
+  }
+
+  /** Its type if at most a few cells are out of line. */
+  get plainType(): Quantity | 'category' {
     const type = this.date.count > this.number.count ? 'date' : 'number';
-    const cells = this.number.count + this.date.count + this.#words;
+    const cells = this.number.count + this.date.count + this.words;
     const others = cells - this[type].count;
-    const isQuantity = cells > 0 && !this.#hasCodes && (others === 0 || areStrays(others, cells, this.distinct));
+    const isQuantity = cells > 0 && !this.hasCodes && (others === 0 || areStrays(others, cells, this.distinct));
     return isQuantity ? type : 'category';
   }
 
-  /** Whether it looks like measurements, though it cannot be read as such. */
-  get isMixed(): boolean {
-    return this.type === 'category' && this.number.count > this.present / 3 && this.distinct > FEW_VALUES;
+  /** Measurements stay such among many words, and sections are none. */
+  get type(): Quantity | 'category' {
+    if (this.hasCodes || this.numbering.isShown) return 'category';
+    const type = this.date.count > this.number.count ? 'date' : 'number';
+    const { count, areWhole } = this[type];
+    const fewest = areWhole ? Math.min(MOST_NUMBERED_NAMES, this.present / 2) : 0;
+    return count > this.present / 3 && this.distinct > Math.max(FEW_VALUES, fewest) ? type : this.plainType;
   }
 
-  #add(cell: number | string): void {
+  #add(cell: number | string, key: string): void {
     this.present++;
-    this.#hasCodes ||= typeof cell === 'string' && isCode(cell);
+    this.hasCodes ||= typeof cell === 'string' && isCode(cell);
+    this.numbering.add(String(cell));
     const number = quantityOf(cell, 'number');
     const days = number === undefined ? quantityOf(cell, 'date') : undefined;
     if (number !== undefined) this.number.add(number);
     else if (days !== undefined) this.date.add(days);
-    else if (!lacksQuantity(cell)) this.#words++;
+    else if (!lacksQuantity(cell)) this.words++;
 
-    const key = keyOf(cell);
-    const category = this.#categories.get(key) ?? { spelling: cell, count: 0 };
+    const category = this.#categories.get(key) ?? { key, spelling: cell, count: 0 };
     const count = (this.#counts.get(cell) ?? 0) + 1;
     this.#counts.set(cell, count);
     if (count > (this.#counts.get(category.spelling) as number)) category.spelling = cell;

@@ -14,7 +14,7 @@ import { readPredictOptions, Task, type TaskEvaluateOptions, type TaskPredictOpt
 import { FARTHEST } from './encode.js';
 import { checkNetwork, hiddenLayers } from './network.js';
 import { rowInputs, rowReader, unitsOf, type TableSettings } from './row-reader.js';
-import { CHOICE_RULES, readSchema } from './schema.js';
+import { CHOICE_RULES, outlineOf, readSchema, unitsIn } from './schema.js';
 import type { Choices, ColumnType, Schema, TableColumn, TableTask } from './schema.js';
 import { Table, type TableRow } from './table.js';
 
@@ -68,7 +68,9 @@ function describeTable({ session, saved }: Opened): Description<TableSettings> {
     }),
     preprocessing({ schema }) {
       if (!schema) throw invalid('The model has not seen a table yet. Call fit before exportOnnx.');
-      return { columns: schema.columns, limit: FARTHEST, target: { name: choices.target, ...schema.target } };
+      const { columns, target } = outlineOf(schema);
+      const units = unitsIn(schema, choices.target);
+      return { columns, limit: FARTHEST, target: { name: choices.target, ...target }, units };
     },
   };
 }
@@ -109,7 +111,8 @@ export class TableModel<Kind extends TableTask = TableTask> extends Task<TableTy
 
   /** What `fit` made of each column, in the order of the model's features. */
   get columns(): TableColumn[] {
-    return JSON.parse(JSON.stringify(this.state.settings.schema?.columns ?? [])) as TableColumn[];
+    const { schema } = this.state.settings;
+    return schema ? outlineOf(schema).columns : [];
   }
 
   /** For each row, the labels with their probabilities, best first, or a number. */
