@@ -77,3 +77,21 @@ export class Turns {
     while (this.isBusy) await this.#last;
   }
 }
+
+interface Reporting {
+  signal?: AbortSignal;
+  onProgress?: (progress: unknown) => unknown;
+}
+
+/** Nothing waits for `onProgress`, so a promise from it that rejects ends the call as an abort would. */
+export function abortingOnRejection({ signal, onProgress }: Reporting): Reporting {
+  const controller = new AbortController();
+  const abort = (reason: unknown): void => controller.abort(reason);
+  // Unlike a listener, `any` leaves nothing behind on a signal that serves many calls.
+  const canJoin = signal instanceof AbortSignal && 'any' in AbortSignal;
+  if (!canJoin) onAbort(signal, abort);
+  return {
+    signal: canJoin ? AbortSignal.any([signal, controller.signal]) : controller.signal,
+    onProgress: (progress) => void Promise.resolve(onProgress?.(progress)).catch(abort),
+  };
+}

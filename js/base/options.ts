@@ -1,5 +1,6 @@
 // Checks what callers pass in. A rule returns the value with its type, or throws an error that names it.
 
+import { abortingOnRejection } from './async.js';
 import { isAddress } from './bytes.js';
 import { describe, invalid } from './errors.js';
 
@@ -75,6 +76,8 @@ export function readOptions<R extends Rules>(given: unknown, rules: R, owner: st
     }
     if (value !== null) options[key] = rules[key](value, `${key} of ${owner}`);
   }
+  // Every call that reports progress comes through here.
+  if (options.onProgress) Object.assign(options, abortingOnRejection(options));
   return options as Options<R>;
 }
 

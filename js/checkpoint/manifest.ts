@@ -1,7 +1,7 @@
 // The file that makes a checkpoint real. docs/formats.md describes it.
 
 import { describe, hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
-import { arrayOf, boolean, integerFrom, isRecord, record, text } from '../base/options.js';
+import { arrayOf, boolean, integerFrom, isRecord, readOptions, record, text } from '../base/options.js';
 import { checkpointId, chunkSuffix, coreExtension, extensionOf, runName } from './keys.js';
 
 const FORMAT = 'wasmtrain-checkpoint';
@@ -41,6 +41,12 @@ export interface Manifest {
   fingerprint: Fingerprint;
   /** The models that may carry the run on. A run that 0.1.0 began has no such record, whoever saved it last. */
   starts?: string[];
+  /** The hash of all the weights that the model had at this save. */
+  weights?: string;
+  /** A hash for each fit that the model has made under this name, this one last. */
+  fits?: string[];
+  /** The message of the `NON_FINITE` that ended the run. */
+  failure?: string;
   files: SavedFile[];
   chunks: ChunkEntry[];
 }
@@ -49,9 +55,23 @@ export function isPart({ suffix }: { suffix: string }): boolean {
   return extensionOf(suffix) === undefined;
 }
 
+/** How far a run has come. */
+export type Standing = Pick<Manifest, 'finished' | 'failure' | 'fingerprint' | 'step' | 'totalSteps'>;
+
+export function hasEnded({ finished, failure }: Standing): boolean {
+  return finished || failure !== undefined;
+}
+
+/** Whether its model made `fits`, and then more. */
+export function comesAfter(manifest: Manifest, fits: string[] | undefined): boolean {
+  return !!fits && !!manifest.fits?.join().startsWith(`${fits.join()},`);
+}
+
 const whole = integerFrom(0, Number.MAX_SAFE_INTEGER);
+const LINEAGE_RULES = { starts: arrayOf(text), weights: text, fits: arrayOf(text), failure: text };
 
 function readFields(fields: Record<string, unknown>): Manifest {
+  const { starts, weights, fits, failure } = fields;
   const fingerprint = Object.entries(record(fields.fingerprint, 'fingerprint'));
   return {
     name: runName(fields.name, 'name'),
@@ -64,7 +84,7 @@ function readFields(fields: Record<string, unknown>): Manifest {
     savedAt: whole(fields.savedAt, 'savedAt'),
     seed: integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(fields.seed, 'seed'),
     fingerprint: Object.fromEntries(fingerprint.map(([aspect, hash]) => [aspect, text(hash, aspect)])),
-    starts: fields.starts === undefined ? undefined : arrayOf(text)(fields.starts, 'starts'),
+    ...readOptions({ starts, weights, fits, failure }, LINEAGE_RULES, 'the run'),
     files: arrayOf(record)(fields.files, 'files').map((file) => ({
       extension: coreExtension(file.extension, 'extension'),
       size: whole(file.size, 'size'),
@@ -77,7 +97,7 @@ function readFields(fields: Record<string, unknown>): Manifest {
   };
 }
 
-function totalSize(entries: { size: number }[]): number {
+export function totalSize(entries: { size: number }[]): number {
   return entries.reduce((sum, { size }) => sum + size, 0);
 }
 

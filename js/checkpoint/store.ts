@@ -1,4 +1,4 @@
-import { withTimeout } from '../base/async.js';
+import { ignore, onAbort, withTimeout } from '../base/async.js';
 import { reasonOf, WasmTrainError } from '../base/errors.js';
 
 /** Where checkpoints go. Keys are ASCII paths such as `digits/ckpt-7_temp/part-00000-of-00001`. */
@@ -15,11 +15,35 @@ export interface CheckpointStore {
 
 const OPERATION_SECONDS = 60;
 
-/** Makes every operation end, and every failure a `STORAGE` error. */
-export function guard(store: CheckpointStore): CheckpointStore {
+/** After an abort, an operation gets this long, or this many times as long as the slowest so far took. */
+const SECONDS_AFTER_ABORT = 3;
+const PATIENCE_AFTER_ABORT = 4;
+
+/** Makes every operation end, and every failure a `STORAGE` error. An abort waits only for a store that answers. */
+export function guard(
+  store: CheckpointStore,
+  signal?: AbortSignal,
+  leastSeconds = SECONDS_AFTER_ABORT,
+): CheckpointStore {
+  let seconds = leastSeconds;
+  let stall: unknown;
+
+  function answerOf<T>(operation: Promise<T>): Promise<T> {
+    const answer = withTimeout(operation, OPERATION_SECONDS);
+    return new Promise((resolve, reject) => {
+      const giveUp = (error: unknown): void => reject((stall = error));
+      const stopListening = onAbort(signal, () => void withTimeout(answer.catch(ignore), seconds).catch(giveUp));
+      void answer.then(resolve, reject).finally(stopListening);
+    });
+  }
+
   async function attempt<T>(verb: string, key: string, operation: () => Promise<T>): Promise<T> {
+    const began = performance.now();
     try {
-      return await withTimeout(Promise.resolve(operation()), OPERATION_SECONDS);
+      if (stall) throw stall;
+      const result = await answerOf(Promise.resolve(operation()));
+      seconds = Math.max(seconds, (PATIENCE_AFTER_ABORT * (performance.now() - began)) / 1000);
+      return result;
     } catch (cause) {
       throw new WasmTrainError('STORAGE', `The store could not ${verb} "${key}": ${reasonOf(cause)}.`, { cause });
     }

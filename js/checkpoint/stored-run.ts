@@ -3,7 +3,8 @@ import { decodeText, encodeText } from '../base/bytes.js';
 import { hasCode, WasmTrainError } from '../base/errors.js';
 import { idInKey, idOf, isManifestKey, keyOf, manifestKeyOf, prefixOf } from './keys.js';
 import { decodeManifest, encodeManifest, type ChunkEntry, type Hasher, type Manifest } from './manifest.js';
-import { guard, type CheckpointStore } from './store.js';
+import { worthKeeping } from './retention.js';
+import type { CheckpointStore } from './store.js';
 
 export interface Chunk {
   suffix: string;
@@ -18,8 +19,9 @@ export class StoredRun {
   readonly #hash: Hasher;
   readonly #damaged = new Set<string>();
 
+  /** Takes a store from `guard`. */
   constructor(store: CheckpointStore, name: string, hash: Hasher) {
-    this.#store = guard(store);
+    this.#store = store;
     this.#name = name;
     this.#hash = hash;
   }
@@ -97,10 +99,10 @@ export class StoredRun {
     await this.removeAllBut(await this.ids());
   }
 
-  /** Deletes all but the newest `keep` checkpoints of `run`. */
+  /** Deletes all but the newest `keep` checkpoints of `run`, and those of other runs that it does not replace. */
   async prune(run: string, keep: number): Promise<void> {
-    const manifests = await this.#replaceableManifests();
-    const kept = manifests.filter((manifest) => manifest.run === run && !this.#damaged.has(manifest.id)).slice(0, keep);
+    const whole = (await this.#replaceableManifests()).filter(({ id }) => !this.#damaged.has(id));
+    const kept = worthKeeping(whole, run, keep);
     // A store that cannot give back what it just took must not cost the older checkpoints too.
     if (kept.length > 0) await this.removeAllBut(kept.map(({ id }) => id));
   }

@@ -1,6 +1,6 @@
 // Opens a file, in whichever form the caller has it.
 
-import { throwIfAborted } from '../base/async.js';
+import { abortable, throwIfAborted } from '../base/async.js';
 import { isAddress, sourceOf, type ByteSource } from '../base/bytes.js';
 import { describe, invalid, quoteAll, reasonOf, WasmTrainError } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
@@ -33,7 +33,8 @@ export async function* piecesOf(
   const total = Number(response.headers.get('content-length'));
   let done = 0;
   while (reader) {
-    const { value } = await overNetwork(url, transfer.signal, () => reader.read());
+    // In Node a read that follows an abort may never settle.
+    const { value } = await overNetwork(url, transfer.signal, () => abortable(reader.read(), transfer.signal));
     if (!value) return;
     done += value.length;
     transfer.onProgress?.({ phase: 'download', done, total: Math.max(total, done) });

@@ -1,6 +1,6 @@
 import { abortable, abortReason, ignore, onAbort, throwIfAborted } from '../base/async.js';
 import { reasonOf, WasmTrainError } from '../base/errors.js';
-import { host, type EngineFiles, type WorkerHandle } from '../host.js';
+import { host, type EngineFiles, type WorkerEvents, type WorkerHandle } from '../host.js';
 import type { Commands } from '../protocol/commands.js';
 import { CANCEL_FLAGS, START, type FromWorker, type Listeners, type ToWorker } from '../protocol/messages.js';
 import { compile, describeEngine } from './builds.js';
@@ -27,6 +27,12 @@ interface Pending extends CallOptions {
 
 /** Beyond this many, threads mostly wait for each other. */
 const DEFAULT_MOST_THREADS = 8;
+
+/** Nothing else need hold a connection that is waiting for an answer. */
+const waiting = new Set<Connection>();
+
+/** Once nobody can make another call, what the connection kept running can end. */
+const dropped = new FinalizationRegistry<() => Promise<void>>((end) => void end().catch(ignore));
 
 /** The page's end of one engine and its pool threads. Every call settles, whatever becomes of the workers. */
 export class Connection {
@@ -72,6 +78,11 @@ export class Connection {
     this.call(command, args).catch(ignore);
   }
 
+  /** Calls `end` if the connection is ever garbage, so `end` must not refer to it. */
+  whenDropped(end: () => Promise<void>): void {
+    dropped.register(this, end, this);
+  }
+
   async close(): Promise<void> {
     await this.call('close', []).catch(ignore);
     await this.terminate();
@@ -79,6 +90,7 @@ export class Connection {
 
   /** Ends the workers without a word, as one that has stalled needs. */
   async terminate(): Promise<void> {
+    dropped.unregister(this);
     await this.#terminate(new WasmTrainError('DISPOSED', 'The model has been disposed of.'));
   }
 
@@ -99,17 +111,35 @@ export class Connection {
   }
 
   #startWorker(files: EngineFiles): WorkerHandle<ToWorker> {
-    const worker = host().startWorker<FromWorker, ToWorker>(
-      { message: (message) => this.#hear(message), death: (why) => this.#fail(why) },
-      files,
-    );
+    const worker = host().startWorker<FromWorker, ToWorker>(Connection.#eventsFor(new WeakRef(this)), files);
     worker.keepAlive(false);
+    this.whenDropped(worker.terminate.bind(worker));
     this.#workers.push(worker);
     return worker;
   }
 
+  /** A worker lives until it is ended, and so would a connection that it held. */
+  static #eventsFor(reference: WeakRef<Connection>): WorkerEvents<FromWorker> {
+    return {
+      message(message) {
+        const connection = reference.deref();
+        if (connection) connection.#hear(message);
+      },
+      death(why) {
+        const connection = reference.deref();
+        if (connection) connection.#fail(why);
+      },
+    };
+  }
+
+  #keepAlive(isWaiting: boolean): void {
+    this.#workers[0].keepAlive(isWaiting);
+    if (isWaiting) waiting.add(this);
+    else waiting.delete(this);
+  }
+
   #answerTo(id: number, options: CallOptions): Promise<unknown> {
-    this.#workers[0].keepAlive(true);
+    this.#keepAlive(true);
     return new Promise((resolve, reject) => this.#pending.set(id, { ...options, resolve, reject }));
   }
 
@@ -127,7 +157,7 @@ export class Connection {
 
     const pending = this.#pending.get(message.id);
     this.#pending.delete(message.id);
-    this.#workers[0].keepAlive(this.#pending.size > 0);
+    this.#keepAlive(this.#pending.size > 0);
     if (message.type === 'result') pending?.resolve(message.value);
     else if (pending?.signal?.aborted) pending.reject(abortReason(pending.signal));
     else if (message.type === 'failure')
@@ -156,6 +186,7 @@ export class Connection {
     return this.#end.terminated.then(() => {
       for (const pending of this.#pending.values()) pending.reject(this.#end?.reason);
       this.#pending.clear();
+      waiting.delete(this);
     });
   }
 }

@@ -33,10 +33,12 @@ export function runFit(session: Session, options: Training, prepare: Prepare): P
     const checkpoint = options.replicas?.rank ? undefined : options.checkpoint;
     const location = checkpoint && new StoreLocation(checkpoint.store);
     const fit = new Fit(engine, job, options);
-    const train = (): Promise<FitResult> =>
-      withinLimit(engine, options.memoryLimit, async () =>
+    const train = async (): Promise<FitResult> => {
+      await job.call('noteStart', checkpoint?.name, session.chosenSeed !== undefined);
+      return withinLimit(engine, options.memoryLimit, async () =>
         fit.train(await prepare(job, fit.stopped), location, session.chosenSeed),
       );
+    };
 
     return calls.train(job, fit, async () => {
       await abortable(callbacks.settle(), job.signal);
@@ -141,6 +143,7 @@ class Fit implements Running {
     return {
       steps: (reports) => onStep && reports.forEach((report) => void this.#notify(onStep, report)),
       queue: (status) => stream?.onStatus(status),
+      hasNewSamples: () => Promise.race([stream?.hasNewSamples ?? false, this.stopped.then(() => false)]),
       epoch: (report) => abortable(this.#notify(onEpoch ?? ignore, report), this.#job.signal).catch(ignore),
     };
   }

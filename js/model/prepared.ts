@@ -19,7 +19,7 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
   /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
   defaults?: Training;
   /** Present if `samples` is empty, and they are still to be pushed. */
-  stream?: StreamFacts & { onStatus(status: StreamStatus): void };
+  stream?: StreamFacts & { onStatus(status: StreamStatus): void; hasNewSamples: Promise<boolean> };
 }
 
 export function prepareLoss(network: Network, loss: LossGraph) {

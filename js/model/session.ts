@@ -48,9 +48,16 @@ export class Session {
     }
   }
 
-  /** For what a task keeps beside the engine, such as a tokenizer. */
+  /** For what a task keeps beside the engine, such as a tokenizer. It also runs if the task is dropped, so it must not refer to that. */
   onDispose(cleanup: () => Promise<void>): void {
     this.#cleanups.push(cleanup);
+    this.engine.whenDropped(cleanup);
+  }
+
+  /** Runs `work`, and then the cleanups that it asked for. */
+  briefly<T>(work: () => Promise<T>): Promise<T> {
+    const { length } = this.#cleanups;
+    return work().finally(() => Promise.all(this.#cleanups.splice(length).map((cleanup) => cleanup())));
   }
 
   dispose(): Promise<void> {

@@ -86,6 +86,8 @@ export interface Commands {
   profile(request: ProfileRequest): Timing[];
   trainStep(request: TrainRequest): { loss: number };
 
+  /** Comes before each `fit`, while the model is still as its caller has it. */
+  noteStart(checkpoint: string | undefined, isSeeded: boolean): void;
   fit(request: FitRequest): RunResult;
   stop(): void;
   saveNow(): void;

@@ -17,6 +17,8 @@ export interface Listeners {
   epoch(report: EpochReport): Promise<void>;
   /** The first of these says that a stream is ready for pushes. */
   queue(status: StreamStatus): void;
+  /** The stream has finished before. Answers whether the caller brings new samples, or wants that run back. */
+  hasNewSamples(): Promise<boolean>;
   /** Answers whether to go on. */
   token(id: number): Promise<boolean>;
   warning(problem: Problem): void;

@@ -87,14 +87,21 @@ export class Inputs<Input = unknown> {
     return { samples, ids };
   }
 
-  /** The first output of `graph` for each input. One whose id is in `known` is not computed again; new ones are added. */
+  /**
+   * The first output of `graph` for each input. One whose key is in `known` is not computed again; new ones are added.
+   * A key is the hash of an id, since keys are stored and an id may spell its input out.
+   */
   async run(graph: string, job: Job, tally: Tally = ignore, known?: Map<string, Float32Array>) {
-    const outputs = { rows: [] as Float32Array[], ids: [] as string[] };
+    const outputs = { rows: [] as Float32Array[], ids: [] as string[], keys: [] as string[] };
     for await (const { entries, items } of this.#chunks(job)) {
       const ids = known && (await this.reader.identify?.(items, job));
-      const unknown = ids && new Map(ids.flatMap((id, index) => (known.has(id) ? [] : [[id, items[index]] as const])));
+      const keys: string[] = [];
+      for (const id of ids ?? []) keys.push(await job.call('checksum', id));
+      const unknown =
+        ids && new Map(keys.flatMap((key, index) => (known.has(key) ? [] : [[key, items[index]] as const])));
       const computed = await this.#predict(graph, unknown ? [...unknown.values()] : items, job);
-      [...(unknown?.keys() ?? [])].forEach((id, index) => known?.set(id, computed[index]));
+      [...(unknown?.keys() ?? [])].forEach((key, index) => known?.set(key, computed[index]));
+      outputs.keys.push(...keys);
 
       let next = 0;
       for (const entry of entries) {
@@ -102,7 +109,7 @@ export class Inputs<Input = unknown> {
           outputs.rows.push(entry.values);
           if (known) outputs.ids.push(await job.call('checksum', bytesOf(entry.values)));
         } else {
-          outputs.rows.push(ids ? (known.get(ids[next]) as Float32Array) : computed[next]);
+          outputs.rows.push(ids ? (known.get(keys[next]) as Float32Array) : computed[next]);
           if (ids) outputs.ids.push(ids[next]);
           next++;
         }

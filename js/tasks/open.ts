@@ -64,7 +64,13 @@ async function assemble<Own extends Description, R extends Rules>(
   const { settings } = description;
   const head =
     description.objective(settings).head && new Head(session, description.head ?? readHeadSettings(saved.head));
-  return { type: kind.type, session, description, settings, head, features: new FeatureCache(), base, files };
+  const reopen: TaskState['reopen'] = async (saved, files) => {
+    const options = { ...opened.options, signal: undefined };
+    const other = await session.briefly(() => assemble(kind, { ...opened, saved, files, options }));
+    return { ...other, description, features };
+  };
+  const features = new FeatureCache();
+  return { type: kind.type, session, description, settings, head, features, base, files, reopen };
 }
 
 function start<Own extends Description, R extends Rules>(

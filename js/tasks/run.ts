@@ -1,12 +1,10 @@
 // Makes one run of a task ready, for `fit`, for `fitStream` or for an estimate of its memory.
 
-import { abortable, ignore } from '../base/async.js';
 import { invalid } from '../base/errors.js';
 import { orderedJson } from '../base/json.js';
 import { oneOf, type Options } from '../base/options.js';
 import type { LORA_RULES } from '../graph/lora.js';
 import type { Loss, LossGraph } from '../graph/losses.js';
-import { newestManifest } from '../model/checkpoints/newest.js';
 import type { SampleSet } from '../model/data/sample-set.js';
 import { estimate, type Estimating, type Outline } from '../model/estimate.js';
 import type { Training } from '../model/fit-options.js';
@@ -17,11 +15,13 @@ import type { Streaming } from '../model/streams/options.js';
 import type { MemoryInfo } from '../protocol/reports.js';
 import { attachAdapter } from './adapters.js';
 import type { CallSettings, Examples, Reading, RunFacts, Survey, Tune } from './description.js';
+import { keepStart } from './earlier-fits.js';
 import { featuresColumn, headDefaults } from './features.js';
 import { Inputs, tallyFor, type Titled } from './inputs.js';
 import { LABEL_COLUMN, type Objective } from './objectives.js';
 import { lossOf, targetColumns } from './samples.js';
 import { labelsOf, type TaskState } from './state.js';
+import { findStoredWork, type StoredWork } from './stored-work.js';
 import { tryOut, type Undo } from './undo.js';
 
 export type RunOptions = CallSettings & Estimating & Streaming & { tune?: Tune; lora?: Options<typeof LORA_RULES> };
@@ -38,6 +38,7 @@ export class TaskRun {
   readonly #caller: string;
   readonly #options: RunOptions;
   readonly #tune?: Tune;
+  #stored?: StoredWork;
   /** Known once the task has been fitted to the data. */
   #loss!: LossGraph;
 
@@ -59,7 +60,7 @@ export class TaskRun {
   async prepareFit(groups: unknown[], job: Job, undos: Undo[]): Promise<Prepared> {
     const { session, description } = this.#state;
     const { validation, memoryLimit } = this.#options;
-    await this.#noteStoredRun(job);
+    await this.#lookIntoStore(job);
     const survey = await this.#survey(groups[0], job);
     const examples = await description.reader.read(groups, { ...this.#reading(job), ...survey });
     const [{ targets, longest }] = examples;
@@ -91,7 +92,7 @@ export class TaskRun {
     const { description, head } = this.#state;
     const { inputs } = description.reader;
     const { trainSamples = Infinity, maxSteps, augment } = this.#options;
-    await this.#noteStoredRun(job);
+    await this.#lookIntoStore(job);
     const survey = await this.#survey(undefined, job);
     const { objective, loss, weighing } = this.#choose(survey, []);
     const samples = job.newSamples();
@@ -140,12 +141,10 @@ export class TaskRun {
     return { caller: this.#caller, job, options: this.#options, settings: state.settings, labels: labelsOf(state) };
   }
 
-  /** Whatever is wrong with the store is left for the engine to report. */
-  async #noteStoredRun(job: Job): Promise<void> {
-    const { checkpoint } = this.#options;
-    if (!checkpoint || checkpoint.resume === false) return;
-    const stored = await abortable(newestManifest(checkpoint.name, checkpoint.store).catch(ignore), job.signal);
-    this.#options.resumesVersion1 = !!stored && !stored.finished && !stored.starts;
+  async #lookIntoStore(job: Job): Promise<void> {
+    this.#stored = await findStoredWork(this.#state.session, this.#options, job.signal);
+    this.#options.resumesVersion1 = this.#stored?.resumesVersion1;
+    if (this.#stored) await keepStart(this.#state, this.#stored, job);
   }
 
   async #survey(data: unknown, job: Job): Promise<Survey<object>> {
@@ -167,13 +166,14 @@ export class TaskRun {
 
   /** Puts each group's inputs, or their features, into a set of samples. */
   async #load(examples: Examples<unknown>[], job: Job) {
-    const { session, description, head, features } = this.#state;
+    const { description, head, features } = this.#state;
     const groups = examples.map(({ inputs }) => inputs);
     const total = groups.reduce((sum, { list }) => sum + list.length, 0);
     const { onProgress, augment } = this.#options;
     const sets: SampleSet[] = [];
     if (this.#tune === 'head' && head) {
-      const computed = await features.featuresOf(session, head, groups, job, tallyFor('features', total, onProgress));
+      const tally = tallyFor('features', total, onProgress);
+      const computed = await features.featuresOf(this.#state, groups, job, tally, this.#stored);
       for (const { rows } of computed) sets.push(await job.upload([featuresColumn(rows)]));
       return { sets, ids: computed.map(({ ids }) => ids), defaults: headDefaults(computed[0].rows) };
     }

@@ -17,6 +17,8 @@ export interface TaskState<Own extends Description = Description> {
   readonly base?: Base;
   /** What travels with the weights, such as a tokenizer's files. */
   readonly files: Files;
+  /** Reads a saved task's settings and files, once its model is in the session. Gives what training has changed. */
+  reopen(saved: Record<string, unknown>, files: Files): Promise<Partial<TaskState>>;
 }
 
 /** Where a task's weights came from, and a hash of each as it was then. */

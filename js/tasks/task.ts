@@ -17,6 +17,7 @@ import { StreamTrainer } from '../model/streams/stream-trainer.js';
 import type { FitResult, MemoryInfo } from '../protocol/reports.js';
 import { encodeTask } from './base.js';
 import type { CallSettings, Description, Reading } from './description.js';
+import { withEarlierFits } from './earlier-fits.js';
 import { featuresColumn } from './features.js';
 import { tallyFor, type Inputs } from './inputs.js';
 import type { Decoder } from './objectives.js';
@@ -87,7 +88,9 @@ export abstract class Task<Types extends TaskTypes> {
     const run = new TaskRun(this.state, 'fit', settings);
     const groups = [reader.take(data, reader.title)];
     if (typeof (settings.validation ?? 0) !== 'number') groups.push(reader.take(settings.validation, 'validation'));
-    return fitOrUndo(session, settings, (job, undos) => run.prepareFit(groups, job, undos));
+    return withEarlierFits(this.state, settings, () =>
+      fitOrUndo(session, settings, (job, undos) => run.prepareFit(groups, job, undos)),
+    );
   }
 
   /** Like `fit`, for samples that are still to come. */
@@ -98,10 +101,12 @@ export abstract class Task<Types extends TaskTypes> {
     const run = new TaskRun(this.state, 'fitStream', settings);
     return new StreamTrainer(session, settings, {
       fit: (feed) =>
-        fitOrUndo(session, settings, async (job, undos) => ({
-          ...(await run.prepareStream(job, undos)),
-          stream: feed.connect(job, settings),
-        })),
+        withEarlierFits(this.state, settings, () =>
+          fitOrUndo(session, settings, async (job, undos) => ({
+            ...(await run.prepareStream(job, undos)),
+            stream: feed.connect(job, settings),
+          })),
+        ),
       copy: (sample) => run.copy(sample),
       encode: () => this.save(),
     });

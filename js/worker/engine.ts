@@ -8,6 +8,7 @@ import type { Optimizer } from './model/optimizer.js';
 import { Programs } from './model/programs.js';
 import { Samples } from './model/samples.js';
 import type { Page } from './page.js';
+import { Lineage } from './training/lineage.js';
 import { Core } from './wasm/core.js';
 import type { Processor } from './work.js';
 
@@ -18,6 +19,7 @@ export class Engine implements Processor {
   readonly core: Core;
   readonly pool: Pointer;
   readonly network: Network;
+  readonly lineage: Lineage;
   readonly programs: Programs;
   readonly callbacks: CallbackManager;
   readonly sampleSets = new Map<number, Samples>();
@@ -37,6 +39,7 @@ export class Engine implements Processor {
     this.core = new Core(start.module, start.flags);
     this.pool = this.core.check(this.core.wasm.wt_pool_create(start.ports.length + 1, this.core.status));
     this.network = new Network(this.core, start.seed, start.fuse);
+    this.lineage = new Lineage(this.core, this.network);
     this.programs = new Programs(this.core, this.network);
     this.callbacks = new CallbackManager(this.core, page);
     this.sliceMilliseconds = start.flags ? 16 : 8;

@@ -15,6 +15,16 @@ export interface Processor {
   sliceMilliseconds: number;
 }
 
+export type Pace = Pick<Work, 'inPieces'>;
+
+/** For what must be done even after a cancel. */
+export const AT_ONCE: Pace = {
+  inPieces(total, piece, work) {
+    for (let first = 0; first < total; first += piece) work(first, Math.min(piece, total - first));
+    return Promise.resolve();
+  },
+};
+
 /** Work that runs in slices and can be cancelled, with the C objects that it owns. */
 export class Work {
   readonly scope: Scope;

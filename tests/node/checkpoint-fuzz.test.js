@@ -70,10 +70,12 @@ function codeOf(error) {
   return error.code;
 }
 
-let model, heapBytes;
+let model, initial, heapBytes;
 beforeAll(async () => {
   model = await storedModel();
+  initial = await model.getWeights();
   expect(await resumeFrom(storeOf(openFixture()))).toBe('resumed');
+  expect(await resumeFrom(new MemoryStore())).toBe('passed over');
   ({ heapBytes } = await model.memory());
 });
 afterEach(async () => expect((await model.memory()).heapBytes).toBe(heapBytes));
@@ -81,6 +83,7 @@ afterAll(() => model.dispose());
 
 async function resumeFrom(store) {
   await checkpoints.list({ store });
+  await model.setWeights(initial);
   const run = model.fit(DATA, { ...OPTIONS, checkpoint: { name, store }, onWarning() {} });
   return run.then(({ resumedFrom }) => (resumedFrom > 0 ? 'resumed' : 'passed over'), codeOf);
 }

@@ -49,7 +49,7 @@ describe('saves', () => {
     expect(store.files.get(parts('ckpt-2')[0]).length).toBe(4 << 20);
   });
 
-  test('keep the last good step of a run that diverges', async () => {
+  test('keep the sound weights of a run that diverges, and its error', async () => {
     const store = new MemoryStore();
     const options = { optimizer: { type: 'sgd', learningRate: 1e15 }, checkpoint: { name: 'run', store } };
     const failed = await runSample(options);
@@ -77,6 +77,7 @@ describe('a store that fails at each of its operations in turn never loses the l
 
   test.each(Object.keys(FAULTS))('%s', async (fault) => {
     const model = await newModel();
+    const initial = await model.getWeights();
     const restored = [];
     model.checkpointCallbacks.registerSave('txt', (id) => id);
     model.checkpointCallbacks.registerRestore('txt', (id, bytes) => restored.push([id, String(Buffer.from(bytes))]));
@@ -97,6 +98,7 @@ describe('a store that fails at each of its operations in turn never loses the l
         return result;
       };
       const onWarning = (warning) => warnings.push(warning);
+      await model.setWeights(initial);
       const { checkpointError } = await fitSample(model, { checkpoint, onWarning }).catch(
         (error) => (onWarning(error), {}),
       );
@@ -107,6 +109,7 @@ describe('a store that fails at each of its operations in turn never loses the l
 
       const heard = warnings.length;
       const healthy = { ...checkpoint, store: new MemoryStore(store.files) };
+      await model.setWeights(initial);
       const { resumedFrom } = await fitSample(model, { checkpoint: healthy, onWarning });
       expect(warnings).toHaveLength(heard);
       expect(resumedFrom).toBeGreaterThanOrEqual(newest);

@@ -28,7 +28,9 @@ test.each([
   if (options.earlyStopping) expect(whole.history.length).toBeLessThan(options.epochs);
 
   const model = await newModel({ seed: undefined });
+  const initial = await (await newModel()).getWeights();
   for (const id of checkpoint.store.ids) {
+    await model.setWeights(initial);
     const store = new MemoryStore([...checkpoint.store.files].filter(([key]) => RegExp(`${id}\\D`).test(key)));
     const [{ step }] = await checkpoints.list({ store });
     expect(await fitSample(model, { ...options, checkpoint: { name: 'run', store } })).toEqual({
@@ -76,6 +78,15 @@ describe('it is the same run despite', () => {
   ])('%s', async (...[, options, model, data]) => {
     const result = await runSample({ ...options, checkpoint: copyOf(unfinished) }, model, data);
     expect(result).toEqual({ ...uninterrupted, resumedFrom: EPOCH_STEPS });
+  });
+
+  test('a model that was saved at the cancel, and loaded', async () => {
+    const checkpoint = newCheckpoint();
+    const cancelled = await newModel();
+    await expect(fitSample(cancelled, { checkpoint, ...abortAfterEpoch(1) })).rejects.toThrow('aborted');
+    const model = await loadModel(await cancelled.save());
+    expect((await fitSample(model, { checkpoint })).resumedFrom).toBe(EPOCH_STEPS);
+    expect(await bitsOf(model).finally(() => model.dispose())).toBe(uninterrupted.bits);
   });
 
   test('a model that was saved and loaded', async () => {
@@ -129,6 +140,7 @@ describe('a run that differs', () => {
     const model = await newModel(given.model);
     await given.prepare?.(model);
     const before = await bitsOf(model);
+    const initial = await model.getWeights();
     const kept = copyOf(unfinished);
     await expect(fitSample(model, { ...given.options, checkpoint: kept }, given.data)).rejects.toMatchObject({
       code: 'CHECKPOINT_MISMATCH',
@@ -140,6 +152,7 @@ describe('a run that differs', () => {
     const replaced = copyOf(finished);
     const { steps, resumedFrom } = await fitSample(model, { ...given.options, checkpoint: replaced }, given.data);
     expect([resumedFrom, replaced.store.ids.length]).toEqual([0, 1]);
+    await model.setWeights(initial);
     expect((await fitSample(model, { ...given.options, checkpoint: replaced }, given.data)).resumedFrom).toBe(steps);
   });
 

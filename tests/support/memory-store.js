@@ -8,7 +8,7 @@ export class MemoryStore {
 
   /** The ids of the checkpoints that have any file here, by step. */
   get ids() {
-    const ids = new Set([...this.files.keys()].map((key) => /ckpt-\d+/.exec(key)[0]));
+    const ids = new Set([...this.files.keys()].flatMap((key) => /ckpt-\d+/.exec(key) ?? []));
     return [...ids].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
   }
 

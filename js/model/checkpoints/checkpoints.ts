@@ -34,7 +34,7 @@ export const checkpoints = {
     return (await loadRuns()).exportRun(name, settings);
   },
 
-  /** Stores an exported run under its name. It replaces the same run or a finished one, but no other. */
+  /** Stores an exported run under its name. A finished run stays until one that is finished replaces it. */
   async import(file: Uint8Array | ArrayBuffer | Blob, options?: TransferOptions): Promise<CheckpointInfo> {
     const settings = readOptions(options, TRANSFER_RULES, 'checkpoints.import');
     const source = sourceOf(file, 'The checkpoint file');

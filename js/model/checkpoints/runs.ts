@@ -3,11 +3,13 @@
 import { throwIfAborted } from '../../base/async.js';
 import type { ByteSource } from '../../base/bytes.js';
 import { hasCode, WasmTrainError } from '../../base/errors.js';
-import type { Hasher, Manifest } from '../../checkpoint/manifest.js';
+import { hasEnded, type Hasher, type Manifest } from '../../checkpoint/manifest.js';
+import { guard } from '../../checkpoint/store.js';
 import { StoredRun } from '../../checkpoint/stored-run.js';
 import { Connection } from '../connection.js';
 import { packArchive, unpackArchive } from './archive.js';
 import { newestManifests } from './newest.js';
+import { parseSideKey, SideFiles } from './side-files.js';
 import { briefOwner, StoreLocation, type StoreOption } from './store-location.js';
 import type { CheckpointInfo, TransferOptions } from './types.js';
 
@@ -43,18 +45,39 @@ async function packNewest(
   return undefined;
 }
 
+async function isWhole(stored: StoredRun, manifest: Manifest): Promise<boolean> {
+  try {
+    await stored.read(manifest);
+    return true;
+  } catch (error) {
+    if (!hasCode(error, 'BAD_FILE')) throw error;
+    stored.markDamaged(manifest.id);
+    return false;
+  }
+}
+
 export async function listRuns(store: StoreOption | undefined): Promise<CheckpointInfo[]> {
-  const newest = await newestManifests(store, '');
-  return [...newest.values()].map(infoOf).sort((a, b) => b.savedAt - a.savedAt);
+  const runs = new Map<string, CheckpointInfo>();
+  // A run that was cut while it computed features has only those.
+  for (const key of await guard(new StoreLocation(store).open()).list('')) {
+    const { name, savedAt = 0 } = parseSideKey(key) ?? {};
+    if (name && savedAt > (runs.get(name)?.savedAt ?? 0))
+      runs.set(name, { name, step: 0, totalSteps: 0, finished: false, savedAt });
+  }
+  for (const [name, manifest] of await newestManifests(store, '')) runs.set(name, infoOf(manifest));
+  return [...runs.values()].sort((a, b) => b.savedAt - a.savedAt);
 }
 
 /** The caller holds the run's lock. */
-export function deleteRun(name: string, location: StoreLocation): Promise<void> {
-  return new StoredRun(location.open(), name, () => Promise.resolve('')).removeAllBut([]);
+export async function deleteRun(name: string, location: StoreLocation): Promise<void> {
+  const store = guard(location.open());
+  const noHash = (): Promise<string> => Promise.resolve('');
+  await new StoredRun(store, name, noHash).removeAllBut([]);
+  await new SideFiles(store, name, noHash).remove('');
 }
 
 export function exportRun(name: string, settings: TransferOptions): Promise<Uint8Array<ArrayBuffer>> {
-  const store = new StoreLocation(settings.store).open();
+  const store = guard(new StoreLocation(settings.store).open(), settings.signal);
   return withHasher(settings, async (hash) => {
     const stored = new StoredRun(store, name, hash);
     // A run that is still training may prune a checkpoint while it is being read.
@@ -72,18 +95,23 @@ export function importRun(source: ByteSource, settings: TransferOptions): Promis
   const location = new StoreLocation(settings.store);
   return withHasher(settings, async (hash) => {
     const { manifest, chunks } = await unpackArchive(source, hash);
-    const stored = new StoredRun(location.open(), manifest.name, hash);
-    await location.withLock(manifest.name, briefOwner(), async () => {
-      const [present] = await stored.manifests(await stored.ids());
-      if (present && !present.finished && present.run !== manifest.run) {
+    const stored = new StoredRun(guard(location.open(), settings.signal), manifest.name, hash);
+    return location.withLock(manifest.name, briefOwner(), async () => {
+      const manifests = await stored.manifests(await stored.ids());
+      const [present] = manifests;
+      if (present && !hasEnded(present) && present.run !== manifest.run) {
         const message = `This store has another, unfinished run called "${manifest.name}". Delete that one first.`;
         throw new WasmTrainError('ALREADY_EXISTS', message);
       }
       throwIfAborted(settings.signal);
+      const further = manifests.find(
+        ({ run, finished, step }) => run === manifest.run && finished && step >= manifest.step,
+      );
+      if (further && (await isWhole(stored, further))) return infoOf(further);
       const { id, sequence } = await stored.nextId(manifest.step);
       await stored.add({ ...manifest, id, sequence }, chunks);
-      await stored.removeAllBut([id]);
+      await stored.prune(manifest.run, 1);
+      return infoOf(manifest);
     });
-    return infoOf(manifest);
   });
 }

@@ -27,7 +27,7 @@ export interface ModelFile extends Safetensors {
   header: ModelHeader;
 }
 
-async function readModelFile(source: ByteSource): Promise<ModelFile> {
+export async function readModelFile(source: ByteSource): Promise<ModelFile> {
   const file = await openSafetensors(source);
   return { ...file, header: decodeModelHeader(file) };
 }

@@ -25,6 +25,8 @@ export class Feed {
   readonly #admission = new Latch();
   readonly #opening = new Latch();
   readonly #closing = new Latch();
+  /** True if the caller pushes before it asks how many samples there are already. */
+  readonly #hasNewSamples = new Latch<boolean>();
   /** Present from when samples can be staged until the run ends. */
   #job?: Job;
   #isOpen = false;
@@ -35,11 +37,6 @@ export class Feed {
     this.#session = session;
   }
 
-  /** Resolves once `status` counts the samples of any checkpoint. */
-  get admitted(): Promise<void> {
-    return this.#admission.opened;
-  }
-
   /** Resolves when a `close` has its turn. */
   get closed(): Promise<void> {
     return this.#closing.opened;
@@ -47,6 +44,13 @@ export class Feed {
 
   get hasFailed(): boolean {
     return this.#failure !== undefined || Boolean(this.#job?.signal.aborted);
+  }
+
+  /** Waits until `status` counts the samples of any checkpoint. */
+  async storedStatus(): Promise<StreamStatus> {
+    this.#hasNewSamples.open(false);
+    await this.#admission.opened;
+    return { ...this.status };
   }
 
   /** Lets pushes be staged before the engine has the run, for a run that needs a sample to begin. */
@@ -64,12 +68,13 @@ export class Feed {
       this.admit(job);
       this.#opening.open();
     };
-    return { trainSamples, validSamples, targets, onStatus };
+    return { trainSamples, validSamples, targets, onStatus, hasNewSamples: this.#hasNewSamples.opened };
   }
 
   push(stage: Stage): Promise<boolean> {
+    this.#hasNewSamples.open(true);
     return this.#turns.take(async () => {
-      await this.admitted;
+      await this.#admission.opened;
       const isTaken = await this.#send(stage);
       if (isTaken) this.status.pushed = ++this.#taken;
       else if (this.#failure) throw this.#failure.reason;
@@ -78,6 +83,7 @@ export class Feed {
   }
 
   close(): Promise<void> {
+    this.#hasNewSamples.open(false);
     return this.#turns.take(async () => {
       this.#closing.open();
       await this.#opening.opened;
@@ -86,7 +92,8 @@ export class Feed {
   }
 
   abort(reason: unknown): void {
-    void this.admitted.then(() => this.#job?.abort(reason));
+    this.#hasNewSamples.open(false);
+    void this.#admission.opened.then(() => this.#job?.abort(reason));
   }
 
   /** Pushes give false from now on, or reject with the run's failure. */

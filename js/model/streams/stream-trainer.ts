@@ -62,8 +62,7 @@ export class StreamTrainer<Sample> {
   /** The counts as they stand. Await it after a reload: that waits until the checkpoint has been read. */
   status(): StreamStatus & PromiseLike<StreamStatus> {
     const feed = this.#feed;
-    const then: PromiseLike<StreamStatus>['then'] = (...handlers) =>
-      feed.admitted.then(() => ({ ...feed.status })).then(...handlers);
+    const then: PromiseLike<StreamStatus>['then'] = (...handlers) => feed.storedStatus().then(...handlers);
     return Object.defineProperty({ ...feed.status, then }, 'then', { enumerable: false });
   }
 

@@ -8,7 +8,8 @@ import { exportWeights, mergeWeights } from './merging.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
 import { describeValues } from './summary.js';
-import { abortReplica, closeQueue, fit, pushSample, saveNow, serveReplica, stop, trainStep } from './train.js';
+import { abortReplica, closeQueue, fit, noteStart, pushSample, saveNow, serveReplica, stop } from './train.js';
+import { trainStep } from './train.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
 type Handlers = {
@@ -88,6 +89,7 @@ export const commands: Handlers = {
   profile,
 
   trainStep,
+  noteStart,
   fit,
   stop,
   saveNow,

@@ -27,8 +27,13 @@ export function trainStep(call: Call, request: TrainRequest): Promise<{ loss: nu
     const trainer = new Trainer(call, request, { optimizer, program });
     await trainer.pump();
     trainer.write();
+    engine.lineage.noteTraining();
     return { loss: trainer.report().loss };
   });
+}
+
+export function noteStart(call: Call, name: string | undefined, isSeeded: boolean): Promise<void> {
+  return call.inTurn(() => call.engine.lineage.noteStart(call, name, isSeeded));
 }
 
 export function fit(call: Call, request: FitRequest): Promise<RunResult> {

@@ -31,6 +31,10 @@ export class Network {
     return [...this.#parameters.values()];
   }
 
+  get parametersByName(): Parameter[] {
+    return this.parameters.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
   /** The weights that train, and the state that follows them. */
   get trained(): Parameter[] {
     return this.parameters.filter(({ rate }) => rate > 0);

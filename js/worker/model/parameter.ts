@@ -3,7 +3,7 @@ import { bytesPerValue, volume } from '../../base/shape.js';
 import type { Initializer, WeightSpec } from '../../graph/spec.js';
 import { showHash, type Core } from '../wasm/core.js';
 import { scoped, type Scope } from '../wasm/scope.js';
-import type { Work } from '../work.js';
+import type { Pace, Work } from '../work.js';
 
 /** How many values to fill or copy between two chances to yield. */
 export const PIECE_VALUES = 1 << 18;
@@ -16,6 +16,8 @@ export class Parameter {
   readonly name: string;
   /** Set for state, such as a running mean: the weight that it is frozen and thawed with. */
   readonly follows?: string;
+  /** How it came by its values, if they depend on the seed and that is known: its initializer, or the fits since. */
+  recipe?: string;
   readonly #core: Core;
   #rate = 0;
   #frozenHash?: string;
@@ -70,10 +72,11 @@ export class Parameter {
   setRate(rate: number): void {
     this.#core.check(this.#core.wasm.wt_parameter_set_rate(this.pointer, rate, this.#core.status));
     this.#rate = rate;
-    this.#frozenHash = undefined;
+    if (rate > 0) this.#frozenHash = undefined;
   }
 
   fill(work: Work, store: Pointer, { fill, scale }: Initializer): Promise<void> {
+    this.recipe = `${fill} ${scale}`;
     return work.inPieces(volume(this.shape), PIECE_VALUES, (first, count) =>
       this.#core.wasm.wt_parameter_fill(this.pointer, store, wt_fill.indexOf(fill), scale, first, count),
     );
@@ -84,7 +87,7 @@ export class Parameter {
     scoped(this.#core, (scope) =>
       this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), wt_dtype.indexOf(dtype), count),
     );
-    this.#frozenHash = undefined;
+    this.#frozenHash = this.recipe = undefined;
   }
 
   /** Adds `scale * b a`, all at once or not at all. The weight becomes float32, so its programs must be compiled again. */
@@ -97,7 +100,7 @@ export class Parameter {
     const advance = (deadline: number): number => wasm.wt_merger_advance(merger, deadline);
     await work.pump(advance);
     work.attempt(advance);
-    this.#frozenHash = undefined;
+    this.#frozenHash = this.recipe = undefined;
   }
 
   /** Copies the bytes as they are stored. */
@@ -108,7 +111,7 @@ export class Parameter {
   }
 
   /** What checkpoints and saved tasks know a weight by when they leave it out: its values, in whichever type. */
-  async hash(work: Work): Promise<string> {
+  async hash(work: Pace): Promise<string> {
     if (this.#frozenHash !== undefined) return this.#frozenHash;
     let hash = 0n;
     await work.inPieces(volume(this.shape), HASHED_WEIGHT_VALUES, (first, count) => {

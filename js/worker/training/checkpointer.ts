@@ -1,21 +1,26 @@
 import { abortable, LONGEST_TIMER } from '../../base/async.js';
 import { randomId } from '../../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError, type Problem } from '../../base/errors.js';
+import { saveInterval } from '../../checkpoint/interval.js';
 import { extensionOf } from '../../checkpoint/keys.js';
-import { isPart, type Manifest } from '../../checkpoint/manifest.js';
-import { isSameRun, type RunIdentity } from '../../checkpoint/resume.js';
-import type { CheckpointStore } from '../../checkpoint/store.js';
+import { hasEnded, isPart, type Manifest } from '../../checkpoint/manifest.js';
+import { isOver, planResumption, type RunIdentity, type Start } from '../../checkpoint/resume.js';
+import { guard, type CheckpointStore } from '../../checkpoint/store.js';
 import { StoredRun, type Chunk } from '../../checkpoint/stored-run.js';
 import type { CheckpointSettings } from '../../protocol/training.js';
 import type { Call } from '../call.js';
 import type { RestoredFile } from '../model/callback-manager.js';
 import type { Page } from '../page.js';
 import { checksum } from '../wasm/scope.js';
+import { hashFit } from './identity.js';
 import type { Trainer } from './trainer.js';
 
-const DEFAULT_INTERVAL_SECONDS = 30;
-/** By default a save waits this many times as long as the last one took, which keeps its cost under 5%. */
-const INTERVAL_PER_DURATION = 25;
+/** A guess for the first save, which allows for the optimizer's state. */
+const WEIGHT_BYTES_PER_MILLISECOND = 100_000;
+/** How long an abort waits for a built-in store, which is seldom stuck but may share a busy disk. */
+const BUILT_IN_PATIENCE_SECONDS = 10;
+/** A run remembers where it began, and this many of the models that have carried it on. */
+const MOST_LATER_STARTS = 8;
 
 function storeOnPage(page: Page): CheckpointStore {
   return {
@@ -52,9 +57,14 @@ export class Checkpointer {
   readonly #trainer: Trainer;
   readonly #settings: CheckpointSettings;
   readonly #identity: RunIdentity;
+  readonly #start: Start;
   readonly #stored: StoredRun;
   #run = randomId();
-  #starts?: string[] = [];
+  #starts?: string[];
+  #fits: string[];
+  #failure?: string;
+  /** Nothing is saved of a fit that the store is past. */
+  #isRepeat = false;
   /** False while the store could not be looked into, and so may hold a run that must not be replaced. */
   #hasSeenStore = false;
   #savedState?: string;
@@ -63,15 +73,25 @@ export class Checkpointer {
   #isIdle = false;
   #timer?: ReturnType<typeof setTimeout>;
 
-  constructor(call: Call, trainer: Trainer, settings: CheckpointSettings, identity: RunIdentity) {
+  constructor(call: Call, trainer: Trainer, settings: CheckpointSettings, identity: RunIdentity, start: Start) {
     this.#call = call;
     this.#trainer = trainer;
     this.#settings = settings;
     this.#identity = identity;
     const { core, host, page, callbacks } = call.engine;
-    const store = settings.store.isCustom ? storeOnPage(page) : host.openStore(settings.store.folder);
+    this.#start = start;
+    this.#starts = [start.recipe, start.weights as string];
+    this.#fits = [...start.fits, hashFit(core, identity)];
+    const store = settings.store.isCustom
+      ? guard(storeOnPage(page), call.signal)
+      : guard(host.openStore(settings.store.folder), call.signal, BUILT_IN_PATIENCE_SECONDS);
     this.#stored = new StoredRun(store, settings.name, (content) => Promise.resolve(checksum(core, content)));
     core.check(core.wasm.wt_trainer_attach(trainer.pointer, callbacks.pointer, core.status));
+  }
+
+  /** Of the model that began the run. */
+  get recipe(): string | undefined {
+    return this.#starts?.[0];
   }
 
   /** Gives the checkpoint that was restored, if any. */
@@ -84,7 +104,8 @@ export class Checkpointer {
     this.#hasSeenStore = ids !== undefined || !resume;
     const restored = ids && resume ? await this.#restoreNewest(ids) : undefined;
     if (ids) await this.#tidy(() => this.#stored.removeLeftovers());
-    this.#scheduleNext(0);
+    const bytes = this.#call.engine.network.trained.reduce((sum, { byteLength }) => sum + byteLength, 0);
+    this.#scheduleNext(bytes / WEIGHT_BYTES_PER_MILLISECOND);
     return restored;
   }
 
@@ -116,13 +137,27 @@ export class Checkpointer {
     return failure;
   }
 
+  /** The run is over, and no longer stands in the way of one with other options. */
+  fail(message: string): void {
+    this.#failure = message;
+  }
+
+  /** Lets the model carry the run on, or go past it. */
+  async leave(finished: boolean): Promise<void> {
+    const { totalSteps, fingerprint } = this.#identity;
+    const { step } = this.#trainer.report();
+    const ending = { finished, failure: this.#failure, fingerprint, step, totalSteps };
+    const own = { run: this.#run, endedAt: isOver(ending) ? totalSteps : undefined };
+    await this.#call.engine.lineage.noteRun(this.#settings.name, own, hasEnded(ending) ? this.#fits : undefined);
+  }
+
   #warn(message: string): void {
     this.#call.engine.callbacks.warn(message);
   }
 
   #stateNow(finished: boolean): string {
     const { step, epoch, pushed, isClosed } = this.#trainer.report();
-    return [step, epoch, pushed, isClosed, finished].join();
+    return [step, epoch, pushed, isClosed, finished, this.#failure].join();
   }
 
   #setTimer(): void {
@@ -134,8 +169,7 @@ export class Checkpointer {
   }
 
   #scheduleNext(lastMilliseconds: number): void {
-    const seconds = Math.max(DEFAULT_INTERVAL_SECONDS, (INTERVAL_PER_DURATION * lastMilliseconds) / 1000);
-    this.#dueAt = performance.now() + 1000 * (this.#settings.everySeconds ?? seconds);
+    this.#dueAt = performance.now() + saveInterval(lastMilliseconds, this.#settings.everySeconds);
     this.#setTimer();
   }
 
@@ -144,24 +178,50 @@ export class Checkpointer {
     const report = (id: string, error: unknown): void =>
       this.#warn(`${id} of "${this.#settings.name}" is damaged, and was passed over: ${reasonOf(error)}.`);
 
-    for (const manifest of await abortable(this.#stored.manifests(ids, report), signal)) {
-      if (!isSameRun(manifest, this.#identity)) return undefined;
+    for (const manifest of await this.#choose(await abortable(this.#stored.manifests(ids, report), signal))) {
       try {
         const files = filesOf(manifest, await abortable(this.#stored.read(manifest, signal), signal));
-        const restore = () => engine.callbacks.restore(manifest.id, files);
-        await abortable((await this.#call.inTurn(restore)).callbacks, signal);
+        const { callbacks } = await this.#call.inTurn(() => engine.callbacks.restore(manifest.id, files));
+        this.#carryOn(manifest);
+        await abortable(callbacks, signal);
+        return manifest;
       } catch (error) {
         if (!hasCode(error, 'BAD_FILE')) throw error;
         this.#stored.markDamaged(manifest.id);
         report(manifest.id, error);
-        continue;
       }
-      this.#run = manifest.run;
-      this.#starts = manifest.starts;
-      this.#savedState = this.#stateNow(manifest.finished);
-      return manifest;
     }
     return undefined;
+  }
+
+  async #choose(manifests: Manifest[]): Promise<Manifest[]> {
+    const { engine, id, signal } = this.#call;
+    const { candidates, isRepeat } = planResumption(manifests, this.#identity, this.#start, this.#fits);
+    this.#isRepeat = isRepeat;
+    const [best] = candidates;
+    // A stream is not known by its samples, so only the caller can tell the same one from a new one.
+    const isInDoubt = !isRepeat && best?.fingerprint.trainSamples && this.#endsAt(best);
+    return isInDoubt && (await abortable(engine.page.ask('hasNewSamples', [], id), signal)) ? [] : candidates;
+  }
+
+  #endsAt(manifest: Manifest): boolean {
+    return isOver(manifest) && manifest.totalSteps === this.#identity.totalSteps;
+  }
+
+  #carryOn(manifest: Manifest): void {
+    const { run, starts, fits = this.#fits, finished, totalSteps } = manifest;
+    const weights = this.#start.weights as string;
+    const isKnown = !starts || finished || starts.includes(weights);
+    this.#run = run;
+    this.#starts = isKnown
+      ? starts
+      : [...starts.slice(0, 2), ...[...starts.slice(2), weights].slice(-MOST_LATER_STARTS)];
+    // An extension is a fit of its own, so that a script which makes both calls finds both again.
+    if (totalSteps === this.#identity.totalSteps) this.#fits = fits;
+    else if (fits.length > this.#fits.length) this.#fits = [...fits.slice(0, -1), ...this.#fits.slice(-1)];
+    this.#failure = manifest.failure;
+    this.#isRepeat ||= this.#endsAt(manifest);
+    this.#savedState = this.#stateNow(finished);
   }
 
   /** Never rejects. Nothing changes the weights while it holds its turn. */
@@ -170,7 +230,7 @@ export class Checkpointer {
     const { step, pushed } = this.#trainer.report();
     this.#triedState = this.#stateNow(finished);
     try {
-      if (step + pushed > 0 && this.#triedState !== this.#savedState) await this.#write(finished);
+      if (step + pushed > 0 && this.#triedState !== this.#savedState && !this.#isRepeat) await this.#write(finished);
       return undefined;
     } catch (error) {
       const message = `The checkpoint "${this.#settings.name}" was not saved: ${reasonOf(error)}. ${advice}.`;
@@ -182,7 +242,7 @@ export class Checkpointer {
   }
 
   async #write(finished: boolean): Promise<void> {
-    const { callbacks, network } = this.#call.engine;
+    const { callbacks, network, lineage } = this.#call.engine;
     const { fingerprint, totalSteps } = this.#identity;
     const stored = this.#stored;
     const run = this.#run;
@@ -194,9 +254,15 @@ export class Checkpointer {
     const { step } = this.#trainer.report();
     const next = await stored.nextId(step);
     const state = this.#stateNow(finished);
+    const place = {
+      starts: this.#starts,
+      weights: await lineage.hashWeights(),
+      fits: this.#fits,
+      failure: this.#failure,
+    };
     await callbacks.save(stored, next.id, run, ({ files, chunks }) => {
       const facts = { run, step, totalSteps, finished, savedAt: Date.now(), seed: network.seed, fingerprint, files };
-      return stored.add({ ...next, ...facts, starts: this.#starts }, chunks);
+      return stored.add({ ...next, ...facts, ...place }, chunks);
     });
     this.#savedState = state;
     await this.#tidy(() => stored.prune(run, this.#settings.keep));

@@ -2,6 +2,7 @@ import type { RunIdentity } from '../../checkpoint/resume.js';
 import type { GraphSpec } from '../../graph/spec.js';
 import type { FitRequest } from '../../protocol/training.js';
 import type { Call } from '../call.js';
+import type { Core } from '../wasm/core.js';
 import { checksum } from '../wasm/scope.js';
 import { describeSettings, hashGraph } from './fingerprint.js';
 
@@ -17,7 +18,7 @@ export async function identify(call: Call, request: FitRequest): Promise<RunIden
 
   const trainable: unknown[] = [];
   const frozen: unknown[] = [];
-  for (const parameter of network.parameters.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+  for (const parameter of network.parametersByName) {
     if (parameter.rate > 0) trainable.push([parameter.name, parameter.shape, parameter.rate]);
     else frozen.push([parameter.name, await parameter.hash(call)]);
   }
@@ -34,4 +35,10 @@ export async function identify(call: Call, request: FitRequest): Promise<RunIden
     totalSteps,
     canExtend: settings.schedule?.type !== 'cosine' && settings.schedule?.type !== 'linear',
   };
+}
+
+/** One hash for the whole of a call, as a manifest's `fits` has it. */
+export function hashFit(core: Core, { fingerprint, totalSteps }: RunIdentity): string {
+  const aspects = Object.entries(fingerprint).filter(([, text]) => text !== undefined);
+  return checksum(core, JSON.stringify([aspects.sort(), totalSteps]));
 }

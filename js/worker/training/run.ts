@@ -1,7 +1,8 @@
 import type { Outcome } from '#core';
 import { abortable } from '../../base/async.js';
-import { WasmTrainError, type Problem } from '../../base/errors.js';
+import { hasCode, WasmTrainError, type Problem } from '../../base/errors.js';
 import { OPEN } from '../../base/shape.js';
+import type { RunIdentity, Start } from '../../checkpoint/resume.js';
 import { inputsOf, type GraphSpec } from '../../graph/spec.js';
 import type { RunResult } from '../../protocol/reports.js';
 import type { FitRequest } from '../../protocol/training.js';
@@ -11,7 +12,8 @@ import type { Program } from '../model/programs.js';
 import { Cancelled } from '../work.js';
 import { Budget, headroomFor, samplesBytes } from './budget.js';
 import { Checkpointer } from './checkpointer.js';
-import { identify } from './identity.js';
+import { Fallback } from './fallback.js';
+import { hashFit, identify } from './identity.js';
 import { Queue } from './queue.js';
 import { Replica } from './replica.js';
 import { StepReporter } from './step-reporter.js';
@@ -25,6 +27,8 @@ export class Run {
 
   readonly #call: Call;
   readonly #request: FitRequest;
+  readonly #start?: Start;
+  /** Present while saves may be set off. */
   #checkpointer?: Checkpointer;
   #reporter?: StepReporter;
   #isStopping: boolean;
@@ -32,6 +36,7 @@ export class Run {
   constructor(call: Call, request: FitRequest) {
     this.#call = call;
     this.#request = request;
+    this.#start = call.engine.lineage.start;
     this.#isStopping = request.isStopped;
     this.replica = request.replica && new Replica(call, request.replica);
   }
@@ -51,22 +56,55 @@ export class Run {
   }
 
   async #fit(): Promise<RunResult> {
-    const { engine } = this.#call;
+    const call = this.#call;
+    const { core, lineage } = call.engine;
+    const { checkpoint, settings } = this.#request;
+    const start = this.#start;
     const trainer = await this.#createTrainer();
-    const wasFinished = await this.#resume(trainer);
-    await this.replica?.complete(() => trainer.catchUp());
-    const resumedFrom = trainer.report().step;
+    const identity = await this.#identify();
+    const checkpointer =
+      checkpoint && identity && start && new Checkpointer(call, trainer, checkpoint, identity, start);
+    let finished = false;
+    try {
+      const wasFinished = await this.#resume(trainer, checkpointer);
+      await this.replica?.complete(() => trainer.catchUp());
+      const resumedFrom = trainer.report().step;
+      const outcome = await this.#trainAndSave(trainer, wasFinished);
+      finished = outcome.finished;
+      if (finished) await call.engine.turns.take(() => trainer.restoreBest());
+      return { steps: trainer.report().step, resumedFrom, history: trainer.history(), failedSave: outcome.failedSave };
+    } finally {
+      const { step, pushed } = trainer.report();
+      const recipe = checkpointer?.recipe ?? start?.recipe;
+      const cause = identity && recipe && !settings.stream ? [recipe, hashFit(core, identity), step] : undefined;
+      if (step > 0) lineage.noteTraining(cause);
+      if (step + pushed > 0) await checkpointer?.leave(finished);
+    }
+  }
+
+  async #trainAndSave(trainer: Trainer, wasFinished: boolean): Promise<{ finished: boolean; failedSave?: Problem }> {
+    const { network, callbacks, turns } = this.#call.engine;
+    const { memoryLimit, replica } = this.#request;
     const reporter = (this.#reporter = new StepReporter(this.#call, () => this.queue?.report(trainer.report())));
     reporter.flush();
+    // The other workers of a group end with the run.
+    const lasting = replica?.ports && replica.rank > 0 ? [] : network.trained;
+    const fallback = new Fallback(lasting, trainer.report().step, memoryLimit);
 
     let finished = false;
     let failedSave: Problem | undefined;
     try {
-      finished = await this.#train(trainer, reporter, wasFinished);
+      finished = await this.#train(trainer, reporter, fallback, wasFinished);
     } catch (error) {
       // After a trap the weights may be half updated, and must not replace a good checkpoint.
       if (!(error instanceof Cancelled || error instanceof WasmTrainError)) this.#checkpointer = undefined;
-      throw error;
+      if (!hasCode(error, 'NON_FINITE')) throw error;
+      const message = await callbacks.storage.take(async () => {
+        const advice = `${error.message} ${await turns.take(() => fallback.restore())}`;
+        this.#checkpointer?.fail(advice);
+        return advice;
+      });
+      throw new WasmTrainError('NON_FINITE', message);
     } finally {
       this.queue?.end();
       reporter.flush();
@@ -74,8 +112,7 @@ export class Run {
       this.#checkpointer = undefined;
       failedSave = await checkpointer?.close(finished || wasFinished);
     }
-    if (finished) await engine.turns.take(() => trainer.restoreBest());
-    return { steps: trainer.report().step, resumedFrom, history: trainer.history(), failedSave };
+    return { finished, failedSave };
   }
 
   async #createTrainer(): Promise<Trainer> {
@@ -131,16 +168,23 @@ export class Run {
     return budget;
   }
 
-  /** Returns whether the checkpoint is of this very run, already finished. */
-  async #resume(trainer: Trainer): Promise<boolean> {
-    const { checkpoint, totalSteps, settings, replica } = this.#request;
+  /** Gives undefined if nothing needs it. */
+  async #identify(): Promise<RunIdentity | undefined> {
+    const { checkpoint, replica, settings } = this.#request;
     const hasRemotePeers = replica !== undefined && !replica.ports;
-    if (!checkpoint && !hasRemotePeers) return false;
+    const needsRecipe = this.#start && !settings.stream;
+    if (!checkpoint && !hasRemotePeers && !needsRecipe) return undefined;
     const identity = await identify(this.#call, this.#request);
     if (hasRemotePeers) await this.replica?.compare(identity);
-    if (!checkpoint) return false;
-    const checkpointer = new Checkpointer(this.#call, trainer, checkpoint, identity);
-    const restored = await checkpointer.resume();
+    return identity;
+  }
+
+  /** Returns whether the checkpoint is of this very run, already finished. */
+  async #resume(trainer: Trainer, checkpointer: Checkpointer | undefined): Promise<boolean> {
+    const { totalSteps, settings } = this.#request;
+    const restored = await checkpointer?.resume();
+    // It would fail in the same way again.
+    if (restored?.failure) throw new WasmTrainError('NON_FINITE', restored.failure);
     this.#checkpointer = checkpointer;
     // An endless stream that was closed goes on.
     if (settings.stream?.trainSamples === 0) return restored?.step === totalSteps;
@@ -148,7 +192,7 @@ export class Run {
   }
 
   /** Returns whether the run reached its end. */
-  async #train(trainer: Trainer, reporter: StepReporter, wasFinished: boolean): Promise<boolean> {
+  async #train(trainer: Trainer, reporter: StepReporter, fallback: Fallback, wasFinished: boolean): Promise<boolean> {
     const call = this.#call;
     const { awaitsEpochs } = this.#request;
     for (let report = trainer.report(); !this.#isStopping || report.step === report.totalSteps;) {
@@ -164,6 +208,7 @@ export class Run {
         await this.#awaitSamples(reporter);
       } else if (outcome === 'step') {
         reporter.add(report);
+        fallback.noteStep(report);
         this.queue?.wake();
         if (report.step < report.totalSteps && this.#checkpointer?.isDue(report.step)) this.saveNow();
       } else if (awaitsEpochs && !wasFinished) {
