@@ -1,11 +1,11 @@
 import { engineInfo } from 'wasmtrain';
 import 'wasmtrain/ui';
 import { find } from './shell/dom.js';
+import { showFailures } from './shell/failures.js';
 import { showTabs } from './shell/tabs.js';
-import { counted, messageOf } from './shell/wording.js';
+import { counted } from './shell/wording.js';
 
-// What a tab does not explain itself, such as a browser that refuses storage, is still not silent.
-addEventListener('unhandledrejection', ({ reason }) => (find(document, 'p.failure').textContent = messageOf(reason)));
+showFailures();
 
 // A tab is a folder that hands a Task to the workbench, and a line here.
 showTabs([

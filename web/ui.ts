@@ -2,7 +2,7 @@
 
 import { TrainingPanel } from './panel/training-panel.js';
 
-export type { TrainingPanelState } from './panel/status.js';
+export type { TrainingPanelState, TrainingSnapshot } from './panel/status.js';
 export type { TrainingControls, TrainingPanel } from './panel/training-panel.js';
 
 declare global {

@@ -6,11 +6,11 @@ import { modelExports } from '../shell/exports.js';
 import { classifierFindings, outcomesOf, type Outcome } from '../shell/findings.js';
 import { fitAndTry } from '../shell/fitting.js';
 import { downloading } from '../shell/hub.js';
-import { split } from '../shell/split.js';
+import { byLabel, mapSplit, split, type Split } from '../shell/split.js';
 import type { Task } from '../shell/task.js';
-import { counted } from '../shell/wording.js';
+import { counted, listed } from '../shell/wording.js';
 import { Workbench } from '../shell/workbench.js';
-import { pictureOf } from './library.js';
+import { contentOf, pictureOf } from './library.js';
 import { MOBILENET, RESNET, TINY_CNN } from './models.js';
 import { thumbnail, type Picture } from './picture.js';
 import { PicturesCard, type Photos } from './pictures-card.js';
@@ -22,6 +22,16 @@ const FOR_SHAPES: ImageFitOptions = { epochs: 20, augment: false, schedule: 'cos
 
 const dataCard = new PicturesCard();
 const trialCard = new TrialCard(dataCard.webcam);
+
+async function splitPhotos(photos: Photos, isVersion1: boolean): Promise<Split<Picture>> {
+  if (photos === 'shapes') return split(await shapes(), ({ name }) => name, isVersion1);
+  return mapSplit(split(photos, contentOf, isVersion1), pictureOf);
+}
+
+function describe(photos: Photos): string {
+  if (photos === 'shapes') return 'Circles, squares, triangles and stars';
+  return `Labels: ${listed([...byLabel(photos)].map(([label, { length }]) => `${label} (${length})`))}`;
+}
 
 function showMistakes(mistakes: (Picture & Outcome)[]): HTMLElement {
   const items = mistakes.map((mistake) => {
@@ -47,18 +57,19 @@ const task: Task<Photos, ImageClassifier> = {
   dataCard,
   trialCard,
   subjectOf: (photos) => (photos === 'shapes' ? 'drawn shapes' : counted(photos.length, 'photo')),
+  describe,
 
   open: (id, _, controls) =>
     id === TINY_CNN.id
       ? ImageClassifier.create({ size: 32, seed: 1 })
       : ImageClassifier.fromPretrained(id, downloading(controls)),
 
-  async train(classifier, photos, options) {
-    const { training, heldOut } = split(photos === 'shapes' ? await shapes() : photos.map(pictureOf));
+  async train(classifier, photos, options, isVersion1) {
+    const parts = await splitPhotos(photos, isVersion1);
     const settings = { ...(photos === 'shapes' && FOR_SHAPES), ...options };
-    await fitAndTry(classifier, { training, heldOut }, settings, (pictures) => trialCard.show(classifier, pictures));
-    const outcomes = await outcomesOf(classifier, heldOut, options.signal);
-    return classifierFindings('picture', classifier.labels, outcomes, showMistakes);
+    const result = await fitAndTry(classifier, parts, settings, (pictures) => trialCard.show(classifier, pictures));
+    const outcomes = await outcomesOf(classifier, parts.heldOut, options.signal);
+    return { result, findings: classifierFindings('picture', classifier.labels, outcomes, showMistakes) };
   },
 
   exports: (classifier) => modelExports('photos', classifier),

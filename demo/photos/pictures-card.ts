@@ -1,9 +1,11 @@
 import { delay, element, find, fromHtml, named, onPick } from '../shell/dom.js';
+import { messageOf } from '../shell/messages.js';
 import { byLabel } from '../shell/split.js';
 import type { DataCard } from '../shell/task.js';
-import { counted, messageOf } from '../shell/wording.js';
+import { onChangeElsewhere, tellOtherWindows } from '../shell/windows.js';
+import { counted, listed } from '../shell/wording.js';
 import { droppedFiles, pickedFiles, type FoundFile } from './folders.js';
-import { addPhoto, loadPhotos, pictureOf, removeLabel, shrink, type StoredPhoto } from './library.js';
+import { addPhoto, identityOf, loadPhotos, pictureOf, removeLabel, shrink, type StoredPhoto } from './library.js';
 import { thumbnail, type Picture } from './picture.js';
 import view from './pictures-card.html?raw';
 import { shapes } from './shapes.js';
@@ -15,11 +17,16 @@ export type Photos = StoredPhoto[] | 'shapes';
 const THUMBNAILS = 6;
 const BURST = { photos: 10, gapMilliseconds: 150 };
 
+function areSame(a: StoredPhoto[], b: StoredPhoto[]): boolean {
+  return a.length === b.length && a.every((photo, index) => identityOf(photo) === identityOf(b[index]));
+}
+
 /** Where the user adds and removes photos. */
 export class PicturesCard implements DataCard<Photos> {
   readonly root = fromHtml(view);
   readonly webcam = new Webcam(find(this.root, 'video.viewfinder'));
   #photos: StoredPhoto[] = [];
+  #showsOwn = true;
   #isBusy = false;
 
   constructor() {
@@ -34,12 +41,17 @@ export class PicturesCard implements DataCard<Photos> {
     find(root, 'button.own').addEventListener('click', () => {
       this.#showOwnPhotos();
       find(root, 'ul.labels').focus();
+      root.dispatchEvent(new Event('change'));
+    });
+    onChangeElsewhere('photos', async () => {
+      await this.load();
+      root.dispatchEvent(new Event('input'));
     });
   }
 
   async load(): Promise<void> {
     this.#photos = await loadPhotos();
-    this.#showOwnPhotos();
+    if (this.#showsOwn) this.#showOwnPhotos();
   }
 
   draft(): { data?: Photos; hint: string } {
@@ -49,10 +61,9 @@ export class PicturesCard implements DataCard<Photos> {
     return { data: this.#photos, hint: `You have ${counted(this.#photos.length, 'photo')} of ${labels} labels.` };
   }
 
-  /** The user's photos are shown as they are now, whichever of them a run began with. */
   async show(data: Photos): Promise<void> {
     if (data === 'shapes') this.#list(await shapes(), { areOwn: false });
-    else this.#showOwnPhotos();
+    else this.#list(data.map(pictureOf), { areOwn: areSame(data, this.#photos) });
   }
 
   drop(transfer: DataTransfer): void {
@@ -76,7 +87,7 @@ export class PicturesCard implements DataCard<Photos> {
       ),
     );
     find(this.root, 'ul.labels').replaceChildren(...rows);
-    find(this.root, 'button.own').hidden = areOwn || this.#photos.length === 0;
+    find(this.root, 'button.own').hidden = find(this.root, 'p.borrowed').hidden = this.#showsOwn = areOwn;
   }
 
   #removeButton(label: string): HTMLElement {
@@ -102,6 +113,8 @@ export class PicturesCard implements DataCard<Photos> {
     if (this.#isBusy) return this.#say('Try that again once the photos have been updated.');
     this.#setBusy(true);
     await change().catch((error: unknown) => this.#say(`That did not finish: ${messageOf(error)}`));
+    tellOtherWindows('photos');
+    this.#showsOwn = true;
     await this.load().finally(() => this.#setBusy(false));
   }
 
@@ -118,27 +131,44 @@ export class PicturesCard implements DataCard<Photos> {
   async #addFiles(files: FoundFile[]): Promise<void> {
     const typedLabel = this.#typedLabel;
     if (!typedLabel && files.some(({ folder }) => !folder)) return this.#askForLabel();
+    const add = this.#adder();
     const skipped: string[] = [];
+    let added = 0;
     for (const [index, { file, folder }] of files.entries()) {
       if (index % 25 === 0) this.#say(`Adding photos: ${index} of ${files.length}`);
       const jpeg = await shrink(file).catch(() => undefined);
-      if (jpeg) await addPhoto({ label: folder ?? typedLabel, name: file.name, jpeg });
-      else skipped.push(file.name);
+      if (!jpeg) skipped.push(file.name);
+      else if (await add({ label: folder ?? typedLabel, name: file.name, jpeg })) added++;
     }
-    const names = skipped.slice(0, 3).join(', ') + (skipped.length > 3 ? ', …' : '');
-    const note = skipped.length > 0 ? ` Skipped ${counted(skipped.length, 'unreadable file')}: ${names}` : '';
-    this.#say(`Added ${counted(files.length - skipped.length, 'photo')}.${note}`);
+    const copies = files.length - skipped.length - added;
+    const notes = [`Added ${counted(added, 'photo')}.`];
+    if (copies > 0) notes.push(`Left out ${counted(copies, 'photo')} that you already have.`);
+    if (skipped.length > 0) notes.push(`Skipped ${counted(skipped.length, 'unreadable file')}: ${listed(skipped)}`);
+    this.#say(notes.join(' '));
+  }
+
+  /** Gives a function that adds a photo unless its label has it already, and says whether it did. */
+  #adder(): (photo: StoredPhoto) => Promise<boolean> {
+    const known = new Set(this.#photos.map(identityOf));
+    return async (photo) => {
+      const identity = identityOf(photo);
+      if (known.has(identity)) return false;
+      known.add(identity);
+      await addPhoto(photo);
+      return true;
+    };
   }
 
   async #shoot(): Promise<void> {
     const label = this.#typedLabel;
     if (!label) return this.#askForLabel();
-    let taken = 0;
-    while (taken < BURST.photos && this.webcam.isOn) {
-      await addPhoto({ label, name: `${label} ${++taken}`, jpeg: await shrink(this.webcam.still()) });
+    const add = this.#adder();
+    let added = 0;
+    for (let shot = 1; shot <= BURST.photos && this.webcam.isOn; shot++) {
+      if (await add({ label, name: `${label} ${shot}`, jpeg: await shrink(this.webcam.still()) })) added++;
       await delay(BURST.gapMilliseconds);
     }
-    this.#say(`Added ${counted(taken, 'photo')} to “${label}”. Type another label to add another kind.`);
+    this.#say(`Added ${counted(added, 'photo')} to “${label}”. Type another label to add another kind.`);
   }
 
   async #toggleWebcam(): Promise<void> {
@@ -150,7 +180,8 @@ export class PicturesCard implements DataCard<Photos> {
       this.#showWebcamState();
     } catch (error) {
       this.#stopWebcam();
-      this.#say(`The webcam did not start: ${messageOf(error)}.`);
+      const advice = 'Check that one is connected and free, and that this page may use it.';
+      this.#say(`The webcam did not start. ${error instanceof DOMException ? advice : messageOf(error)}`);
     }
     button.disabled = false;
     button.focus();

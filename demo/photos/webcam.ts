@@ -19,7 +19,7 @@ export class Webcam {
 
   /** `onEnded` is called if the camera is unplugged or its permission withdrawn. */
   async start(onEnded: () => void): Promise<void> {
-    if (!isSecureContext) throw new Error('it needs a page on https or localhost');
+    if (!isSecureContext) throw new Error('Browsers allow it only on pages whose address begins with https.');
     this.#stream = await navigator.mediaDevices.getUserMedia({ video: { width: 640, height: 480 } });
     this.#stream.getVideoTracks()[0].addEventListener('ended', onEnded);
     this.#video.srcObject = this.#stream;

@@ -2,7 +2,9 @@ import type { Csv, CsvOptions } from 'wasmtrain/table';
 import view from './csv-box.html?raw';
 import { find, fromHtml, onPick } from './dom.js';
 import { grid } from './grid.js';
-import { counted, messageOf } from './wording.js';
+import { refuseMedia } from './media.js';
+import { messageOf, withoutOptions } from './messages.js';
+import { counted } from './wording.js';
 
 export type Sheet = Csv & { name: string };
 
@@ -22,6 +24,8 @@ export class CsvBox {
   readonly #read: (file: File, options: CsvOptions) => Promise<Csv>;
   readonly #onSheet: (sheet: Sheet) => void;
   #file?: File;
+  /** What was last read from a file. */
+  #sheet?: Sheet;
   #reading?: AbortController;
 
   constructor(hint: string, read: (file: File, options: CsvOptions) => Promise<Csv>, onSheet: (sheet: Sheet) => void) {
@@ -34,12 +38,16 @@ export class CsvBox {
 
   take(file: File | undefined): void {
     this.#file = file;
-    find(this.root, 'select.decimal').value = find(this.root, 'select.date-order').value = '';
+    for (const choice of this.root.querySelectorAll('select')) choice.value = '';
+    this.#offerConventions(false);
     find(this.root, 'div.reading').hidden = true;
     void this.#load();
   }
 
-  show({ name, columns, rows }: Sheet, marked: string[]): void {
+  show(sheet: Sheet, marked: string[]): void {
+    const { name, columns, rows } = sheet;
+    // A saved run's sheet has no file to read in another way.
+    find(this.root, 'div.reading').hidden = sheet !== this.#sheet;
     this.#reading?.abort();
     this.#say('');
     const size = `${counted(rows.length, 'row')}, ${counted(columns.length, 'column')}`;
@@ -51,6 +59,18 @@ export class CsvBox {
     find(this.root, 'div.rows').replaceChildren(grid('The first rows', columns, cells, places));
   }
 
+  /** For a tab that would learn from the columns that can be read in two ways. Call it after `show`. */
+  askAboutDoubts(sheet: Sheet): void {
+    const doubts = Object.values(sheet.doubts ?? {});
+    if (doubts.length === 0) return;
+    const isOpen = sheet === this.#sheet;
+    this.#offerConventions(isOpen);
+    const advice = isOpen
+      ? 'Such a column is left out, unless a choice below settles it.'
+      : 'Such a column is left out.';
+    this.#say(`${withoutOptions(doubts[0])} ${advice}`);
+  }
+
   async #load(): Promise<void> {
     const file = this.#file;
     if (!file) return;
@@ -58,19 +78,28 @@ export class CsvBox {
     const { signal } = (this.#reading = new AbortController());
     const decimal = (find(this.root, 'select.decimal').value || undefined) as CsvOptions['decimal'];
     const dateOrder = (find(this.root, 'select.date-order').value || undefined) as CsvOptions['dateOrder'];
+    const firstRow = find(this.root, 'select.header-row').value;
+    const headerRow = firstRow ? Number(firstRow) : undefined;
     this.#say(`Reading ${file.name}…`);
     try {
-      const csv = await this.#read(file, { signal, decimal, dateOrder });
+      await refuseMedia(file, 'a CSV file');
+      const csv = await this.#read(file, { signal, decimal, dateOrder, headerRow });
       if (signal.aborted) return;
       if (csv.columns.length < 2) throw new Error('It has one column, and needs two or more.');
-      this.#onSheet({ ...csv, name: file.name });
+      this.#onSheet((this.#sheet = { ...csv, name: file.name }));
       this.root.dispatchEvent(new Event('change', { bubbles: true }));
     } catch (error) {
       if (signal.aborted) return;
-      this.#say(`${file.name} cannot be used. ${messageOf(error)}`);
-      // The message names the option that would settle it.
-      if (/decimal|dateOrder/.test(messageOf(error))) find(this.root, 'div.reading').hidden = false;
+      // The library's message names the option that would settle it.
+      const isAboutHeader = String(error).includes('headerRow');
+      if (isAboutHeader) find(this.root, 'div.reading').hidden = false;
+      const advice = isAboutHeader ? ' Say below what its first row is.' : '';
+      this.#say(`${file.name} cannot be used. ${messageOf(error)}${advice}`);
     }
+  }
+
+  #offerConventions(areNeeded: boolean): void {
+    for (const field of this.root.querySelectorAll<HTMLElement>('.convention')) field.hidden = !areNeeded;
   }
 
   #say(text: string): void {

@@ -2,6 +2,7 @@
 
 import type { Prediction } from 'wasmtrain/vision';
 import { element, scrolling } from './dom.js';
+import { grid } from './grid.js';
 import { byLabel } from './split.js';
 import type { Findings } from './task.js';
 import { counted, percent } from './wording.js';
@@ -11,8 +12,8 @@ export interface Outcome {
   answer: string;
 }
 
-/** A column with more values than this is seldom one of labels, and its matrix could not be read. */
-export const MOST_LABELS = 100;
+/** A matrix of more labels than this could not be read. */
+const MOST_IN_MATRIX = 30;
 
 export const MOST_MISTAKES = 24;
 
@@ -58,8 +59,21 @@ function confusionMatrix(labels: string[], outcomes: Outcome[]): HTMLElement {
   return scrolling('Confusion matrix', table);
 }
 
+function weakestLabels(outcomes: Outcome[]): HTMLElement {
+  const rows = [...byLabel(outcomes)]
+    .map(([label, group]) => ({
+      label,
+      right: group.filter(({ answer }) => answer === label).length,
+      all: group.length,
+    }))
+    .sort((a, b) => a.right / a.all - b.right / b.all)
+    .slice(0, MOST_MISTAKES)
+    .map(({ label, right, all }) => [label, `${right} of ${all}`]);
+  return grid('Its weakest labels', ['Label', 'Right'], rows);
+}
+
 export function nothingHeldOut(noun: string): Findings {
-  return { summary: `There were too few ${noun}s to keep some out of training and test the model on.` };
+  return { summary: `There were too few different ${noun}s to keep some out of training and test the model on.` };
 }
 
 /** `noun` is what an example is called. */
@@ -78,7 +92,9 @@ export function classifierFindings<T extends Outcome>(
     figure: percent(right / outcomes.length),
     summary: `right: ${right} of ${counted(outcomes.length, noun)} kept out of training.`,
     details: [
-      part('Confusion matrix', confusionMatrix(labels, outcomes)),
+      labels.length > MOST_IN_MATRIX
+        ? part('Its weakest labels', weakestLabels(outcomes))
+        : part('Confusion matrix', confusionMatrix(labels, outcomes)),
       part(
         `What it got wrong${extent}`,
         shown.length > 0 ? showMistakes(shown) : element('p', { className: 'empty hint' }, 'Nothing.'),

@@ -1,25 +1,28 @@
+import type { FitResult } from 'wasmtrain';
+import type { Split } from './split.js';
 import type { RunOptions } from './task.js';
 
 interface Learner<Example> {
-  fit(examples: Example[], options: RunOptions & { validation?: Example[] }): Promise<unknown>;
+  fit(examples: Example[], options: RunOptions & { validation?: Example[] }): Promise<FitResult>;
 }
 
 /** Calls `tryOut` whenever the model has learnt something, with examples that it has not seen if there are any. */
 export async function fitAndTry<Example>(
   model: Learner<NoInfer<Example>>,
-  { training, heldOut }: { training: Example[]; heldOut: Example[] },
+  { training, validation, heldOut }: Split<Example>,
   options: RunOptions,
   tryOut: (examples: Example[]) => void,
-): Promise<void> {
-  const validation = heldOut.length > 0 ? heldOut : undefined;
-  await model.fit(training, {
+): Promise<FitResult> {
+  const trials = heldOut.length > 0 ? heldOut : training;
+  const result = await model.fit(training, {
     ...options,
-    validation,
+    validation: validation.length > 0 ? validation : undefined,
     onStep(report) {
       options.onStep(report);
-      tryOut(validation ?? training);
+      tryOut(trials);
     },
   });
   // A finished run takes no step when it is opened again.
-  tryOut(validation ?? training);
+  tryOut(trials);
+  return result;
 }

@@ -1,6 +1,7 @@
 import type { Prediction } from 'wasmtrain/vision';
 import { delay, element, named } from './dom.js';
-import { messageOf, percent } from './wording.js';
+import { messageOf } from './messages.js';
+import { percent } from './wording.js';
 
 /** Predictions take their time from training, so they rest for several times as long as they ran. */
 const REST = { least: 100, most: 1000, factor: 3 };

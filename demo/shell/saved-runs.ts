@@ -1,25 +1,39 @@
-import { element, named } from './dom.js';
-import { timeOf, type SavedRun } from './runs.js';
+// The rows of the list of saved runs.
 
-const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+import type { CheckpointInfo } from 'wasmtrain';
+import { storedRow } from './stored-row.js';
+import type { Run, SavedRun } from './runs.js';
 
-function progressOf({ checkpoint }: SavedRun): string {
-  if (!checkpoint) return 'Stopped before its first step';
-  return checkpoint.finished ? 'Finished' : `Stopped at step ${checkpoint.step} of ${checkpoint.totalSteps}`;
+const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+
+interface Handlers {
+  open: (run: SavedRun) => unknown;
+  remove: (run: Pick<Run, 'name' | 'title'>) => unknown;
 }
 
+function progressOf({ checkpoint, verdict }: SavedRun): string {
+  if (!checkpoint) return 'Stopped before its first step';
+  if (!checkpoint.finished) return `Stopped at step ${checkpoint.step} of ${checkpoint.totalSteps}`;
+  return verdict ? `Finished: ${verdict}` : 'Finished';
+}
+
+/** `here` says whether it is this window's run, and whether this window is training it. */
 export function savedRunRow(
   run: SavedRun,
-  { isTraining, open, remove }: { isTraining: boolean; open: () => unknown; remove: () => unknown },
+  here: { isOpen: boolean; isTraining: boolean },
+  { open, remove }: Handlers,
 ): HTMLElement {
-  const button = (action: string, onclick: () => unknown) =>
-    named(`${action} ${run.title}`, element('button', { onclick }, action));
-  const detail = `${isTraining ? 'Training now' : progressOf(run)} · ${TIME.format(timeOf(run))}`;
-  return element(
-    'li',
-    { className: 'row' },
-    element('div', {}, element('strong', {}, run.title), element('span', { className: 'hint' }, detail)),
-    button(run.checkpoint?.finished ? 'Open' : 'Resume', open),
-    button('Delete', remove),
-  );
+  const isElsewhere = run.isInUse && !here.isTraining;
+  const progress = isElsewhere ? 'Training in another window' : here.isTraining ? 'Training now' : progressOf(run);
+  const actions = { [run.checkpoint?.finished ? 'Open' : 'Resume']: () => open(run), Delete: () => remove(run) };
+  const details = [run.about ?? '', `Started ${TIME.format(run.startedAt)} · ${progress}`];
+  const row = storedRow(run.title, details, isElsewhere ? {} : actions);
+  row.setAttribute('aria-current', String(here.isOpen));
+  return row;
+}
+
+export function leftoverRow({ name, savedAt }: CheckpointInfo, { remove }: Handlers): HTMLElement {
+  const title = 'What is left of a deleted run';
+  const details = [`Saved ${TIME.format(savedAt)} · It takes up room, and cannot be opened without its data`];
+  return storedRow(title, details, { Delete: () => remove({ name, title }) });
 }

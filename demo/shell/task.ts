@@ -1,6 +1,6 @@
 // What a tab tells the workbench. `Data` is all that a run learns from, in a form that IndexedDB can store.
 
-import type { CheckpointOptions } from 'wasmtrain';
+import type { CheckpointOptions, FitResult } from 'wasmtrain';
 import type { TrainingControls } from 'wasmtrain/ui';
 
 export interface ModelChoice {
@@ -37,6 +37,11 @@ export interface Findings {
   details?: HTMLElement[];
 }
 
+export interface Trained {
+  result: FitResult;
+  findings: Findings;
+}
+
 export type RunOptions = TrainingControls & { checkpoint: CheckpointOptions };
 
 export interface Task<Data, Model> {
@@ -48,8 +53,10 @@ export interface Task<Data, Model> {
   trialCard: { root: HTMLElement; clear(): void };
   /** Ends a run's title, as in "MiniLM on tickets.csv". */
   subjectOf(data: Data): string;
+  /** A line that tells the data from another run's. */
+  describe(data: Data): string;
   open(modelId: string, data: Data, controls: TrainingControls): Promise<Model>;
   /** Is called again for each Resume, and the checkpoint makes it carry on. */
-  train(model: Model, data: Data, options: RunOptions): Promise<Findings>;
+  train(model: Model, data: Data, options: RunOptions, isVersion1: boolean): Promise<Trained>;
   exports(model: Model): Export[];
 }

@@ -1,11 +1,24 @@
 // What every tab does alike: starting a run under <training-panel>, resuming it after a reload, results and saved runs.
 
+import { WasmTrainError, type FitResult } from 'wasmtrain';
 import type { TrainingControls, TrainingPanel } from 'wasmtrain/ui';
 import { download, element, find, fromHtml, onDrop } from './dom.js';
-import { addRun, dataOf, deleteRun, listRuns, type Run, type SavedRun } from './runs.js';
-import { savedRunRow } from './saved-runs.js';
+import { messageOf, warningOf } from './messages.js';
+import {
+  addRun,
+  dataOf,
+  deletedElsewhere,
+  deleteRun,
+  listRuns,
+  resumedElsewhere,
+  updateRun,
+  usingRun,
+} from './runs.js';
+import type { Run, SavedRun } from './runs.js';
+import { leftoverRow, savedRunRow } from './saved-runs.js';
+import { replaceRows } from './stored-row.js';
 import type { Export, Findings, ModelChoice, Task } from './task.js';
-import { messageOf } from './wording.js';
+import { isFreeSoon, onChangeElsewhere, whenFree } from './windows.js';
 import view from './workbench.html?raw';
 
 const SECONDS_BETWEEN_SAVES = 2;
@@ -15,10 +28,14 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
   readonly #root = fromHtml(view);
   readonly #panel: TrainingPanel = find(this.#root, 'training-panel.panel');
   readonly #task: Task<Data, Model>;
-  #run?: Run;
+  #run?: Run & Partial<SavedRun>;
   #model?: Model;
   /** True while saved runs are being read or changed. */
   #isBusy = false;
+  /** Counts the readings of the saved runs, so that a slow one cannot undo a later one. */
+  #readings = 0;
+  /** Whether a sample chose its model, which need not suit the user's own data. */
+  #isSampleModel = false;
 
   constructor(task: Task<Data, Model>) {
     const root = this.#root;
@@ -41,6 +58,16 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
       const { data } = dataCard.draft();
       if (data !== undefined) void this.#act(() => this.#start(models[picker.selectedIndex], data));
     });
+    find(root, 'button.retry').addEventListener('click', () => {
+      const run = this.#run;
+      if (run && this.#mayReplaceData())
+        void this.#act(() => this.#resume({ ...run, snapshot: this.#panel.snapshot() }));
+    });
+    picker.addEventListener('change', () => (this.#isSampleModel = false));
+    dataCard.root.addEventListener('change', () => {
+      if (this.#isSampleModel) picker.selectedIndex = 0;
+      this.#isSampleModel = false;
+    });
     for (const type of ['change', 'input']) dataCard.root.addEventListener(type, () => this.#enableControls());
     // The whole page takes drops for the tab that is showing, because the browser would leave it for one that misses.
     onDrop(document.documentElement, (transfer) => root.closest('[hidden]') || dataCard.drop(transfer));
@@ -48,16 +75,21 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
       this.#enableControls();
       void this.#showSavedRuns();
     });
+    onChangeElsewhere('runs', () => this.#showSavedRuns());
   }
 
   /** Shows the tab, and offers to resume its latest run if that is unfinished. */
   mount(parent: HTMLElement): Promise<void> {
     parent.append(this.#root);
     return this.#whileBusy(async () => {
-      const latest = (await listRuns(this.#task.id)).at(0);
-      if (!latest || latest.checkpoint?.finished) return;
+      const { runs } = await listRuns(this.#task.id);
+      for (const run of runs.filter(({ about }) => about === undefined)) {
+        await updateRun(run, { about: this.#task.describe((await dataOf(run)) as Data) });
+      }
+      const latest = runs.at(0);
+      if (!latest || latest.checkpoint?.finished || !(await isFreeSoon(latest.name))) return;
       const train = await this.#open(latest, (await dataOf(latest)) as Data);
-      this.#panel.offerResume(latest.checkpoint ?? NO_STEPS, train).catch(shownByPanel);
+      this.#panel.offerResume(latest.checkpoint ?? NO_STEPS, train, latest.snapshot).catch(shownByPanel);
       // On a phone the offer is a screen or more down.
       this.#panel.scrollIntoView({ block: 'nearest' });
     });
@@ -71,37 +103,63 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
     return this.#task.dataCard.mayReplace?.() ?? true;
   }
 
-  /** Each run has a name of its own, so none replaces another. */
   async #start(model: ModelChoice, data: Data): Promise<void> {
-    const { id: task, subjectOf } = this.#task;
-    const startedAt = Date.now();
+    const { id: task, subjectOf, describe } = this.#task;
     const title = `${model.title} on ${subjectOf(data)}`;
-    const run = { name: `${task}-${startedAt}`, task, modelId: model.id, title, startedAt };
-    await addRun(run, data);
-    this.#panel.train(await this.#open(run, data)).catch(shownByPanel);
+    // It trains on the stored copy from the start, so that it resumes on just the same.
+    await this.#resume(await addRun({ task, modelId: model.id, title, about: describe(data) }, data));
   }
 
   async #resume(run: Run): Promise<void> {
-    this.#panel.train(await this.#open(run, (await dataOf(run)) as Data)).catch(shownByPanel);
+    this.#panel.train(await this.#open(run, (await dataOf(run)) as Data), run.snapshot).catch(shownByPanel);
   }
 
-  async #delete(run: Run): Promise<void> {
+  async #delete(run: Pick<Run, 'name' | 'title'>): Promise<void> {
     await deleteRun(run);
     if (run.name === this.#run?.name) this.#close();
   }
 
   /** Makes `run` the tab's, and gives the function that trains it. */
-  async #open(run: Run, data: Data): Promise<(controls: TrainingControls) => Promise<void>> {
-    const task = this.#task;
+  async #open(run: Run, data: Data): Promise<(controls: TrainingControls) => Promise<FitResult>> {
     this.#close();
-    await task.dataCard.show(data);
+    await this.#task.dataCard.show(data);
     this.#run = run;
     find(this.#root, 'span.run-title').textContent = run.title;
+    this.#selectModel(run.modelId);
+    return (controls) =>
+      usingRun(run, () => this.#train(run, data, inVisitorsWords(controls))).catch((cause: unknown) => {
+        throw controls.signal.aborted ? cause : new Error(messageOf(cause), { cause });
+      });
+  }
+
+  #selectModel(id: string): void {
+    const picker = find(this.#root, 'select.model');
+    if (picker.value === id) return;
+    picker.selectedIndex = Math.max(
+      0,
+      this.#task.models.findIndex((model) => model.id === id),
+    );
+    this.#isSampleModel = id === this.#task.sample.model.id;
+  }
+
+  async #train(run: Run, data: Data, controls: TrainingControls): Promise<FitResult> {
+    const task = this.#task;
     const checkpoint = { name: run.name, everySeconds: SECONDS_BETWEEN_SAVES };
-    return async (controls) => {
+    // A browser that will not store the chart has refused the checkpoint too, and the panel says so.
+    const keep = (facts?: Partial<Run>) =>
+      updateRun(run, { ...facts, snapshot: this.#panel.snapshot() }).catch(shownByPanel);
+    const timer = setInterval(() => void keep(), 1000 * SECONDS_BETWEEN_SAVES);
+    let verdict = run.verdict;
+    try {
       const model = (this.#model ??= await task.open(run.modelId, data, controls));
-      this.#showResults(await task.train(model, data, { ...controls, checkpoint }), task.exports(model));
-    };
+      const { result, findings } = await task.train(model, data, { ...controls, checkpoint }, !run.version);
+      this.#showResults(findings, task.exports(model));
+      verdict = findings.figure && `${findings.figure} ${findings.summary}`;
+      return result;
+    } finally {
+      clearInterval(timer);
+      if (run === this.#run) await keep({ verdict });
+    }
   }
 
   #close(): void {
@@ -136,15 +194,37 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
   }
 
   async #showSavedRuns(): Promise<void> {
-    const rowOf = (run: SavedRun) =>
-      savedRunRow(run, {
-        isTraining: this.#isTraining && run.name === this.#run?.name,
-        open: () => this.#mayReplaceData() && this.#act(() => this.#resume(run)),
-        remove: () => confirm(`Delete “${run.title}” and its copy of the data?`) && this.#act(() => this.#delete(run)),
-      });
-    const rows = (await listRuns(this.#task.id)).map(rowOf);
-    find(this.#root, 'ul.runs').replaceChildren(...rows);
+    const reading = ++this.#readings;
+    const opened = this.#run;
+    const { runs, leftovers } = await listRuns(this.#task.id);
+    if (reading !== this.#readings) return;
+    if (opened && opened === this.#run) this.#yieldToOtherWindows(opened, runs);
+
+    const handlers = {
+      open: (run: Run) => this.#mayReplaceData() && this.#act(() => this.#resume(run)),
+      remove: (run: Pick<Run, 'name' | 'title'>) =>
+        confirm(`Delete “${run.title}” and its copy of the data?`) && this.#act(() => this.#delete(run)),
+    };
+    const rows = runs.map((run) => {
+      const isOpen = run.name === this.#run?.name;
+      return savedRunRow(run, { isOpen, isTraining: isOpen && this.#isTraining }, handlers);
+    });
+    rows.push(...leftovers.map((leftover) => leftoverRow(leftover, handlers)));
+    replaceRows(find(this.#root, 'ul.runs'), rows);
     find(this.#root, 'fieldset.saved').hidden = rows.length === 0;
+    for (const { name } of runs.filter(({ isInUse }) => isInUse)) {
+      void whenFree(name).then(() => (reading === this.#readings ? this.#showSavedRuns() : undefined));
+    }
+  }
+
+  /** Closes this window's run if another has deleted it, or has taken it past the step that is on offer here. */
+  #yieldToOtherWindows(opened: Run & Partial<SavedRun>, runs: SavedRun[]): void {
+    const saved = runs.find(({ name }) => name === opened.name);
+    const knownStep = Math.max(opened.checkpoint?.step ?? 0, this.#panel.snapshot().lastStep?.step ?? 0);
+    const hasMovedOn = saved?.isInUse || (saved?.checkpoint?.step ?? 0) > knownStep;
+    if (saved && !(hasMovedOn && this.#panel.state === 'paused')) return;
+    this.#close();
+    find(this.#root, 'p.problem').textContent = saved ? resumedElsewhere(opened) : deletedElsewhere(opened);
   }
 
   /** The button that was pressed is disabled or gone afterwards, so the focus needs another place. */
@@ -177,10 +257,21 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
     find(root, 'button.sample').disabled = find(root, 'fieldset.saved').disabled = isLocked;
     find(root, 'button.train').disabled = isLocked || data === undefined;
     find(root, 'button.train').classList.toggle('primary', data !== undefined && this.#panel.state === 'idle');
+    find(root, 'button.retry').hidden = this.#panel.state !== 'failed' || this.#isBusy;
     const status = find(root, 'p.draft');
     // A screen reader would repeat it.
     if (status.textContent !== hint) status.textContent = hint;
   }
+}
+
+function inVisitorsWords(controls: TrainingControls): TrainingControls {
+  return {
+    ...controls,
+    onWarning(warning) {
+      const message = warningOf(warning);
+      if (message) controls.onWarning(new WasmTrainError(warning.code, message));
+    },
+  };
 }
 
 function shownByPanel(): void {}

@@ -4,7 +4,7 @@ import type { Prediction, TableModel } from 'wasmtrain/table';
 import { classifierFindings, MOST_MISTAKES, nothingHeldOut, part } from '../shell/findings.js';
 import { grid, type Cell } from '../shell/grid.js';
 import type { Findings } from '../shell/task.js';
-import { counted, rounded } from '../shell/wording.js';
+import { counted, fold, rounded } from '../shell/wording.js';
 import { inputColumns, type Problem, type Row } from './problem.js';
 import { scatter } from './scatter.js';
 
@@ -51,11 +51,11 @@ export async function findingsOf(
 
   // The model takes labels that differ only in letter case for one.
   const labels = table.labels.map(String);
-  const spellings = new Map(labels.map((label) => [label.toLowerCase(), label]));
+  const spellings = new Map(labels.map((label) => [fold(label), label]));
   const outcomes = rows.map((row, index) => {
     const cell = String(row[problem.target]);
     const [best] = answers[index] as Prediction[];
-    return { row, label: spellings.get(cell.toLowerCase()) ?? cell, answer: String(best.label) };
+    return { row, label: spellings.get(fold(cell)) ?? cell, answer: String(best.label) };
   });
   return classifierFindings('row', labels, outcomes, (misses) => rowGrid('Rows that it got wrong', problem, misses));
 }

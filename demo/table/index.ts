@@ -3,13 +3,14 @@
 import { TableModel } from 'wasmtrain/table';
 import { modelExports } from '../shell/exports.js';
 import { fitAndTry } from '../shell/fitting.js';
-import { split } from '../shell/split.js';
+import { mapSplit, split, type Split } from '../shell/split.js';
 import type { ModelChoice, Task } from '../shell/task.js';
+import { counted, fold, listed } from '../shell/wording.js';
 import { Workbench } from '../shell/workbench.js';
 import { findingsOf } from './findings.js';
 import { homes } from './homes.js';
 import { ProblemCard } from './problem-card.js';
-import { guessProblem, rowsWithTarget, type Problem, type Row } from './problem.js';
+import { doubtfulColumns, guessProblem, inputColumns, rowsWithTarget, type Problem, type Row } from './problem.js';
 import './style.css';
 import { TrialCard } from './trial-card.js';
 
@@ -17,10 +18,21 @@ const NETWORK: ModelChoice = { id: 'table', title: 'Small network' };
 
 const trialCard = new TrialCard();
 
-function splitRows(problem: Problem): { training: Row[]; heldOut: Row[] } {
+function splitRows(problem: Problem, isVersion1: boolean): Split<Row> {
   const labelOf = (row: Row) => (problem.kind === 'classification' ? String(row[problem.target]) : '');
-  const { training, heldOut } = split(rowsWithTarget(problem).map((row) => ({ row, label: labelOf(row) })));
-  return { training: training.map(({ row }) => row), heldOut: heldOut.map(({ row }) => row) };
+  const examples = rowsWithTarget(problem).map((row) => ({
+    row,
+    label: isVersion1 ? labelOf(row) : fold(labelOf(row)),
+  }));
+  return mapSplit(
+    split(examples, ({ row }) => fold(JSON.stringify(Object.values(row))), isVersion1),
+    ({ row }) => row,
+  );
+}
+
+function describe(problem: Problem): string {
+  const rows = counted(rowsWithTarget(problem).length, 'row');
+  return `${problem.kind === 'regression' ? 'A number' : 'A label'} from ${rows} of ${listed(inputColumns(problem))}`;
 }
 
 const task: Task<Problem, TableModel> = {
@@ -39,12 +51,18 @@ const task: Task<Problem, TableModel> = {
   dataCard: new ProblemCard(),
   trialCard,
   subjectOf: ({ sheet, target }) => `“${target}” of ${sheet.name}`,
-  open: (_, { target, kind }, { signal }) => TableModel.create({ target, task: kind, signal }),
+  describe,
 
-  async train(table, problem, options) {
-    const { training, heldOut } = splitRows(problem);
-    await fitAndTry(table, { training, heldOut }, options, (rows) => trialCard.show(table, problem, rows));
-    return findingsOf(table, problem, heldOut, options.signal);
+  open(_, { sheet, target, kind }, { signal }) {
+    const leftOut = doubtfulColumns(sheet).map((name) => [name, 'ignore'] as const);
+    const columns = leftOut.length > 0 ? Object.fromEntries(leftOut) : undefined;
+    return TableModel.create({ target, task: kind, columns, signal });
+  },
+
+  async train(table, problem, options, isVersion1) {
+    const parts = splitRows(problem, isVersion1);
+    const result = await fitAndTry(table, parts, options, (rows) => trialCard.show(table, problem, rows));
+    return { result, findings: await findingsOf(table, problem, parts.heldOut, options.signal) };
   },
 
   exports: (table) => modelExports('table', table),

@@ -26,6 +26,11 @@ export function rowsWithTarget({ sheet, target }: Problem): Row[] {
   return sheet.rows.filter((row) => row[target] !== null);
 }
 
+/** Those that can be read in two ways. They are left out until the user has chosen one. */
+export function doubtfulColumns({ doubts = {} }: Sheet): string[] {
+  return Object.keys(doubts);
+}
+
 export function inputColumns({ sheet, target }: Problem): string[] {
-  return sheet.columns.filter((column) => column !== target);
+  return sheet.columns.filter((column) => column !== target && !doubtfulColumns(sheet).includes(column));
 }

@@ -6,13 +6,14 @@ import { classifierFindings, outcomesOf, type Outcome } from '../shell/findings.
 import { fitAndTry } from '../shell/fitting.js';
 import { grid } from '../shell/grid.js';
 import { downloading } from '../shell/hub.js';
-import { split } from '../shell/split.js';
+import { byLabel, split } from '../shell/split.js';
 import type { ModelChoice, Task } from '../shell/task.js';
+import { counted, fold, listed } from '../shell/wording.js';
 import { Workbench } from '../shell/workbench.js';
 // A language model wrote and labelled these.
 import messages from './messages.csv?raw';
 import { SentencesCard } from './sentences-card.js';
-import { examplesOf, guessColumns, readAsText, type Sentence, type Sentences } from './sentences.js';
+import { examplesAsWritten, examplesOf, guessColumns, readAsText, type Sentence, type Sentences } from './sentences.js';
 import './style.css';
 import { TrialCard } from './trial-card.js';
 
@@ -24,6 +25,12 @@ const trialCard = new TrialCard();
 function showMistakes(mistakes: (Sentence & Outcome)[]): HTMLElement {
   const rows = mistakes.map(({ input, answer, label }) => [input, answer, label]);
   return grid('Sentences that it got wrong', ['Sentence', 'It said', 'It is'], rows, [1]);
+}
+
+function describe(sentences: Sentences): string {
+  const examples = examplesOf(sentences);
+  const size = `${counted(examples.length, 'sentence')} from “${sentences.textColumn}”`;
+  return `${size}, labelled ${listed(byLabel(examples).keys())}`;
 }
 
 const task: Task<Sentences, TextClassifier> = {
@@ -42,13 +49,15 @@ const task: Task<Sentences, TextClassifier> = {
   dataCard: new SentencesCard(),
   trialCard,
   subjectOf: ({ sheet }) => sheet.name,
+  describe,
   open: (id, _, controls) => TextClassifier.fromPretrained(id, downloading(controls)),
 
-  async train(classifier, sentences, options) {
-    const { training, heldOut } = split(examplesOf(sentences));
-    await fitAndTry(classifier, { training, heldOut }, options, (examples) => trialCard.show(classifier, examples));
-    const outcomes = await outcomesOf(classifier, heldOut, options.signal);
-    return classifierFindings('sentence', classifier.labels, outcomes, showMistakes);
+  async train(classifier, sentences, options, isVersion1) {
+    const examples = isVersion1 ? examplesAsWritten(sentences) : examplesOf(sentences);
+    const parts = split(examples, ({ input }) => fold(input), isVersion1);
+    const result = await fitAndTry(classifier, parts, options, (trials) => trialCard.show(classifier, trials));
+    const outcomes = await outcomesOf(classifier, parts.heldOut, options.signal);
+    return { result, findings: classifierFindings('sentence', classifier.labels, outcomes, showMistakes) };
   },
 
   exports: (classifier) => modelExports('text', classifier),

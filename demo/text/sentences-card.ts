@@ -1,6 +1,5 @@
 import { CsvBox, offerColumns } from '../shell/csv-box.js';
 import { find, fromHtml } from '../shell/dom.js';
-import { MOST_LABELS } from '../shell/findings.js';
 import { byLabel } from '../shell/split.js';
 import type { DataCard } from '../shell/task.js';
 import { counted } from '../shell/wording.js';
@@ -10,7 +9,7 @@ import { examplesOf, guessColumns, readAsText, type Sentences } from './sentence
 /** Where the user brings a CSV file, and says which columns hold the sentences and their labels. */
 export class SentencesCard implements DataCard<Sentences> {
   readonly root = fromHtml(view);
-  readonly #box = new CsvBox('A header, and on each row a sentence and its label.', readAsText, (sheet) =>
+  readonly #box = new CsvBox('On each row, a sentence and its label.', readAsText, (sheet) =>
     this.show(guessColumns(sheet)),
   );
   readonly #textColumn = find(this.root, 'select.text-column');
@@ -31,9 +30,8 @@ export class SentencesCard implements DataCard<Sentences> {
     if (data.textColumn === data.labelColumn) return { hint: 'Choose two different columns.' };
     const examples = examplesOf(data);
     const labels = byLabel(examples).size;
-    if (labels < 2 || labels > MOST_LABELS) {
-      return { hint: `“${data.labelColumn}” has ${counted(labels, 'value')}. Choose a column of 2 to ${MOST_LABELS}.` };
-    }
+    if (labels < 2)
+      return { hint: `“${data.labelColumn}” has ${counted(labels, 'value')}. Choose a column of 2 or more.` };
     const gaps = data.sheet.rows.length - examples.length;
     const note = gaps > 0 ? ` Left out: ${counted(gaps, 'row')} with an empty cell.` : '';
     return { data, hint: `${counted(examples.length, 'sentence')} of ${labels} labels.${note}` };

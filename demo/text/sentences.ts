@@ -1,5 +1,7 @@
 import { readCsv, type Csv, type CsvOptions } from 'wasmtrain/table';
 import { distinctValues, type Sheet } from '../shell/csv-box.js';
+import { byLabel } from '../shell/split.js';
+import { fold } from '../shell/wording.js';
 
 export interface Sentences {
   sheet: Sheet;
@@ -35,8 +37,16 @@ export function guessColumns(sheet: Sheet): Sentences {
 }
 
 /** Leaves out rows that lack either cell. */
-export function examplesOf({ sheet, textColumn, labelColumn }: Sentences): Sentence[] {
+export function examplesAsWritten({ sheet, textColumn, labelColumn }: Sentences): Sentence[] {
   return sheet.rows
     .map((row) => ({ input: String(row[textColumn] ?? ''), label: String(row[labelColumn] ?? '') }))
     .filter(({ input, label }) => input !== '' && label !== '');
+}
+
+/** Labels that differ only in letter case or spacing are one, under their commonest spelling, as in a table. */
+export function examplesOf(sentences: Sentences): Sentence[] {
+  const examples = examplesAsWritten(sentences);
+  const commonestFirst = [...byLabel(examples)].sort(([, a], [, b]) => b.length - a.length);
+  const spellings = new Map(commonestFirst.reverse().map(([label]) => [fold(label), label]));
+  return examples.map(({ input, label }) => ({ input, label: spellings.get(fold(label)) ?? label }));
 }

@@ -1,3 +1,4 @@
+import type { FitResult } from 'wasmtrain';
 import type { GenerateOptions, TextGenerator } from 'wasmtrain/text';
 
 type Adapter = Awaited<ReturnType<TextGenerator['exportAdapter']>>;
@@ -6,6 +7,9 @@ type Adapter = Awaited<ReturnType<TextGenerator['exportAdapter']>>;
 export class Author {
   /** Set once training has finished. */
   adapter?: Adapter;
+  result?: FitResult;
+  /** Whether it has written, and been tested, as it was before training. */
+  hasBaseline = false;
   /** On the held-out text, before any training. */
   firstPerplexity?: number;
 

@@ -3,12 +3,13 @@
 import { zipSync } from 'fflate';
 import { TextGenerator, type GeneratorFitOptions } from 'wasmtrain/text';
 import { downloading } from '../shell/hub.js';
-import type { ModelChoice, Task } from '../shell/task.js';
+import type { Findings, ModelChoice, Task } from '../shell/task.js';
 import { counted } from '../shell/wording.js';
 import { Workbench } from '../shell/workbench.js';
 import { Author } from './author.js';
 import { diary } from './diary.js';
 import { SamplesCard } from './samples-card.js';
+import { splitText } from './split-text.js';
 import './style.css';
 import { WritingCard, type Writing } from './writing-card.js';
 
@@ -23,19 +24,24 @@ const TUNING = {
   schedule: { type: 'cosine', warmupSteps: 3, finalRatio: 0.1 },
 } satisfies GeneratorFitOptions;
 
-const MOST_HELD_OUT = 1000;
-
 const trialCard = new SamplesCard();
 
-/** Keeps the last tenth out of training. */
-function splitText(text: string): { training: string; heldOut: string } {
-  const characters = [...text];
-  const cut = characters.length - Math.min(MOST_HELD_OUT, Math.floor(characters.length / 10));
-  return { training: characters.slice(0, cut).join(''), heldOut: characters.slice(cut).join('') };
+/** Passes over lines without words, such as rules of dashes. */
+function firstTwoWords(text: string): string {
+  const line = text.split('\n').find((each) => /[\p{L}\p{N}]/u.test(each)) ?? text;
+  return /^\S{1,20}( \S{1,20})?/u.exec(line.trim())?.[0] ?? '';
 }
 
-function firstTwoWords(text: string): string {
-  return /^\S{1,20}( \S{1,20})?/u.exec(text)?.[0] ?? '';
+function findingsOf(heldOut: string | undefined, before?: number, after?: number): Findings {
+  if (heldOut === undefined || before === undefined || after === undefined) {
+    return {
+      summary: 'The end of this text has too few words or repeats an earlier part, so it cannot test the model.',
+    };
+  }
+  return {
+    figure: `${before.toFixed(1)} → ${after.toFixed(1)}`,
+    summary: `perplexity on the ${counted([...heldOut].length, 'character')} kept out of training. Lower is better.`,
+  };
 }
 
 const task: Task<Writing, Author> = {
@@ -54,31 +60,32 @@ const task: Task<Writing, Author> = {
   dataCard: new WritingCard(),
   trialCard,
   subjectOf: ({ text }) => `“${firstTwoWords(text)}…”`,
+  describe: ({ text, steps }) => `${counted(steps, 'step')} on ${counted([...text].length, 'character')}`,
   open: async (id, _, controls) => new Author(await TextGenerator.fromPretrained(id, downloading(controls))),
 
-  async train(author, { text, steps }, options) {
+  async train(author, { text, steps }, options, isVersion1) {
     const { generator } = author;
     const { signal, onProgress } = options;
-    const { training, heldOut } = splitText(text);
-    const test = async () => (await generator.evaluate(heldOut, { signal })).perplexity;
+    const { training, heldOut } = splitText(text, isVersion1);
+    const test = async () => (heldOut ? (await generator.evaluate(heldOut, { signal })).perplexity : undefined);
     const announce = (phase: string) => onProgress({ phase, done: 0, total: 0 });
 
     // A model that has just been loaded has no adapter yet, even if its run has a checkpoint.
-    if (author.firstPerplexity === undefined) {
+    if (!author.hasBaseline) {
       announce('writing as it is');
       await trialCard.showBefore(author, firstTwoWords(text), signal);
       author.firstPerplexity = await test();
+      author.hasBaseline = true;
     }
-    await generator.fit(training, { ...TUNING, ...options, maxSteps: steps });
+    // A Cancel may come after these, while it writes.
+    author.result ??= await generator.fit(training, { ...TUNING, ...options, maxSteps: steps });
+    author.adapter ??= await generator.exportAdapter({ signal });
+
     announce('writing as it has learnt');
+    const findings = findingsOf(heldOut, author.firstPerplexity, await test());
     await trialCard.showAfter(author, signal);
-    const perplexity = await test();
-    author.adapter = await generator.exportAdapter({ signal });
     trialCard.offer(author);
-    return {
-      figure: `${author.firstPerplexity.toFixed(1)} → ${perplexity.toFixed(1)}`,
-      summary: `perplexity on the ${counted([...heldOut].length, 'character')} kept out of training. Lower is better.`,
-    };
+    return { result: author.result, findings };
   },
 
   exports: ({ adapter = {} }) => [

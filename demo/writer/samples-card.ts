@@ -1,6 +1,6 @@
 import type { GenerateOptions } from 'wasmtrain/text';
 import { element, find, fromHtml } from '../shell/dom.js';
-import { messageOf } from '../shell/wording.js';
+import { messageOf } from '../shell/messages.js';
 import type { Author } from './author.js';
 import view from './samples-card.html?raw';
 
@@ -15,6 +15,8 @@ export class SamplesCard {
   readonly #after = find(this.root, 'p.after');
   #author?: Author;
   #draw = { prompt: '', seed: 1 };
+  /** What the first passage starts from, once it is whole. */
+  #wordsBefore?: string;
   #isTyped = false;
   #writing?: AbortController;
 
@@ -30,12 +32,16 @@ export class SamplesCard {
   /** `opening` serves unless the user has typed words of their own. */
   async showBefore(author: Author, opening: string, signal: AbortSignal): Promise<void> {
     if (!this.#isTyped) this.#prompt.value = opening;
-    this.#draw = { prompt: this.#prompt.value.trim(), seed: 1 };
-    await author.writeAsBefore(this.#draw.prompt, this.#into(this.#before, signal));
+    this.#draw = { prompt: opening, seed: 1 };
+    await this.#writeBefore(author, signal);
   }
 
+  /** If other words have been typed since `showBefore`, both passages start from those. */
   async showAfter(author: Author, signal: AbortSignal): Promise<void> {
-    await author.write(this.#draw.prompt, this.#into(this.#after, signal));
+    do {
+      if (this.#isBeforeStale) await this.#writeBefore(author, signal);
+      await author.write(this.#draw.prompt, this.#into(this.#after, signal));
+    } while (this.#isBeforeStale);
   }
 
   /** Lets the user ask for more, once the run is over. */
@@ -49,6 +55,23 @@ export class SamplesCard {
     this.#author = undefined;
     this.#button.disabled = true;
     this.#erase();
+  }
+
+  /** An empty box leaves the words as they were. */
+  get #words(): string {
+    return this.#prompt.value.trim() || this.#draw.prompt;
+  }
+
+  get #isBeforeStale(): boolean {
+    return this.#wordsBefore !== this.#words;
+  }
+
+  async #writeBefore(author: Author, signal: AbortSignal): Promise<void> {
+    this.#wordsBefore = undefined;
+    this.#draw.prompt = this.#words;
+    this.#after.replaceChildren();
+    await author.writeAsBefore(this.#draw.prompt, this.#into(this.#before, signal));
+    this.#wordsBefore = this.#draw.prompt;
   }
 
   #erase(): void {
@@ -65,11 +88,11 @@ export class SamplesCard {
 
   async #writeAgain(author: Author): Promise<void> {
     const { signal } = (this.#writing = new AbortController());
-    this.#draw = { prompt: this.#prompt.value.trim(), seed: this.#draw.seed + 1 };
+    this.#draw.seed++;
     this.#button.textContent = 'Stop';
     this.#erase();
     try {
-      await author.writeAsBefore(this.#draw.prompt, this.#into(this.#before, signal));
+      await this.#writeBefore(author, signal);
       await this.showAfter(author, signal);
     } catch (error) {
       if (!signal.aborted) find(this.root, 'p.notice').textContent = messageOf(error);

@@ -1,4 +1,6 @@
 import { find, fromHtml, onPick } from '../shell/dom.js';
+import { refuseMedia } from '../shell/media.js';
+import { messageOf } from '../shell/messages.js';
 import type { DataCard } from '../shell/task.js';
 import { counted } from '../shell/wording.js';
 import view from './writing-card.html?raw';
@@ -52,6 +54,11 @@ export class WritingCard implements DataCard<Writing> {
   }
 
   async #read(file: File): Promise<void> {
+    try {
+      await refuseMedia(file, 'text');
+    } catch (error) {
+      return this.#say(`${file.name} cannot be used. ${messageOf(error)}`);
+    }
     if (file.size > MOST_BYTES) return this.#say(`${file.name} is larger than ${MOST_BYTES / 1e6} MB.`);
     const text = await file
       .arrayBuffer()

@@ -8,7 +8,7 @@ import { TableModel } from 'wasmtrain/table';
 import { TextClassifier, TextGenerator } from 'wasmtrain/text';
 import { ImageClassifier } from 'wasmtrain/vision';
 import { launchBrowser } from '../support/browser.js';
-import { buildDemo, DEMO, modelFolder, Visitor, VITE } from '../support/demo.js';
+import { buildDemo, DEMO, fileOf, modelFolder, Visitor, VITE } from '../support/demo.js';
 import { useFolders, writeFiles } from '../support/folders.js';
 import { restoreDatabases } from '../support/indexed-db.js';
 import { startServer } from '../support/server.js';
@@ -22,7 +22,6 @@ const newFolder = useFolders();
 let root, server, browser, page, visitor;
 
 const folderWith = (files) => writeFiles(newFolder(), files);
-const fileOf = (name, content) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(content) });
 
 beforeAll(async () => void (root = await buildDemo(newFolder())));
 
@@ -72,21 +71,6 @@ const matrix = async () => (await visitor.find('.matrix tbody td').allTextConten
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 
 describe('Photos', () => {
-  /** `count` PNG files in shades of one colour. */
-  async function pngFiles(folder, hue, count) {
-    const urls = await page.evaluate(
-      ([hue, count]) =>
-        Array.from({ length: count }, (_, index) => {
-          const context = document.createElement('canvas').getContext('2d');
-          context.fillStyle = `hsl(${hue} 90% ${45 + (index % 10)}%)`;
-          context.fillRect(0, 0, 300, 150);
-          return context.canvas.toDataURL();
-        }),
-      [hue, count],
-    );
-    return Object.fromEntries(urls.map((url, n) => [`${folder}/${n}.png`, Buffer.from(url.split(',')[1], 'base64')]));
-  }
-
   const chooseResNet = () => page.getByLabel('Model').selectOption('timm/resnet18.a1_in1k');
 
   test('the sample trains, resumes, shows its mistakes and exports, with no isolation or download', async () => {
@@ -115,8 +99,8 @@ describe('Photos', () => {
 
   test('picked and dropped folders fine-tune a model, and its run outlives a change of the photos', async () => {
     await visit('photos', { isolated: true });
-    const blue = await pngFiles('blue', 240, 105);
-    const red = await pngFiles(MARKUP, 0, 10);
+    const blue = await visitor.pngFiles('blue', 240, 105);
+    const red = await visitor.pngFiles(MARKUP, 0, 10);
     await visitor.pick('Pick a folder', folderWith({ ...red, [`${MARKUP}/<b>.jpg`]: 'no photo', '.DS_Store': '' }));
     await visitor.see('Added 10 photos. Skipped 1 unreadable file: <b>.jpg');
     await visitor.see('Add photos of two labels or more.');
@@ -134,6 +118,8 @@ describe('Photos', () => {
     await visitor.answer('Remove blue', 'accept');
     await visitor.see('Add photos of two labels or more.');
     await visitor.reloadAndResume(step);
+    expect(await visitor.find('.labels strong').allTextContents()).toEqual([MARKUP, 'blue']);
+    await visitor.button('Show my photos').click();
     expect(await visitor.find('.labels strong').allTextContents()).toEqual([MARKUP]);
     expect(await matrix()).toEqual([2, 0, 0, 21]);
     await visitor.pick('Try a photo', { name: 'sky.png', mimeType: 'image/png', buffer: blue['blue/0.png'] });
@@ -284,7 +270,7 @@ describe('Writer', () => {
 
   test('pasted text trains, and is not replaced without asking', async () => {
     await visit('writer', { isolated: true });
-    const text = `<b> ${MARKUP} and so on.\n`.repeat(20);
+    const text = Array.from({ length: 20 }, (_, line) => `<b> ${MARKUP} and so on ${line}.\n`).join('');
     const box = page.getByLabel('Text to learn from');
     await box.fill(text);
     await visitor.answer('Train on a pirate’s diary', 'dismiss');
@@ -331,7 +317,7 @@ describe('Table', () => {
   test('a dropped file is classified, its cells staying text, and an unclear one can be settled', async () => {
     await visit('table', { isolated: true });
     await visitor.pick('Pick a CSV file', fileOf('days.csv', 'day,sales\n01/02/2024,1\n03/04/2024,2\n'));
-    await visitor.see('days.csv cannot be used.');
+    await visitor.see('Such a column is left out');
     await page.getByLabel('Dates').selectOption('dmy');
     await visitor.see('2024-04-03');
 

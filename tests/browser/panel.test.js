@@ -204,6 +204,30 @@ test('a second copy of the package leaves the element as it is', async () => {
   expect(await page.evaluate(() => panel instanceof customElements.get('training-panel'))).toBe(true);
 });
 
+test('a snapshot brings the curve and the figures back, and the run goes on from them', async () => {
+  const steps = await page.evaluate(async () => {
+    watch(panel.train(run));
+    for (let number = 1; number <= 4; number++) step(number, 20);
+    calls[0].onEpoch({ epoch: 1, loss: 0.3, valLoss: 0.4, valAccuracy: 0.875 });
+    const snapshot = JSON.parse(JSON.stringify(panel.snapshot()));
+    panel.reset();
+    watch(panel.train(run, snapshot));
+    step(4, 20);
+    step(5, 20);
+    return panel.snapshot().curve.map((point) => point.step);
+  });
+  expect(steps).toEqual([1, 2, 3, 4, 5]);
+  await see('87.5%');
+  expect(await page.evaluate(() => panel.train(run, {}).catch(({ code }) => code))).toBe('INVALID_ARGUMENT');
+});
+
+test('a run that had finished before is drawn from its history', async () => {
+  const history = [3, 2, 1].map((loss, index) => ({ epoch: index + 1, loss }));
+  await page.evaluate((history) => panel.train(() => ({ steps: 30, resumedFrom: 30, history })), history);
+  await Promise.all(['Step 30 of 30', '1.000'].map(see));
+  await page.waitForFunction(hasLineIn, [0x3e, 0x63, 0xdd]);
+});
+
 test('a run with no end shows its step alone', async () => {
   await page.evaluate(() => watch(panel.train(run)));
   await page.evaluate(() => step(7, Infinity));

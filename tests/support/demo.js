@@ -26,6 +26,8 @@ const OPTIONAL_FILE =
 
 export const modelFolder = (root, id) => join(root, 'hub', id, 'resolve/main');
 
+export const fileOf = (name, content, mimeType = 'text/plain') => ({ name, mimeType, buffer: Buffer.from(content) });
+
 /** Fills `root` with `site/` and `hub/`. */
 export async function buildDemo(root, source = DEMO) {
   const env = { ...process.env, NODE_ENV: 'production', VITE_HUB_URL: '/hub' };
@@ -38,15 +40,15 @@ export async function buildDemo(root, source = DEMO) {
 function holdNextRun() {
   const panel = document.querySelector('main > :not([hidden]) training-panel');
   globalThis.phases = new Set();
-  panel.train = (run) => {
+  globalThis.heldAt = undefined;
+  const holding = (controls) => ({
+    ...controls,
+    onProgress: (progress) => globalThis.phases.add(progress.phase) && controls.onProgress(progress),
+    onEpoch: (report) => new Promise(() => controls.onEpoch((globalThis.heldAt = report))),
+  });
+  panel.train = (run, snapshot) => {
     delete panel.train;
-    return panel.train((controls) =>
-      run({
-        ...controls,
-        onProgress: (progress) => globalThis.phases.add(progress.phase) && controls.onProgress(progress),
-        onEpoch: (report) => new Promise(() => controls.onEpoch((globalThis.heldAt = report))),
-      }),
-    );
+    return panel.train((controls) => run(globalThis.heldAt ? controls : holding(controls)), snapshot);
   };
 }
 
@@ -54,15 +56,19 @@ function holdNextRun() {
 async function noteResumedStep() {
   const { prototype } = await customElements.whenDefined('training-panel');
   const { offerResume } = prototype;
-  prototype.offerResume = function (saved, run) {
-    return offerResume.call(this, saved, (controls) =>
-      run({
-        ...controls,
-        onStep(report) {
-          globalThis.resumedStep ??= report.step;
-          controls.onStep(report);
-        },
-      }),
+  prototype.offerResume = function (saved, run, snapshot) {
+    return offerResume.call(
+      this,
+      saved,
+      (controls) =>
+        run({
+          ...controls,
+          onStep(report) {
+            globalThis.resumedStep ??= report.step;
+            controls.onStep(report);
+          },
+        }),
+      snapshot,
     );
   };
 }
@@ -91,6 +97,9 @@ export class Visitor {
   see = (text) => this.page.getByText(text).filter({ visible: true }).first().waitFor();
   savedRuns = () => this.find('.runs strong').allTextContents();
 
+  verdict = () => this.find('.verdict').textContent();
+  curve = () => this.find('training-panel').evaluate((panel) => panel.snapshot().curve);
+
   async shownStep() {
     return Number((await this.inPanel(/^Step/).textContent()).split(' ')[1]);
   }
@@ -98,6 +107,22 @@ export class Visitor {
   async predictedLabels() {
     await this.find('.scores').waitFor();
     return this.find('.scores span[title]').allTextContents();
+  }
+
+  /** `count` PNG files in shades of one colour, no two alike. */
+  async pngFiles(folder, hue, count) {
+    const urls = await this.page.evaluate(
+      ([hue, count]) =>
+        Array.from({ length: count }, (_, index) => {
+          const context = document.createElement('canvas').getContext('2d');
+          context.canvas.width += index;
+          context.fillStyle = `hsl(${hue} 90% ${45 + (index % 10)}%)`;
+          context.fillRect(0, 0, context.canvas.width, 150);
+          return context.canvas.toDataURL();
+        }),
+      [hue, count],
+    );
+    return Object.fromEntries(urls.map((url, n) => [`${folder}/${n}.png`, Buffer.from(url.split(',')[1], 'base64')]));
   }
 
   /** By keyboard alone. */
@@ -138,12 +163,17 @@ export class Visitor {
     return readFileSync(await download.path());
   }
 
-  /** Starts a run with the button `name`, and cancels it. Gives its step, and the phases that the panel was told of. */
-  async startAndCancel(name) {
+  /** Starts a run with the button `name`, and keeps it at the end of its first epoch. */
+  async startAndHold(name) {
     await this.button(name).waitFor();
     await this.page.evaluate(holdNextRun);
     await this.press(name);
     await this.page.waitForFunction(() => globalThis.heldAt);
+  }
+
+  /** Starts a run with the button `name`, and cancels it. Gives its step, and the phases that the panel was told of. */
+  async startAndCancel(name) {
+    await this.startAndHold(name);
     await this.press('Cancel');
     await this.button('Resume').waitFor();
     return { step: await this.shownStep(), phases: await this.page.evaluate(() => [...globalThis.phases]) };
@@ -158,6 +188,15 @@ export class Visitor {
     await this.press('Resume');
     await this.expectToFinish();
     expect(await this.page.evaluate(() => globalThis.resumedStep)).toBe(step + 1);
+  }
+
+  async train(name) {
+    await this.button(name).click();
+    await this.find('.results')
+      .or(this.inPanel(/^Failed$/))
+      .filter({ visible: true })
+      .waitFor();
+    await this.expectToFinish();
   }
 
   async expectToFinish() {

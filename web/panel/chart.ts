@@ -47,7 +47,7 @@ export class Chart {
       ],
       series: [
         {},
-        { stroke: first, width: 1.75, points: { show: false } },
+        { stroke: first, width: 1.75, points: { show: ({ data }) => data[0].length === 1, size: 4, fill: first } },
         { stroke: second, width: 1.75, dash: [5, 4], spanGaps: true, points: { show: hasFew, size: 4, fill: second } },
       ],
     };

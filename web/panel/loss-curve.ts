@@ -1,7 +1,9 @@
+import type { FitResult } from '../../js/protocol/reports.js';
+
 const MOST_POINTS = 256;
 
 /** The mean loss of `count` steps, the last of which is `step`. */
-interface Point {
+export interface Point {
   step: number;
   count: number;
   loss: number;
@@ -17,8 +19,13 @@ function merge(first: Point, second?: Point): Point {
 
 /** A run's losses in a bounded number of points: whenever there are too many, neighbours merge. */
 export class LossCurve {
-  points: Point[] = [];
-  #stepsPerPoint = 1;
+  points: Point[];
+  #stepsPerPoint: number;
+
+  constructor(points: readonly Point[] = []) {
+    this.points = points.map((point) => ({ ...point }));
+    this.#stepsPerPoint = points[0]?.count ?? 1;
+  }
 
   add(step: number, loss: number): void {
     if (!Number.isFinite(loss)) return;
@@ -36,6 +43,17 @@ export class LossCurve {
       this.points = points.flatMap((each, index) => (index % 2 === 0 ? merge(each, points[index + 1]) : []));
       this.#stepsPerPoint *= 2;
     }
+  }
+
+  /** Draws the steps that it has not seen from the means of their epochs, which it takes to be equally long. */
+  fillIn({ steps, history }: FitResult): void {
+    const first = this.points[0];
+    const unseen = first ? first.step - first.count : steps;
+    const stride = Math.ceil(history.length / MOST_POINTS);
+    const epochs = history.map(({ loss, valLoss }, index) => {
+      return { step: Math.round(((index + 1) * steps) / history.length), count: 1, loss, validation: valLoss };
+    });
+    this.points.unshift(...epochs.filter(({ step }, index) => step <= unseen && index % stride === 0));
   }
 
   /** Belongs to the latest step. */

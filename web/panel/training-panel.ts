@@ -2,7 +2,7 @@ import { abortable, abortReason } from '../../js/base/async.js';
 import { describe, invalid } from '../../js/base/errors.js';
 import type { CheckpointInfo } from '../../js/model/checkpoints/types.js';
 import type { TrainingOptions } from '../../js/model/fit-types.js';
-import { Status, type TrainingPanelState } from './status.js';
+import { Status, type TrainingPanelState, type TrainingSnapshot } from './status.js';
 import { View } from './view.js';
 
 /** The options of `fit` through which a panel watches and cancels a run. */
@@ -37,18 +37,24 @@ export class TrainingPanel extends Base {
    *     await panel.train((controls) => model.fit(data, { checkpoint: { name: 'digits' }, ...controls }));
    *
    * The promise waits through Cancel and Resume, and settles as `run` finally does. It rejects with an `AbortError`
-   * if the run is given up first: by `reset`, by another run, or by the panel leaving the page.
+   * if the run is given up first: by `reset`, by another run, or by the panel leaving the page. With a `snapshot`,
+   * the curve goes on from that.
    */
-  train<T>(run: Run<T>): Promise<T> {
-    return this.#follow(run);
+  train<T>(run: Run<T>, snapshot?: TrainingSnapshot): Promise<T> {
+    return this.#follow(run, snapshot);
   }
 
   /** As `train`, but waits for Resume before the first call. `saved` is an entry of `checkpoints.list()`. */
-  async offerResume<T>(saved: Position, run: Run<T>): Promise<T> {
+  async offerResume<T>(saved: Position, run: Run<T>, snapshot?: TrainingSnapshot): Promise<T> {
     if (!Number.isFinite(saved?.step) || !Number.isFinite(saved.totalSteps)) {
       throw invalid(`offerResume takes an entry of checkpoints.list() first, but was given ${describe(saved)}.`);
     }
-    return this.#follow(run, saved);
+    return this.#follow(run, snapshot, saved);
+  }
+
+  /** The curve and the last figures. Store them, and give them to `train` or `offerResume` after a reload. */
+  snapshot(): TrainingSnapshot {
+    return this.#status.snapshot();
   }
 
   /** Does what the Cancel button does. */
@@ -80,13 +86,16 @@ export class TrainingPanel extends Base {
     this.#attempt?.abort();
   }
 
-  async #follow<T>(run: Run<T>, saved?: Position): Promise<T> {
+  async #follow<T>(run: Run<T>, snapshot?: TrainingSnapshot, saved?: Position): Promise<T> {
     if (typeof run !== 'function') {
       throw invalid(`The panel needs a function that calls fit, but was given ${describe(run)}.`);
     }
+    if (snapshot !== undefined && !Array.isArray(snapshot?.curve)) {
+      throw invalid(`The panel takes what its snapshot() gave, but was given ${describe(snapshot)}.`);
+    }
     this.#giveUp();
     const { signal: givenUp } = (this.#run = new AbortController());
-    const status = new Status(saved);
+    const status = new Status({ ...snapshot, lastStep: saved ?? snapshot?.lastStep });
 
     for (let mustWait = saved !== undefined; ; mustWait = true) {
       if (mustWait) await this.#waitForResume(status, givenUp);
@@ -96,6 +105,7 @@ export class TrainingPanel extends Base {
       this.#enter('running', status);
       try {
         const result = await run(this.#controls(status, signal));
+        status.noteResult(result);
         if (!givenUp.aborted) this.#enter('finished');
         return result;
       } catch (error) {
