@@ -1,10 +1,11 @@
 // The public API of `wasmtrain/text`.
 
+export { readJsonl } from './formats/jsonl.js';
 export { clearCache } from './hub/cache.js';
 export type { Example } from './tasks/examples.js';
 export type { Prediction } from './tasks/objectives.js';
 export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from './tasks/text/text-classifier.js';
 export type { LoraOptions } from './graph/lora.js';
 export type { GenerateOptions } from './tasks/text/completion.js';
-export type { Message } from './tasks/text/corpus.js';
+export type { Conversation, Message, ToolCall } from './tasks/text/conversation.js';
 export { TextGenerator, type GeneratorFitOptions } from './tasks/text/text-generator.js';

@@ -247,6 +247,7 @@ typedef struct {
   bool stretch;    // unless edges are kept, resize both sides to `resize_to`, whatever their ratio
   bool bicubic;    // otherwise bilinear
   bool augment;    // in training, flip and crop at random
+  bool contrast;   // what is transparent lies over a shade that its outline shows against, and not always over white
   float mean[3];
   float std[3];
 } wt_image_options;
@@ -546,14 +547,22 @@ typedef struct {
   double clip_norm; // 0 for none
   int held_out;     // how many of the samples to validate on, unless there is a set of its own
   const wt_samples *validation;
-  const char *label_column; // what class weights go by
+  const char *label_column; // what class weights and the split go by, if there are classes
   const float *class_weights;
   int class_count;
   wt_schedule schedule;
   wt_early_stopping early_stopping;
   wt_queue *queue; // what fills the samples, if they are still to come; it says which are for validation
   wt_group *group; // shares each batch among replicas, which all have the same samples and options
+  const char *const *example_columns; // samples that agree in all of these are copies; with none, no samples are
+  int example_column_count;
+  // As 0.1.0 did, split without looking at the samples, and take statistics over a single value.
+  bool resumes_version_1;
 } wt_train_options;
+
+// The count nearest below `held_out` that parts no copies of an example and takes no label's last, or else the least
+// above. A trainer needs such a count. Returns 0 on failure.
+int wt_held_out_count(const wt_samples *samples, const wt_train_options *options, wt_status *status);
 
 typedef struct {
   wt_metrics training;

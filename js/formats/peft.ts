@@ -37,10 +37,12 @@ const UNSUPPORTED = [
   'trainable_token_indices',
   'alora_invocation_tokens',
   'arrow_config',
+  'use_bdlora',
+  'kasa_config',
 ];
 
-/** These ways to start an adapter also change the weights under it. */
-const CHANGES_BASE = /^(pissa|olora|loftq|corda)/i;
+/** The ways to start an adapter that leave the weights under it alone. PiSSA, LoRA-GA and most others change them. */
+const KEEPS_BASE = /^(gaussian|eva|orthogonal|mica|nora)$/i;
 
 export function encodeJson(value: unknown): Uint8Array<ArrayBuffer> {
   return encodeText(`${JSON.stringify(value, undefined, 2)}\n`);
@@ -72,7 +74,7 @@ export function readPeftConfig(config: Record<string, unknown>, file: ByteSource
   const refused = [
     type !== 'LORA' && 'peft_type',
     bias !== 'none' && 'bias',
-    typeof start === 'string' && CHANGES_BASE.test(start) && 'init_lora_weights',
+    typeof start === 'string' && !KEEPS_BASE.test(start) && 'init_lora_weights',
     ...UNSUPPORTED.filter((key) => isSet(config[key])),
   ].find(Boolean);
   if (refused) {

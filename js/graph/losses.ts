@@ -2,10 +2,10 @@
 
 import { invalid, quoteAll } from '../base/errors.js';
 import { isRecord, oneOf, type Rule } from '../base/options.js';
-import { OPEN } from '../base/shape.js';
+import { OPEN, volume } from '../base/shape.js';
 import type { Graph } from './graph.js';
 import { ops } from './ops.js';
-import { weightsOf } from './spec.js';
+import { inputsOf, weightsOf } from './spec.js';
 import { node, ownInput, Tensor, tensor } from './tensor.js';
 
 const LOSS_NAMES = ['crossEntropy', 'binaryCrossEntropy', 'mse', 'mae', 'huber'] as const;
@@ -154,6 +154,8 @@ export class LossGraph {
    * PyTorch. That takes the weight column, which only a lone target can have.
    */
   readonly perWeight: boolean;
+  /** Those of the model's inputs and of the targets. */
+  readonly exampleColumns: string[];
 
   /** There is a target for each term. */
   constructor(
@@ -175,6 +177,7 @@ export class LossGraph {
       return { term, predicted, input, mask, mean, ...measure(model, term, predicted, input, hasLabels && !!mask) };
     });
     this.perWeight = terms.length === 1 && isPerToken(terms[0], targets[0]);
+    this.exampleColumns = [...inputsOf(model.spec).map(({ name }) => name), ...targets.map(({ column }) => column)];
     const factors = this.perWeight ? [ownInput(FACTOR_COLUMN, [])] : [];
 
     const sum = parts.map(({ term, mean, loss }) => scaled(mean(loss), term.weight)).reduce(ops.add);
@@ -193,6 +196,16 @@ export class LossGraph {
         : node(`loss:${loss}`, [predicted], { weight }),
     );
     this.definition = model.derive(inputs, [{ tensor: node('losses', named) }]);
+  }
+
+  /** The first target that gives each sample one class. */
+  get classes(): { column: string; count: number } | undefined {
+    for (const [index, { loss, outputShape }] of this.terms.entries()) {
+      const { column } = this.targets[index];
+      if (loss === 'crossEntropy' && outputShape.length === 1) return { column, count: outputShape[0] };
+      if (loss === 'binaryCrossEntropy' && volume(outputShape) === 1) return { column, count: 2 };
+    }
+    return undefined;
   }
 
   get hasAccuracy(): boolean {

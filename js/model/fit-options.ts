@@ -128,9 +128,14 @@ export interface DataFacts {
   count: number;
   /** A share of the samples to hold out, or true if there is a set of its own. */
   validation?: number | boolean;
+  /** How many samples that share comes to, once the engine has looked at them. */
+  heldOut?: number;
   hasAccuracy: boolean;
   /** Divide the loss by the sum of the samples' weights, and not by their number. */
   perWeight?: boolean;
+  resumesVersion1?: boolean;
+  exampleColumns?: string[];
+  classes?: TrainSettings['classes'];
   classWeight?: TrainSettings['classWeight'];
 }
 
@@ -180,7 +185,7 @@ export interface Plan {
 export function planRun(options: Training, data: DataFacts): Plan {
   const { batchSize = DEFAULT_BATCH_SIZE, accumulate = 1, shuffle = true, clipNorm = 0 } = options;
   const { maxSteps = Infinity, epochs = Number.isFinite(maxSteps) ? Infinity : 1 } = options;
-  const heldOut = countHeldOut(data);
+  const { heldOut = countHeldOut(data) } = data;
   const epochSteps = Math.ceil((data.count - heldOut) / (batchSize * accumulate));
   const totalSteps = Math.min(epochs * epochSteps, maxSteps, LARGEST_INT32);
   const settings: TrainSettings = {
@@ -193,6 +198,9 @@ export function planRun(options: Training, data: DataFacts): Plan {
     perWeight: data.perWeight ?? false,
     schedule: options.schedule && settleSchedule(options.schedule, epochSteps, totalSteps),
     earlyStopping: options.earlyStopping ? settleEarlyStopping(options.earlyStopping, data) : undefined,
+    exampleColumns: data.exampleColumns,
+    resumesVersion1: data.resumesVersion1,
+    classes: data.classes,
     classWeight: data.classWeight,
     replicas: options.replicas?.size,
   };

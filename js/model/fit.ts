@@ -1,15 +1,18 @@
 import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import { onDemand } from '../base/on-demand.js';
+import { hasEnded } from '../checkpoint/manifest.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol/messages.js';
 import type { FitResult } from '../protocol/reports.js';
 import type { CheckpointSettings } from '../protocol/training.js';
 import type { Running } from './calls.js';
+import { newestManifest } from './checkpoints/newest.js';
 import { StoreLocation } from './checkpoints/store-location.js';
 import type { Connection } from './connection.js';
+import type { SampleSet } from './data/sample-set.js';
 import { withinLimit } from './estimate.js';
-import { overDefaults, planRun, type Training } from './fit-options.js';
+import { overDefaults, planRun, type DataFacts, type Plan, type Training } from './fit-options.js';
 import type { Job } from './job.js';
 import type { Prepared } from './prepared.js';
 import type { OwnRun } from './replicas/own-run.js';
@@ -90,9 +93,10 @@ class Fit implements Running {
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
     const options = overDefaults(defaults, this.#options);
-    const facts = { ...prepared, count: samples.count, validation: isSet || validation };
+    const resumesVersion1 = location && (await this.#resumesVersion1());
+    const facts = { ...prepared, count: samples.count, validation: isSet || validation, resumesVersion1 };
     const request = {
-      ...(stream ? planStream(options, facts, stream) : planRun(options, facts)),
+      ...(stream ? planStream(options, facts, stream) : await this.#plan(options, facts, samples)),
       graph,
       definition,
       samples: samples.id,
@@ -130,6 +134,20 @@ class Fit implements Running {
       this.#isTraining = false;
       stopListening();
     }
+  }
+
+  /** Whatever is wrong with the store is left for the engine to report. */
+  async #resumesVersion1(): Promise<boolean> {
+    const { name, store, resume } = this.#options.checkpoint as NonNullable<Training['checkpoint']>;
+    const stored = resume !== false && (await abortable(newestManifest(name, store).catch(ignore), this.#job.signal));
+    return !!stored && !hasEnded(stored) && !stored.starts;
+  }
+
+  /** Copies and rare labels may change how many samples are held out, and with that the length of an epoch. */
+  async #plan(options: Training, facts: DataFacts, samples: SampleSet): Promise<Plan> {
+    const plan = planRun(options, facts);
+    if (plan.settings.heldOut === 0) return plan;
+    return planRun(options, { ...facts, heldOut: await this.#job.call('countHeldOut', samples.id, plan.settings) });
   }
 
   #checkpointSettings(location: StoreLocation): CheckpointSettings {

@@ -23,6 +23,7 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
 }
 
 export function prepareLoss(network: Network, loss: LossGraph) {
-  const { graph, definition, hasAccuracy, perWeight } = loss;
-  return { graph: network.program(graph), definition: network.program(definition), hasAccuracy, perWeight };
+  const { graph, definition, hasAccuracy, perWeight, exampleColumns, classes } = loss;
+  const programs = { graph: network.program(graph), definition: network.program(definition) };
+  return { ...programs, hasAccuracy, perWeight, exampleColumns, classes };
 }

@@ -8,7 +8,7 @@ import type { GraphSpec, WeightSpec } from '../graph/spec.js';
 import type { RendezvousKey } from './replicas/server-factory.js';
 import type { MemoryInfo, Metrics, NetworkInfo, RunResult, Timing, ValueFacts } from './reports.js';
 import type { Batch, Block, ColumnSpec, ImageColumnSpec, Photo } from './samples.js';
-import type { EstimateRequest, FitRequest, ProfileRequest, TrainRequest } from './training.js';
+import type { EstimateRequest, FitRequest, ProfileRequest, TrainRequest, TrainSettings } from './training.js';
 
 export interface InferenceRequest {
   /** A `GraphSpec` as JSON. */
@@ -84,6 +84,8 @@ export interface Commands {
   generate(request: GenerateRequest): void;
   /** The times are sums over the steps, which follow one that warms up. */
   profile(request: ProfileRequest): Timing[];
+  /** How many of the samples can be held out, as near to `heldOut` as copies and rare labels allow. */
+  countHeldOut(samples: number, settings: TrainSettings): number;
   trainStep(request: TrainRequest): { loss: number };
 
   /** Comes before each `fit`, while the model is still as its caller has it. */

@@ -29,6 +29,8 @@ export type Block = { values: Values } & (
 export interface ImageColumnSpec extends Preprocessing {
   name: string;
   augment: boolean;
+  /** Whether what is transparent lies over a shade that shows its outline, and not always over white. */
+  contrast: boolean;
 }
 
 export interface Photo {

@@ -10,6 +10,10 @@ export interface TokenizerInfo {
   specialIds: Partial<Record<SpecialToken, number>>;
   /** How many tokens `specialTokens` adds to a text. */
   addedLength: number;
+  /** How many of those follow the text. */
+  closingLength: number;
+  /** Whether the chat template spells objects out itself, and so takes the arguments of a call as one. */
+  writesJson: boolean;
 }
 
 export interface EncodeOptions {
@@ -26,13 +30,14 @@ export interface Encoded {
 
 export interface Chat {
   messages: readonly object[];
+  tools?: readonly object[];
   /** Whether to end with the opening of the assistant's turn. */
   addGenerationPrompt: boolean;
 }
 
 export interface TokenizerCommands {
-  /** `title` is what errors call the model. */
-  load(files: Files, title: string): TokenizerInfo;
+  /** `title` is what errors call the model, and `className` is its tokenizer's in Transformers. */
+  load(files: Files, title: string, className: string | undefined): TokenizerInfo;
   encode(texts: readonly string[], options: EncodeOptions): Encoded[];
   decode(ids: ArrayLike<number>, skipSpecialTokens: boolean): string;
   render(chats: readonly Chat[]): string[];

@@ -52,7 +52,13 @@ export interface TrainSettings {
   perWeight: boolean;
   schedule?: ScheduleSettings;
   earlyStopping?: EarlyStoppingSettings;
+  /** Samples that agree in all of these are copies, which are held out together or not at all. */
+  exampleColumns?: string[];
+  /** The column of each sample's one class, if it has one, and how many classes there are. */
+  classes?: { column: string; count: number };
   classWeight?: { column: string; weights: number[] };
+  /** Whether to split and batch the samples as the release that began the run did. */
+  resumesVersion1?: boolean;
   stream?: StreamSettings;
   /** How many share each batch. */
   replicas?: number;

@@ -7,6 +7,7 @@ import type { Job } from '../model/job.js';
 import type { Body, Head, HeadSettings } from './head.js';
 import type { InputReader, Inputs, Titled } from './inputs.js';
 import type { Objective } from './objectives.js';
+import type { Undo } from './undo.js';
 
 export type Tune = 'head' | 'lora' | 'all';
 
@@ -29,6 +30,8 @@ export interface Description<Settings extends object = object, Data = unknown, T
   defaults(count: number, run: RunFacts): Training;
   /** How many times as fast the head learns as the layers under it. 1 by default. */
   headRate?(run: RunFacts): number;
+  /** Goes back to reading inputs as 0.1.0 did, to carry on a run that it began. */
+  asVersion1?(): Undo[];
   /** What estimates take a sample to be: its most tokens, or its bytes. */
   sampleSize?(options: CallSettings): { length: number } | { sampleBytes: number };
   adapters?: AdapterTraits;
@@ -40,6 +43,8 @@ export interface RunFacts {
   tune?: Tune;
   options: CallSettings;
   featureWidth: number;
+  /** Those for training. A stream or an estimate has none. */
+  examples?: Examples<unknown>;
 }
 
 /** Turns what callers bring into examples. */
@@ -85,6 +90,8 @@ export interface Examples<Target> {
   weights?: (number | undefined)[];
   /** The most tokens in a sample, where that is known before the inputs are read. */
   longest?: number;
+  /** If examples were cut into these: their own targets, and a number for each piece's example, which copies share. */
+  wholes?: { targets: Target[]; numbers: number[] };
 }
 
 /** What an adapter must know of the task around it. */

@@ -8,7 +8,7 @@ import { DEFAULT_BATCH_SIZE, epochsFor, type Training } from '../model/fit-optio
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
 import { FEATURES_COLUMN, type Head } from './head.js';
-import { chunksOf, type Inputs, type Tally } from './inputs.js';
+import { chunksOf, Inputs, type InputReader, type Tally } from './inputs.js';
 import { FEATURES_TITLE, StoredFeatures, type Rows } from './stored-features.js';
 import type { StoredWork } from './stored-work.js';
 
@@ -35,6 +35,20 @@ export function featuresColumn(rows: Float32Array[]): ColumnSource {
   }
   const spec = { name: FEATURES_COLUMN, label: 'The features of example', dtype: 'float32' } as const;
   return { spec, count: rows.length, batches: batches() };
+}
+
+const FEATURE_READER: InputReader<Float32Array, Float32Array> = {
+  chunkSize: Infinity,
+  batchSize: DEFAULT_BATCH_SIZE,
+  read: (rows) => Promise.resolve(rows),
+  async append(samples, rows, { signal }) {
+    await samples.upload([featuresColumn(rows)], signal);
+  },
+};
+
+/** The inputs' features, as inputs for the head's own graph. */
+export async function featureInputs(head: Head, inputs: Inputs, job: Job): Promise<Inputs> {
+  return new Inputs(FEATURE_READER, (await head.features(inputs, job)).rows);
 }
 
 interface Backbone {

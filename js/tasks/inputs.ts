@@ -25,6 +25,8 @@ export interface InputReader<Input = unknown, Item = unknown> {
   augments?: boolean;
   /** An ordinary input. A stream has none yet when it must know how large features are. */
   probe?: Input;
+  /** Present if an item may be several samples, as a long text is. `join` makes its features of theirs. */
+  parts?: { count(item: Item): number; join(features: Float32Array[]): Float32Array };
   /** Hears of each call that trains. */
   beginRun?(): void;
   /** Takes what it needs of inputs that may change, such as a video's frame, before it first waits. */
@@ -73,6 +75,23 @@ export class Inputs<Input = unknown> {
     this.#first = this.#read(this.list.slice(0, this.reader.chunkSize), signal);
     this.#first.catch(ignore);
     return this;
+  }
+
+  /** False if each input is known to be one sample. */
+  async mayHaveParts(): Promise<boolean> {
+    const { parts, chunkSize } = this.reader;
+    if (!parts) return false;
+    const items = this.list.length <= chunkSize ? await this.#first : undefined;
+    return items?.some((item) => parts.count(item) > 1) ?? true;
+  }
+
+  async items(job: Job, tally: Tally): Promise<unknown[]> {
+    const all: unknown[] = [];
+    for await (const { items } of this.#chunks(job)) {
+      all.push(...items);
+      tally(items.length);
+    }
+    return all;
   }
 
   /** Puts the inputs themselves into the engine. Gives their ids too, if asked and if they have any. */
@@ -142,7 +161,11 @@ export class Inputs<Input = unknown> {
     const request = { graph, samples: samples.id, batchSize: this.reader.batchSize };
     const [{ data }] = await job.call('predict', request);
     samples.release();
-    const width = data.length / items.length;
-    return items.map((_, index) => data.subarray(index * width, (index + 1) * width));
+    const { parts } = this.reader;
+    const counts = items.map((item) => parts?.count(item) ?? 1);
+    const width = data.length / counts.reduce((sum, count) => sum + count);
+    let taken = 0;
+    const nextRow = (): Float32Array => data.subarray(taken, (taken += width));
+    return counts.map((length) => (parts && length > 1 ? parts.join(Array.from({ length }, nextRow)) : nextRow()));
   }
 }

@@ -19,7 +19,7 @@ import { keepStart } from './earlier-fits.js';
 import { featuresColumn, headDefaults } from './features.js';
 import { Inputs, tallyFor, type Titled } from './inputs.js';
 import { LABEL_COLUMN, type Objective } from './objectives.js';
-import { lossOf, targetColumns } from './samples.js';
+import { EXAMPLE_COLUMN, lossOf, targetColumns } from './samples.js';
 import { labelsOf, type TaskState } from './state.js';
 import { findStoredWork, type StoredWork } from './stored-work.js';
 import { tryOut, type Undo } from './undo.js';
@@ -41,6 +41,7 @@ export class TaskRun {
   #stored?: StoredWork;
   /** Known once the task has been fitted to the data. */
   #loss!: LossGraph;
+  #examples?: Examples<unknown>;
 
   constructor(state: TaskState, caller: string, options: RunOptions) {
     const { tunes, reader } = state.description;
@@ -61,10 +62,10 @@ export class TaskRun {
     const { session, description } = this.#state;
     const { validation, memoryLimit } = this.#options;
     await this.#lookIntoStore(job);
-    const survey = await this.#survey(groups[0], job);
+    const survey = await this.#survey(groups[0], job, undos);
     const examples = await description.reader.read(groups, { ...this.#reading(job), ...survey });
-    const [{ targets, longest }] = examples;
-    const { objective, loss, weighing } = this.#choose(survey, targets);
+    const { targets, longest, wholes } = (this.#examples = examples[0]);
+    const { objective, loss, weighing } = this.#choose(survey, wholes?.targets ?? targets);
     // Thawing widens bfloat16 for good, so a run that cannot fit is refused before it.
     if (memoryLimit && longest) {
       const known = { length: longest, mustFit: true };
@@ -81,6 +82,7 @@ export class TaskRun {
     return {
       ...run,
       ...weighing,
+      ...(wholes && { exampleColumns: [EXAMPLE_COLUMN] }),
       samples: sets[0],
       validation: sets[1] ?? validation,
       dataId: identity ? await session.engine.call('checksum', [orderedJson(identity)]) : undefined,
@@ -93,7 +95,7 @@ export class TaskRun {
     const { inputs } = description.reader;
     const { trainSamples = Infinity, maxSteps, augment } = this.#options;
     await this.#lookIntoStore(job);
-    const survey = await this.#survey(undefined, job);
+    const survey = await this.#survey(undefined, job, undos);
     const { objective, loss, weighing } = this.#choose(survey, []);
     const samples = job.newSamples();
     let defaults: Training;
@@ -133,7 +135,8 @@ export class TaskRun {
   }
 
   get #facts(): RunFacts {
-    return { tune: this.#tune, options: this.#options, featureWidth: this.#state.head?.featureWidth ?? 0 };
+    const featureWidth = this.#state.head?.featureWidth ?? 0;
+    return { tune: this.#tune, options: this.#options, featureWidth, examples: this.#examples };
   }
 
   #reading(job: Job): Reading<object> {
@@ -147,8 +150,9 @@ export class TaskRun {
     if (this.#stored) await keepStart(this.#state, this.#stored, job);
   }
 
-  async #survey(data: unknown, job: Job): Promise<Survey<object>> {
+  async #survey(data: unknown, job: Job, undos: Undo[] = []): Promise<Survey<object>> {
     const { description, head } = this.#state;
+    if (this.#options.resumesVersion1) undos.push(...(description.asVersion1?.() ?? []));
     const reading = this.#reading(job);
     return (await description.reader.survey?.(data, reading, head)) ?? reading;
   }

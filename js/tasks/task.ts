@@ -18,7 +18,7 @@ import type { FitResult, MemoryInfo } from '../protocol/reports.js';
 import { encodeTask } from './base.js';
 import type { CallSettings, Description, Reading } from './description.js';
 import { withEarlierFits } from './earlier-fits.js';
-import { featuresColumn } from './features.js';
+import { featureInputs, featuresColumn } from './features.js';
 import { tallyFor, type Inputs } from './inputs.js';
 import type { Decoder } from './objectives.js';
 import { TaskRun, type RunOptions } from './run.js';
@@ -180,13 +180,17 @@ export abstract class Task<Types extends TaskTypes> {
 
   /** The work of a task's `predict`. @internal */
   protected async answer(inputsOf: (job: Job) => Inputs | Promise<Inputs>, options: TaskPredictOptions) {
-    const { session, description } = this.state;
+    const { session, description, head } = this.state;
     return session.calls.read(options.signal, async (job) => {
       const reading = this.#reading('predict', job, {});
       const { activation, decode } = description.objective(reading.settings).head as Decoder;
-      const { graph } = session.network;
+      const given = await inputsOf(job);
+      // Parts are joined as features, so the head must then run by itself.
+      const isByFeatures = head !== undefined && (await given.mayHaveParts());
+      const inputs = isByFeatures ? await featureInputs(head, given, job) : given;
+      const graph = isByFeatures ? head.ownGraph() : session.network.graph;
       const activated = graph.derive(graph.inputs, [{ tensor: activate(graph.outputs[0].tensor, activation) }]);
-      const { rows } = await (await inputsOf(job)).run(session.network.program(activated), job);
+      const { rows } = await inputs.run(session.network.program(activated), job);
       const answers: unknown[] = [];
       await new Slices(job.signal).each(rows, reading.labels.length, (row) =>
         answers.push(decode(row, reading.labels, options.topK)),

@@ -11,6 +11,13 @@ import type { FitResult } from '../protocol/reports.js';
 
 export type Undo = () => void | Promise<void>;
 
+/** Changes some of an object's fields. */
+export function override<T extends object>(target: T, changes: Partial<T>): Undo {
+  const before = Object.fromEntries(Object.keys(changes).map((key) => [key, target[key as keyof T]]));
+  Object.assign(target, changes);
+  return () => void Object.assign(target, before);
+}
+
 const REFUSALS: ErrorCode[] = ['INVALID_ARGUMENT', 'NON_FINITE', 'OUT_OF_MEMORY', 'CHECKPOINT_MISMATCH', 'UNSUPPORTED'];
 
 /** If the run is refused before its first update, what `prepare` put in `undos` runs backwards, and no trace is left. */

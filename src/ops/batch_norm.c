@@ -29,6 +29,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->runs_once = true; // the running statistics move once a step
   call->mixes_samples =
       call->training && call->in[RUNNING_MEAN].is_trainable && call->in[RUNNING_VARIANCE].is_trainable;
+  call->lacks_values = call->mixes_samples && wt_shape_volume(&call->out.shape) == wt_width(&call->out.shape);
   call->reads[WEIGHT] = WT_INPUT(IN);
   call->reads[BIAS] = WT_INPUT(IN);
   if (call->mixes_samples) {

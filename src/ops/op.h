@@ -58,6 +58,7 @@ typedef struct {
   double products;          // multiply-adds of the forward pass by the direct algorithm, if it is made of them
   bool is_view;             // the output is the first input's memory, and neither pass runs
   bool mixes_samples;       // a sample's output depends on the rest of its batch, which must not be split
+  bool lacks_values;        // it takes statistics over a single value, which leaves nothing of its input
   bool runs_once;           // its forward pass has effects, so to recompute it is to get the output from what it saved
   unsigned passes_gradient; // inputs whose gradient is the output's own, with nothing to compute
   unsigned absorbs;         // the neighbours whose work it can take over

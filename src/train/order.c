@@ -1,5 +1,6 @@
 // Which samples a run trains on, and in what order.
 #include "base/random.h"
+#include "train/hold_out.h"
 #include "train/queue.h"
 #include "train/trainer.h"
 
@@ -16,25 +17,23 @@ bool wt_trainer_split(wt_trainer *trainer, wt_program *validation_program, wt_ex
   const wt_train_options *options = &trainer->options;
   const int count = wt_samples_count(trainer->samples);
   const int share = options->queue ? options->queue->options.valid_samples : options->held_out;
-  const int held_out = options->validation ? 0 : share;
+  int held_out = options->validation ? 0 : share;
   if (held_out >= count) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "No samples are left to train on.");
   }
-  trainer->member_count = count - held_out;
-  trainer->epoch_samples = wt_queue_is_endless(options->queue) ? INFINITY : (double)trainer->member_count;
-  trainer->members = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
-  trainer->order = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
+  trainer->members = wt_samples_indices(trainer->samples, status);
+  trainer->order = wt_samples_indices(trainer->samples, status);
   if (!trainer->members || !trainer->order) {
     return false;
   }
-  for (int i = 0; i < count; i++) {
-    trainer->members[i] = i;
+  if (held_out > 0 && !options->queue) {
+    held_out = wt_hold_out(trainer->members, trainer->samples, options, status);
+    if (held_out == 0) {
+      return false;
+    }
   }
-  // Data is often sorted by label, so the last samples are held out only if the caller's order is to be kept. The draw
-  // ignores the seed, so that every run on the same data holds out the same samples.
-  if (held_out > 0 && options->shuffle && !options->queue) {
-    wt_random_shuffle(trainer->members, count, 1, WT_STREAM_HOLD_OUT);
-  }
+  trainer->member_count = count - held_out;
+  trainer->epoch_samples = wt_queue_is_endless(options->queue) ? INFINITY : (double)trainer->member_count;
   if (!options->validation && held_out == 0) {
     return true;
   }

@@ -45,7 +45,7 @@ static size_t sum_bytes(const wt_trainer *trainer) {
 void wt_replica_begin_sums(wt_trainer *trainer) {
   const wt_backend *backend = trainer->backend;
   const bool was_always_idle =
-      trainer->options.group->rank >= wt_min(trainer->options.batch_size, trainer->step_samples);
+      trainer->options.group->rank >= wt_min(trainer->options.batch_size, trainer->step_samples + trainer->borrowed);
   if (was_always_idle) {
     wt_backend_clear(backend, trainer->gradient_sums, sum_bytes(trainer));
   }

@@ -25,6 +25,7 @@ struct wt_resizer {
   int width;
   int height;
   int channels;
+  int backdrop; // the shade of grey under what is transparent
   filter_bank across;
   filter_bank down;
   uint8_t *narrowed; // [height][across.outputs][3]
@@ -87,13 +88,63 @@ static inline void filter_pixel(uint8_t *out, const uint8_t *in, int step, const
   out[2] = wt_clamp(blue >> FRACTION_BITS, 0, 255);
 }
 
-static void to_rgb(uint8_t *out, const uint8_t *in, int width, int channels) {
+// In order of preference. A drawing in white, black and grey at once still shows against the last two.
+static const int BACKDROPS[] = {255, 0, 128, 64, 192};
+
+enum {
+  BACKDROP_COUNT = sizeof BACKDROPS / sizeof *BACKDROPS,
+  CLEAR_CONTRAST = 96,
+  FAINT_ONE_IN = 20 // a backdrop will do if it hides no more of the outline than this
+};
+
+typedef struct {
+  double length;
+  double hidden[BACKDROP_COUNT];
+} outline;
+
+// Two neighbours of unlike opacity are a piece of the outline, in the colour of the more opaque.
+static void trace(outline *traced, const uint8_t *a, const uint8_t *b, int channels) {
+  const int alpha = channels - 1;
+  const uint8_t *ink = a[alpha] > b[alpha] ? a : b;
+  const double length = abs(a[alpha] - b[alpha]);
+  traced->length += length;
+  for (int i = 0; i < BACKDROP_COUNT; i++) {
+    int contrast = 0;
+    for (int c = 0; c < alpha; c++) {
+      contrast = wt_max(contrast, abs(ink[c] - BACKDROPS[i]));
+    }
+    const double faintness = (double)wt_max(0, CLEAR_CONTRAST - contrast) / CLEAR_CONTRAST;
+    traced->hidden[i] += length * faintness * faintness;
+  }
+}
+
+static int choose_backdrop(const uint8_t *pixel, int width, int height, int channels) {
+  const int alpha = channels - 1;
+  outline traced = {0};
+  for (int y = 0; y < height; y++) {
+    for (int x = 0; x < width; x++, pixel += channels) {
+      const uint8_t *left = x > 0 ? pixel - channels : pixel;
+      const uint8_t *above = y > 0 ? pixel - width * channels : pixel;
+      if (left[alpha] != pixel[alpha] || above[alpha] != pixel[alpha]) {
+        trace(&traced, pixel, left, channels);
+        trace(&traced, pixel, above, channels);
+      }
+    }
+  }
+  int best = 0;
+  for (int i = 1; i < BACKDROP_COUNT && traced.hidden[best] * FAINT_ONE_IN > traced.length; i++) {
+    best = traced.hidden[i] < traced.hidden[best] ? i : best;
+  }
+  return BACKDROPS[best];
+}
+
+static void to_rgb(uint8_t *out, const uint8_t *in, int width, int channels, unsigned backdrop) {
   const int colour_step = channels >= 3 ? 1 : 0;
   for (int x = 0; x < width; x++, in += channels, out += 3) {
     const unsigned opacity = channels % 2 == 0 ? in[channels - 1] : 255;
     for (int c = 0; c < 3; c++) {
       const unsigned level = in[c * colour_step];
-      out[c] = opacity == 255 ? level : (level * opacity + 255 * (255 - opacity) + 127) / 255;
+      out[c] = opacity == 255 ? level : (level * opacity + backdrop * (255 - opacity) + 127) / 255;
     }
   }
 }
@@ -104,7 +155,8 @@ static void narrow_rows(void *context, int tile, float *scratch) {
   const wt_range rows = wt_piece(tile, resizer->rows_per_tile, resizer->height);
   uint8_t *rgb = (uint8_t *)scratch;
   for (int y = rows.first; y < rows.first + rows.count; y++) {
-    to_rgb(rgb, resizer->pixels + y * resizer->width * resizer->channels, resizer->width, resizer->channels);
+    to_rgb(rgb, resizer->pixels + y * resizer->width * resizer->channels, resizer->width, resizer->channels,
+           resizer->backdrop);
     for (int x = 0; x < bank->outputs; x++) {
       filter_pixel(resizer->narrowed + (y * bank->outputs + x) * 3, rgb, 3, bank->table + x * bank->stride);
     }
@@ -172,6 +224,8 @@ wt_resizer *wt_resizer_create(wt_column *images, const uint8_t *pixels, int widt
   }
   *resizer =
       (wt_resizer){.executor = executor, .pixels = pixels, .width = width, .height = height, .channels = channels};
+  const bool has_alpha = channels % 2 == 0;
+  resizer->backdrop = has_alpha && images->image.contrast ? choose_backdrop(pixels, width, height, channels) : 255;
   if (!prepare(resizer, images, status)) {
     wt_resizer_destroy(resizer);
     return NULL;

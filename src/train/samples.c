@@ -1,5 +1,6 @@
 #include "train/samples.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -113,6 +114,31 @@ void wt_column_load(const wt_column *column, int sample, void *out, wt_dtype dty
       ((float *)out)[i] = (float)value;
     }
   }
+}
+
+// A label is an index, a probability of the second of two classes, or a distribution.
+int wt_sample_label(const wt_samples *samples, const wt_train_options *options, int sample) {
+  const wt_column *labels = options->class_count > 0 ? wt_samples_column(samples, options->label_column) : NULL;
+  if (!labels || labels->records[sample].size == 0) {
+    return -1;
+  }
+  double label = round(wt_column_value(labels, sample, 0));
+  if (labels->records[sample].size > 1) {
+    label = 0;
+    for (int i = 1; i < labels->records[sample].size; i++) {
+      label = wt_column_value(labels, sample, i) > wt_column_value(labels, sample, (int)label) ? i : label;
+    }
+  }
+  return label >= 0 && label < options->class_count ? (int)label : -1;
+}
+
+int *wt_samples_indices(const wt_samples *samples, wt_status *status) {
+  const int count = wt_samples_count(samples);
+  int *indices = wt_allocate((double)count * sizeof(int), "the order of the samples", status);
+  for (int i = 0; indices && i < count; i++) {
+    indices[i] = i;
+  }
+  return indices;
 }
 
 static const wt_column *sequence_column(const wt_samples *samples, const wt_value *value) {

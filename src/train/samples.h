@@ -39,6 +39,11 @@ double wt_column_value(const wt_column *column, int sample, int index);
 // Writes a sample as `size` values of float32 or int32, padding it if it is shorter.
 void wt_column_load(const wt_column *column, int sample, void *out, wt_dtype dtype, int size);
 
+// The class of a sample, or -1 if it has none.
+int wt_sample_label(const wt_samples *samples, const wt_train_options *options, int sample);
+// A list of every sample in order, for the caller to free.
+int *wt_samples_indices(const wt_samples *samples, wt_status *status);
+
 // The longest of some samples. NULL for `indices` means the first `count`.
 int wt_samples_longest(const wt_samples *samples, const wt_graph *graph, const int *indices, int count);
 // Sorts by length, so that a batch needs little padding. Returns false, and does nothing, if all have the same length.

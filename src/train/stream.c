@@ -58,6 +58,10 @@ void wt_stream_take_step(wt_trainer *trainer) {
   const double position = trainer->progress.position;
   const double left = fmin(queue->pushed, trainer->epoch_samples) - position;
   trainer->step_samples = (int)fmin(wt_trainer_full_step(trainer), left);
+  if (!wt_queue_is_endless(queue)) {
+    trainer->step_indices = trainer->members + (int)position;
+    return;
+  }
   for (int i = 0; i < trainer->step_samples; i++) {
     trainer->order[i] = wt_queue_slot(queue, position + i);
   }

@@ -120,26 +120,10 @@ const wt_report *wt_trainer_report(wt_trainer *trainer) {
   return &trainer->report;
 }
 
-// A label is an index, a probability of the second of two classes, or a distribution.
-static double class_weight(const wt_trainer *trainer, int sample) {
-  const wt_train_options *options = &trainer->options;
-  const wt_column *labels =
-      options->class_count > 0 ? wt_samples_column(trainer->samples, options->label_column) : NULL;
-  if (!labels || labels->records[sample].size == 0) {
-    return 1;
-  }
-  double label = round(wt_column_value(labels, sample, 0));
-  if (labels->records[sample].size > 1) {
-    label = 0;
-    for (int i = 1; i < labels->records[sample].size; i++) {
-      label = wt_column_value(labels, sample, i) > wt_column_value(labels, sample, (int)label) ? i : label;
-    }
-  }
-  return label >= 0 && label < options->class_count ? options->class_weights[(int)label] : 1;
-}
-
 static double weight_of(const wt_trainer *trainer, int sample) {
-  return wt_sample_weight(trainer->samples, sample) * class_weight(trainer, sample);
+  const float *class_weights = trainer->options.class_weights;
+  const int label = class_weights ? wt_sample_label(trainer->samples, &trainer->options, sample) : -1;
+  return wt_sample_weight(trainer->samples, sample) * (label >= 0 ? class_weights[label] : 1);
 }
 
 // A step works on a copy of the state, such as running means, which is taken at its start and put back by its update.
@@ -169,28 +153,78 @@ static bool pending_state_is_finite(const wt_store *store) {
   return true;
 }
 
-// Each stage does its work and sets the next. WT_DONE from one means "go on"; anything else goes to the caller.
+// How many places at the start of this replica's batch hold borrowed samples.
+static int borrowed_places(const wt_trainer *trainer) {
+  return wt_max(0, (int)(trainer->step_indices + trainer->step_done - trainer->batch.indices));
+}
 
-static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
-  const int *indices = trainer->step_indices + trainer->step_done;
+static bool load_batch(wt_trainer *trainer, int borrowed, wt_status *status) {
+  const int *indices = trainer->step_indices + trainer->step_done - borrowed;
   wt_batch_context context = {wt_store_key(trainer->store, WT_STREAM_OPS, trainer->store->updates), trainer->step_done};
-  int count = wt_batch_next(trainer->program, trainer->samples, trainer->step_indices, trainer->step_done,
-                            trainer->step_samples, trainer->options.batch_size, &context);
-  trainer->batch_samples = count;
+  trainer->batch_samples = wt_batch_next(trainer->program, trainer->samples, trainer->step_indices, trainer->step_done,
+                                         trainer->step_samples, trainer->options.batch_size, &context);
+  trainer->borrowed = borrowed;
+  const wt_graph *graph = trainer->program->plan.graph;
+  context.length = wt_max(context.length, wt_samples_longest(trainer->samples, graph, indices, borrowed));
+  int count = borrowed + trainer->batch_samples;
   if (trainer->options.group) {
     const wt_range share = wt_replica_take_share(trainer, count, &context);
     indices += share.first;
     count = share.count;
   }
   if (!wt_batch_begin(&trainer->batch, trainer->program, trainer->samples, indices, count, context, status)) {
-    return WT_FAILED;
+    return false;
   }
   float *seed = wt_program_seed(trainer->program);
   for (int place = 0; place < count; place++) {
-    seed[place] = (float)(weight_of(trainer, indices[place]) / trainer->step_divisor);
+    const double weight = place < borrowed_places(trainer) ? 0 : weight_of(trainer, indices[place]);
+    seed[place] = (float)(weight / trainer->step_divisor);
+  }
+  return true;
+}
+
+static const char *layer_lacking_values(const wt_plan *plan) {
+  for (int i = 0; i < plan->instruction_count; i++) {
+    const wt_call *call = &plan->calls[plan->instructions[i].value];
+    if (call->lacks_values) {
+      return call->name;
+    }
+  }
+  return NULL;
+}
+
+// Each stage does its work and sets the next. WT_DONE from one means "go on"; anything else goes to the caller.
+
+// A sample that is left over at the end of an epoch takes its statistics together with those before it. An endless
+// queue has let those go, so there the sample waits for the stream to go on.
+static wt_outcome accompany(wt_trainer *trainer, const char *layer, wt_status *status) {
+  wt_train_options *options = &trainer->options;
+  const double position = trainer->progress.position;
+  const double earlier = trainer->step_done + (wt_queue_is_endless(options->queue) ? 0 : position);
+  if (options->batch_size == 1 || trainer->step_done + position == 0) {
+    wt_fail(
+        status, WT_INVALID_ARGUMENT,
+        "Layer \"%s\" cannot take statistics over a batch of one sample, so nothing before it would learn. Train on "
+        "batches of 2 or more, freeze the layer, or use layerNorm.",
+        layer);
+    return WT_FAILED;
+  }
+  if (earlier == 0) {
+    options->total_steps = (int)trainer->progress.step;
+    trainer->stage = WT_STAGE_CHOOSE;
+    return WT_DONE;
+  }
+  return load_batch(trainer, (int)fmin(options->batch_size - 1, earlier), status) ? WT_DONE : WT_FAILED;
+}
+
+static wt_outcome begin_batch(wt_trainer *trainer, wt_status *status) {
+  if (!load_batch(trainer, 0, status)) {
+    return WT_FAILED;
   }
   trainer->stage = WT_STAGE_BATCH;
-  return WT_DONE;
+  const bool is_alone = trainer->batch_samples == 1 && !trainer->options.resumes_version_1;
+  const char *layer = is_alone ? layer_lacking_values(&trainer->program->plan) : NULL;
+  return layer ? accompany(trainer, layer, status) : WT_DONE;
 }
 
 static wt_outcome begin_step(wt_trainer *trainer, wt_status *status) {
@@ -261,7 +295,7 @@ static wt_outcome run_batch(wt_trainer *trainer, double deadline) {
   if (outcome != WT_DONE) {
     return outcome;
   }
-  for (int place = 0; place < batch->count && !trainer->is_idle; place++) {
+  for (int place = borrowed_places(trainer); place < batch->count && !trainer->is_idle; place++) {
     const double weight = weight_of(trainer, batch->indices[place]);
     wt_tally_add(&trainer->step_tally, trainer->program, place, weight, trainer->options.per_weight);
   }

@@ -79,6 +79,7 @@ struct wt_trainer {
   int step_samples;
   int step_done;
   int batch_samples; // among all replicas
+  int borrowed;      // earlier samples that join a batch of one, only to give it statistics
   bool is_idle;      // none of those fell to this one
   double step_divisor;
   wt_tally step_tally;

@@ -77,6 +77,19 @@ test('takes files, URLs, images, bitmaps and pixels', async () => {
   expect(other).toBeGreaterThan(2 * LOSSY);
 });
 
+test.each([
+  ['black', 'white'],
+  ['grey', 'white'],
+  ['white', 'black'],
+  ['#eee', 'black'],
+])('a drawing in %s on a transparent canvas or PNG is seen over %s', async (ink, backdrop) => {
+  const measure = async (colours) => {
+    const [drawing, seen] = [stripes(64, 64, [colours[0], 'transparent']), stripes(64, 64, colours)];
+    return [await distance(drawing, seen), await distance(await encode(drawing, 'image/png'), seen)];
+  };
+  expect(await page.evaluate(measure, [ink, backdrop])).toEqual([0, 0]);
+});
+
 test('reads grey and transparent photos, of any size', async () => {
   const distances = await page.evaluate(async () => ({
     grey: await distance('/tiny/grey.png', stripes(30, 20, ['rgb(70 70 70)'])),

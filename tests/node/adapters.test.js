@@ -160,6 +160,12 @@ test('an adapter that is refused leaves the one that was there', async () => {
   };
   const cases = [
     ...Object.entries(settings).map(([key, value]) => [withConfig({ [key]: value }), 'UNSUPPORTED', `"${key}"`]),
+    ...['lora_ga', 'astra', 'olora', 'a_later_one'].map((start) => [
+      withConfig({ init_lora_weights: start }),
+      'UNSUPPORTED',
+      start,
+    ]),
+    [withConfig({ kasa_config: { beta: 1 } }), 'UNSUPPORTED', 'kasa_config'],
     [withConfig({ r: 4 }), 'BAD_FILE', /of shape \[8, 32\], but the model needs \[4, 32\]/],
     [withConfig({ lora_alpha: 'much' }), 'BAD_FILE', /lora_alpha/],
     [{ ...files, [CONFIG]: '{' }, 'BAD_FILE', /not valid JSON/],

@@ -148,16 +148,17 @@ describe('the loss', () => {
     expect(await writer.generate(messages.slice(0, 4), { temperature: 0 })).toBe('né');
   });
 
-  test('reports truncated conversations once, and takes a very long text whole', async () => {
+  test('reports conversations that sequenceLength cuts once, and takes a very long text whole', async () => {
     const writer = await tiny('llama');
     const long = { messages: [say('user', 'hi'), say('assistant', TEXT)] };
     const late = { messages: [say('user', TEXT), say('assistant', 'ok')] };
     const warnings = [];
     const onWarning = ({ message }) => warnings.push(message);
-    const { history } = await writer.fit([TEXT, long, late], { epochs: 2, validation: [long], onWarning });
+    const cut = { sequenceLength: CONTEXT, onWarning };
+    const { history } = await writer.fit([TEXT, long, late], { ...cut, epochs: 2, validation: [long] });
     expect(warnings).toEqual([expect.stringMatching(/^data\[1\] and 2 more were truncated to 64 tokens/)]);
-    expect(history[1].valLoss).toBeCloseTo((await writer.evaluate([long], { onWarning })).loss, 5);
-    await expect(writer.fit([late])).rejects.toMatchObject(refusal('INVALID_ARGUMENT', /Raise sequenceLength/));
+    expect(history[1].valLoss).toBeCloseTo((await writer.evaluate([long], cut)).loss, 5);
+    await expect(writer.fit([late], cut)).rejects.toMatchObject(refusal('INVALID_ARGUMENT', /Raise sequenceLength/));
 
     const onStep = ({ totalSteps }) => (warnings.push(totalSteps), writer.model.stop());
     await writer.fit(TEXT.repeat(1000), { sequenceLength: 60, onStep });

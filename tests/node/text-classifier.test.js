@@ -286,3 +286,96 @@ describe("the tokenizer's worker", () => {
     expect((await promisify(execFile)(process.execPath, args, { cwd: ROOT, timeout: 25_000 })).stdout).toBe('16\n');
   });
 });
+
+describe('long texts', () => {
+  /** The words that tell the topic come after more than a window of others. */
+  const late = (list) => list.map(({ input, label }) => ({ input: `${'the '.repeat(60)}${input} ${input}`, label }));
+
+  test.each(['head', 'lora', 'all'])("tune: '%s' learns from their ends, with no warning", async (tune) => {
+    const topics = await pretrained(NORMALIZED);
+    const onWarning = jest.fn();
+    await topics.fit(late(examples), { tune, onWarning });
+    const fresh = late(topicExamples(20, ['pet', 'fruit'], 2));
+    const { loss, accuracy } = await topics.evaluate(fresh);
+    expect(accuracy).toBeGreaterThanOrEqual(0.8); // their starts alone give 0.5
+    expect(onWarning).not.toHaveBeenCalled();
+
+    const copy = await kept(TextClassifier.load(await topics.save()));
+    const answers = await copy.predict([...fresh.map(({ input }) => input), texts[0]]);
+    expect(answers.pop()).toEqual(await topics.predict(texts[0]));
+    const scores = answers.map((each, index) => each.find(({ label }) => label === fresh[index].label).score);
+    expect(scores.reduce((sum, score) => sum - Math.log(score), 0) / scores.length).toBeCloseTo(loss, 5);
+  });
+
+  test("have the mean of their windows' features, at the model's own length", async () => {
+    const topics = await pretrained({ ...NORMALIZED, 'sentence_bert_config.json': '{"max_seq_length": 6}' });
+    const [whole, first, second] = await topics.embed(['a cat is my dog . plum', 'a cat is', 'my dog . plum']);
+    const sum = first.map((value, unit) => value + second[unit]);
+    whole.forEach((value, unit) => expect(value).toBeCloseTo(sum[unit] / Math.hypot(...sum), 6));
+  });
+
+  test('are held out whole, and take no more memory than a window', async () => {
+    const topics = await pretrained();
+    const options = { tune: 'all', batchSize: 1, epochs: 1 };
+    const { activationBytes } = await topics.estimateMemory(options);
+    const books = topicExamples(6).map(({ input, label }) => ({ input: `${input} ${'the '.repeat(200)}`, label }));
+    // Of 30 windows, a share of 7 has room for the 5 of one text.
+    expect((await topics.fit(books, { ...options, validation: 7 / 30 })).steps).toBe(25);
+    expect((await topics.model.memory()).activationBytes).toBeLessThanOrEqual(activationBytes);
+  });
+
+  test('a stream takes them for the head, and otherwise refuses them', async () => {
+    const topics = await pretrained();
+    const [long] = late(examples);
+    const options = { labels: ['fruit', 'pet'], trainSamples: 1, epochs: 1 };
+    const head = topics.fitStream(options);
+    await head.push(long);
+    expect((await head.done).steps).toBe(1);
+    const all = topics.fitStream({ ...options, tune: 'all' });
+    await expect(all.push(long)).rejects.toThrow('a push is one sample');
+    await all.push(examples[0]);
+    expect((await all.done).steps).toBe(1);
+  });
+});
+
+describe("the model's own settings", () => {
+  const json = (name, content) => ({ [name]: JSON.stringify(content) });
+  const module = (content) => ({ ...NORMALIZED, ...json('sentence_bert_config.json', content) });
+  const model = (content) => ({ ...NORMALIZED, ...json('config_sentence_transformers.json', content) });
+  const PROMPTED = model({ prompts: { query: 'no ', other: 'is ' }, default_prompt_name: 'query' });
+
+  test('do_lower_case holds for a tokenizer that has cases', async () => {
+    const cased = json('tokenizer_config.json', { do_lower_case: false });
+    const [plain, lowering] = [
+      await pretrained({ ...NORMALIZED, ...cased }),
+      await pretrained({ ...module({ do_lower_case: true }), ...cased }),
+    ];
+    expect(await plain.embed('a CAT')).toEqual(await plain.embed('a [UNK]'));
+    expect(await lowering.embed('a CAT')).toEqual(await plain.embed('a cat'));
+  });
+
+  test('the default prompt starts every window, after a load and an export too', async () => {
+    const plain = await pretrained(module({ max_seq_length: 5 }));
+    const prompted = await pretrained({ ...PROMPTED, ...module({ max_seq_length: 5 }) });
+    const expected = await plain.embed(['no a cat', 'no a cat no my dog']);
+    const copies = [
+      await kept(TextClassifier.load(await prompted.save())),
+      await pretrained(await prompted.exportPretrained()),
+    ];
+    for (const each of [prompted, ...copies]) expect(await each.embed(['a cat', 'a cat my dog'])).toEqual(expected);
+  });
+
+  test.each([
+    ['BertJapaneseTokenizer', json('tokenizer_config.json', { tokenizer_class: 'BertJapaneseTokenizer' })],
+    ['RoFormerTokenizer', tinyEncoderFiles({ config: { tokenizer_class: 'RoFormerTokenizer' } })],
+    ['tokenizer_args', module({ tokenizer_args: { do_lower_case: false } })],
+    ['transformer_task', module({ transformer_task: 'fill-mask' })],
+    ['truncate_dim', model({ truncate_dim: 8 })],
+    ['include_prompt', { ...PROMPTED, ...sentenceFiles({ pooling_mode: 'mean', include_prompt: false }) }],
+  ])('%s is refused by name', async (name, files) => {
+    await expect(pretrained(files)).rejects.toMatchObject({
+      code: 'UNSUPPORTED',
+      message: expect.stringContaining(name),
+    });
+  });
+});

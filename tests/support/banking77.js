@@ -10,7 +10,7 @@ const ROW = /(?:"((?:[^"]|"")*)"|([^",]*)),([^\r\n]+)\r?\n/gy;
 
 export function fetchMiniLm() {
   const tokenizer = ['tokenizer.json', 'tokenizer_config.json'];
-  const pooling = ['modules.json', '1_Pooling/config.json'];
+  const pooling = ['modules.json', '1_Pooling/config.json', 'sentence_bert_config.json'];
   const files = ['config.json', 'model.safetensors', ...tokenizer, ...pooling];
   return fetchModel('sentence-transformers/all-MiniLM-L6-v2', files);
 }

@@ -7,7 +7,7 @@ import { seedOption, signal, type Options, type Rule } from '../../base/options.
 import { TRAINING_RULES } from '../../model/fit-options.js';
 import type { Job } from '../../model/job.js';
 import type { Session } from '../../model/session.js';
-import { messages, type Message } from './corpus.js';
+import { forTemplate, messages, tools, type Message } from './conversation.js';
 import { TextStream } from './text-stream.js';
 import type { Tokenizer } from './tokenizer.js';
 
@@ -24,6 +24,8 @@ export interface GenerateOptions {
   repetitionPenalty?: number;
   /** Texts or token ids that end the answer, as the model's own end token does. They are left out of it. */
   stop?: string | readonly (string | number)[];
+  /** With messages: the JSON schemas of the functions that the assistant may call. */
+  tools?: readonly object[];
   seed?: number;
   signal?: AbortSignal;
   /** Sees the new text piece by piece, in whole characters. */
@@ -54,6 +56,7 @@ export const GENERATE_RULES = {
   topP: numberThatIs('above 0 and at most 1', (value) => value > 0 && value <= 1),
   repetitionPenalty: positive,
   stop,
+  tools,
   seed: seedOption,
   signal,
   onToken: callback<(text: string) => unknown>(),
@@ -81,7 +84,7 @@ export class Completer {
   async complete(given: string | Message[], options: Options<typeof GENERATE_RULES>, job: Job): Promise<string> {
     const { session, settings } = this;
     const { temperature = 1, topK = 50, topP = 1, repetitionPenalty = 1, stop: stops = [], seed, onToken } = options;
-    const { prompt, maxNewTokens } = this.#fitContext(await this.#encode(given, job), options);
+    const { prompt, maxNewTokens } = this.#fitContext(await this.#encode(given, options.tools, job), options);
 
     const fail = (error: unknown): void => job.abort(error);
     const texts = stops.filter((each) => typeof each === 'string');
@@ -98,13 +101,13 @@ export class Completer {
     return stream.finish();
   }
 
-  async #encode(given: string | Message[], job: Job): Promise<Int32Array> {
+  async #encode(given: string | Message[], tools: object[] | undefined, { signal }: Job): Promise<Int32Array> {
     const { tokenizer, settings } = this;
     const isText = typeof given === 'string';
-    const texts = isText
-      ? [given]
-      : await tokenizer.render([{ messages: given, addGenerationPrompt: true }], job.signal);
-    const [{ ids }] = await tokenizer.encode(texts, { specialTokens: isText }, job.signal);
+    if (isText && tools) throw invalid('The option "tools" goes with messages, and the prompt is a string.');
+    const chat = !isText && (await forTemplate({ messages: given, tools }, '', tokenizer, signal));
+    const texts = chat ? await tokenizer.render([{ ...chat, addGenerationPrompt: true }], signal) : [given as string];
+    const [{ ids }] = await tokenizer.encode(texts, { specialTokens: isText }, signal);
     if (ids.length > 0) return ids;
     if (settings.startId === undefined) throw invalid('The model has no start token, so the prompt cannot be empty.');
     return Int32Array.of(settings.startId);

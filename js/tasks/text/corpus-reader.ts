@@ -9,7 +9,8 @@ import type { Session } from '../../model/session.js';
 import type { CallSettings, Reader } from '../description.js';
 import { Inputs, type InputReader } from '../inputs.js';
 import type { LanguageSettings } from './completion.js';
-import { readCorpus, readPassage, windowsOf, type Passage, type Windows } from './corpus.js';
+import { windowsOf, type Windows } from './corpus.js';
+import { interpret, readCorpus, readPassage, type Passage } from './passages.js';
 import type { Tokenizer } from './tokenizer.js';
 
 const TEXT_LENGTH = 128;
@@ -59,23 +60,26 @@ export function corpusReader<Settings>(
 
     async read(corpora, { caller, options, job }) {
       const lengths = windowLengths(language, options);
-      const windowing = { ...lengths, endId: language.endIds[0], signal: job.signal, onProgress: options.onProgress };
+      const { resumesVersion1 = false, onProgress } = options;
+      const { signal } = job;
+      const cutsChats = resumesVersion1 || options.sequenceLength !== undefined;
+      const windowing = { ...lengths, cutsChats, resumesVersion1, endId: language.endIds[0], signal, onProgress };
       const all: Windows[] = [];
-      for (const { name, passages } of corpora) all.push(await windowsOf(passages, name, tokenizer, windowing));
+      for (const { name, passages } of corpora) {
+        const meant = resumesVersion1 ? passages : await interpret(passages, signal);
+        all.push(await windowsOf(meant, name, tokenizer, windowing));
+      }
 
       const [first, ...more] = all.flatMap(({ truncated }) => truncated);
       if (first !== undefined) {
         const which = more.length > 0 ? `${first} and ${more.length} more were` : `${first} was`;
-        const message = `${which} truncated to ${lengths.chatLength} tokens. Raise sequenceLength, or split long conversations.`;
+        const message = `${which} truncated to ${lengths.chatLength} tokens. Raise sequenceLength, or leave it out.`;
         session.warnings.warn(invalid(message), options.onWarning);
       }
       if (caller === 'fitStream' && all[0].x.length > 1) {
-        throw invalid(`The sample has over ${lengths.textLength} tokens. Split it, or raise sequenceLength.`);
+        throw invalid(`The sample has over ${all[0].longest} tokens. Split it, or raise sequenceLength.`);
       }
-      return all.map(({ x, y }) => {
-        const longest = x.reduce((most, { length }) => Math.max(most, length), 1);
-        return { inputs: new Inputs(windowReader, x), targets: y, longest };
-      });
+      return all.map(({ x, y, longest }) => ({ inputs: new Inputs(windowReader, x), targets: y, longest }));
     },
   };
 }

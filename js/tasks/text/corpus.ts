@@ -1,28 +1,10 @@
 // Turns texts and conversations into the windows of tokens that a language model learns from.
 
-import { describe, invalid, WasmTrainError } from '../../base/errors.js';
-import { arrayOf, isRecord, record, text, type Rule } from '../../base/options.js';
+import { invalid, WasmTrainError } from '../../base/errors.js';
 import type { Progress } from '../../base/progress.js';
+import { forTemplate, type Conversation } from './conversation.js';
+import type { Passage } from './passages.js';
 import type { Tokenizer } from './tokenizer.js';
-
-export interface Message {
-  /** `'system'`, `'user'` or `'assistant'`. */
-  role: string;
-  content: string;
-}
-
-/** A document or a conversation. */
-export type Writing = string | { messages: readonly Message[] };
-
-/** One running text, or a list of documents and conversations. */
-export type Corpus = string | readonly Writing[];
-
-export interface Passage {
-  title: string;
-  content: string | Message[];
-  /** Whether the model should learn to stop after it. */
-  isWhole: boolean;
-}
 
 /** Each token's target is the next one, or negative if that does not count. */
 export interface Windows {
@@ -30,11 +12,16 @@ export interface Windows {
   y: Int32Array[];
   /** The titles of the conversations that lost their end. */
   truncated: string[];
+  longest: number;
 }
 
 export interface Windowing {
   textLength: number;
   chatLength: number;
+  /** Whether a conversation keeps only its first window. */
+  cutsChats: boolean;
+  /** That release heeded only the role and the content of a message. */
+  resumesVersion1?: boolean;
   /** The token that ends a document. */
   endId?: number;
   signal: AbortSignal;
@@ -43,37 +30,6 @@ export interface Windowing {
 
 const NO_TARGET = -1;
 const PASSAGES_AT_ONCE = 64;
-
-const message: Rule<Message> = (value, name) => {
-  const fields = record(value, `${name}, as { role, content },`);
-  return { ...fields, role: text(fields.role, `${name}.role`), content: text(fields.content, `${name}.content`) };
-};
-
-export const messages: Rule<Message[]> = (value, name) => {
-  const all = arrayOf(message)(value, name);
-  if (all.length === 0) throw invalid(`${name} must have at least one message.`);
-  return all;
-};
-
-export function readCorpus(given: unknown, name: string): Passage[] {
-  if (typeof given === 'string') return [{ title: name, content: given, isWhole: false }];
-  if (!Array.isArray(given)) {
-    throw invalid(`${name} must be a string, or an array of strings or of { messages }, but it is ${describe(given)}.`);
-  }
-  return Array.from(given as unknown[], (each, index) => readPassage(each, `${name}[${index}]`));
-}
-
-export function readPassage(each: unknown, title: string): Passage {
-  if (typeof each === 'string') return { title, content: each, isWhole: true };
-  if (!isRecord(each) || each.messages === undefined) {
-    throw invalid(`${title} must be a string or { messages }, but it is ${describe(each)}.`);
-  }
-  const content = messages(each.messages, `${title}.messages`);
-  if (!content.some(({ role }) => role === 'assistant')) {
-    throw invalid(`${title}.messages has no message with the role "assistant", and only those are learned.`);
-  }
-  return { title, content, isWhole: true };
-}
 
 function addText(windows: Windows, tokens: Int32Array, isWhole: boolean, { textLength, endId }: Windowing): void {
   let ids = tokens;
@@ -93,13 +49,40 @@ function sharedLength(a: Int32Array, b: Int32Array): number {
   return differs < 0 ? a.length : differs;
 }
 
+/** Each window after the first begins with half a window of what came before, which is not learned again. */
+function addReplies(windows: Windows, ids: Int32Array, targets: Int32Array, length: number): void {
+  const overlap = Math.floor(length / 2);
+  for (let done = 0; done < ids.length - 1;) {
+    const first = Math.max(0, done - overlap);
+    const end = Math.min(first + length, ids.length - 1);
+    const y = targets.slice(first + 1, end + 1).fill(NO_TARGET, 0, done - first);
+    if (y.some((id) => id !== NO_TARGET)) {
+      windows.x.push(ids.subarray(first, end));
+      windows.y.push(y);
+    }
+    done = end;
+  }
+}
+
 /** A reply is whatever the template writes between the opening of the assistant's turn and the end of that turn. */
-async function addChat(windows: Windows, chat: Message[], title: string, tokenizer: Tokenizer, windowing: Windowing) {
-  const { chatLength, signal } = windowing;
-  const replies = chat.flatMap(({ role }, place) => (role === 'assistant' ? [place] : []));
+async function addChat(
+  windows: Windows,
+  given: Conversation,
+  title: string,
+  tokenizer: Tokenizer,
+  windowing: Windowing,
+) {
+  const { chatLength, cutsChats, resumesVersion1, signal } = windowing;
+  const { messages, tools } = resumesVersion1
+    ? { ...given, tools: undefined }
+    : await forTemplate(given, `${title}.`, tokenizer, signal);
+  const replies = messages.flatMap(({ role, weight }, place) =>
+    role === 'assistant' && (weight !== 0 || resumesVersion1) ? [place] : [],
+  );
+  if (replies.length === 0) return;
   const bounds = replies.flatMap((place) => [
-    { messages: chat.slice(0, place), addGenerationPrompt: true },
-    { messages: chat.slice(0, place + 1), addGenerationPrompt: false },
+    { messages: messages.slice(0, place), tools, addGenerationPrompt: true },
+    { messages: messages.slice(0, place + 1), tools, addGenerationPrompt: false },
   ]);
   const rendered = await tokenizer.render(bounds, signal);
   // What follows a turn's closing token only sets the next one apart.
@@ -110,7 +93,8 @@ async function addChat(windows: Windows, chat: Message[], title: string, tokeniz
     throw new WasmTrainError('UNSUPPORTED', `${why} Begin with a system or user message, or pass plain strings.`);
   }
 
-  const encoded = await tokenizer.encode(parts, { specialTokens: false, maxLength: chatLength + 1 }, signal);
+  const maxLength = cutsChats ? chatLength + 1 : undefined;
+  const encoded = await tokenizer.encode(parts, { specialTokens: false, maxLength }, signal);
   const { ids, wasTruncated } = encoded[encoded.length - 1];
   const targets = new Int32Array(ids.length).fill(NO_TARGET);
   for (let index = 0; index < encoded.length; index += 2) {
@@ -119,19 +103,20 @@ async function addChat(windows: Windows, chat: Message[], title: string, tokeniz
     targets.set(ids.subarray(start, end), start);
   }
   if (wasTruncated) windows.truncated.push(title);
-  if (targets.subarray(1).every((id) => id === NO_TARGET)) return;
-  windows.x.push(ids.subarray(0, -1));
-  windows.y.push(targets.subarray(1));
+  addReplies(windows, ids, targets, chatLength);
 }
 
-/** A text fills as many windows as it needs, and a conversation one. `name` is what errors call it all. */
+/** Whether a window is a conversation's, of which only the replies count. */
+export const isOfChat = (targets: Int32Array): boolean => targets.includes(NO_TARGET);
+
+/** A passage fills as many windows as it needs. `name` is what errors call it all. */
 export async function windowsOf(
   passages: Passage[],
   name: string,
   tokenizer: Tokenizer,
   windowing: Windowing,
 ): Promise<Windows> {
-  const windows: Windows = { x: [], y: [], truncated: [] };
+  const windows: Windows = { x: [], y: [], truncated: [], longest: 1 };
   const report = (done: number) => windowing.onProgress?.({ phase: 'tokenize', done, total: passages.length });
   report(0);
   for (let first = 0; first < passages.length; first += PASSAGES_AT_ONCE) {
@@ -144,10 +129,11 @@ export async function windowsOf(
     }
     report(first + some.length);
   }
+  for (const { length } of windows.x) windows.longest = Math.max(windows.longest, length);
   if (windows.x.length > 0) return windows;
   throw invalid(
     windows.truncated.length > 0
       ? `No reply in ${name} begins within ${windowing.chatLength} tokens. Raise sequenceLength.`
-      : `${name} has no token to predict. It needs a text of two tokens or more.`,
+      : `${name} has no token to predict. It needs a text of two tokens or more, or a reply whose weight is not 0.`,
   );
 }

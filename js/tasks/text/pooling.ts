@@ -12,6 +12,8 @@ export interface Pooling {
   mode: 'mean' | 'cls';
   /** Whether features have a length of 1. */
   normalize: boolean;
+  /** Whether the tokens of a prompt are left out. */
+  skipsPrompt?: boolean;
 }
 
 /** Without training for it, an encoder's first token says much less of a text than the mean does. */
@@ -44,6 +46,7 @@ export async function readPooling(repository: Repository, files: Files): Promise
       const flags = Object.keys(config).filter((key) => key.startsWith('pooling_mode_') && config[key]);
       const modes = [config.pooling_mode ?? flags].flat();
       pooling.mode = (modes.length === 1 && MODES.get(modes[0])) || refuse(`the pooling ${describe(modes)}`);
+      pooling.skipsPrompt = config.include_prompt === false;
     } else if (kind === 'Normalize') {
       pooling.normalize = true;
     } else if (kind !== 'Transformer') {

@@ -8,22 +8,24 @@ import type { Network } from '../../model/network.js';
 import { CONFIG } from '../adapters.js';
 import { Classifier, type ClassifierFitOptions } from '../classifier.js';
 import type { Description, RunFacts } from '../description.js';
-import { exampleReader, LABEL_FIELD } from '../examples.js';
 import { classification } from '../objectives.js';
 import { loadTask, pretrainedTask, type Opened, type PretrainedOptions, type TaskLoadOptions } from '../open.js';
-import { encoderBackbone, HEAD, isClassifier, POOLED_HEAD, readTextSettings } from './encoder-backbone.js';
-import type { TextSettings } from './encoder-backbone.js';
+import { override } from '../undo.js';
+import { encoderBackbone, HEAD, isClassifier, POOLED_HEAD, positionsOf, readTextSettings } from './encoder-backbone.js';
+import { textExampleReader } from './text-examples.js';
 import { TextReader } from './text-reader.js';
 import { Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
 
 export interface TextClassifierOptions extends PretrainedOptions, TokenizerOptions {
-  /** How many tokens of a text are read, special ones included: 128 by default. */
+  /** Reads only this many tokens of a text, special ones included. By default all of it is read. */
   maxLength?: number;
 }
 
 export type TextFitOptions = ClassifierFitOptions<string>;
 
 const TEXTS_PER_STEP = 32;
+/** Most texts are no longer, and 0.1.0 read no further. */
+const SHORT_LENGTH = 128;
 const ACTIVATION_BUDGET = 2 ** 30;
 const LORA_SPEED_UP = 10;
 
@@ -42,23 +44,28 @@ function reviseConfig(config: Record<string, unknown>, labels: string[]): Record
   return { ...(labels.length > 0 && labelSettings(config, labels)), ...(!isClassifier(config) && pooled) };
 }
 
-async function describeTexts(opened: Opened<typeof TOKENIZER_RULES>): Promise<Description<{ text: TextSettings }>> {
+async function describeTexts(opened: Opened<typeof TOKENIZER_RULES>): Promise<Description> {
   const { session, saved, base } = opened;
   const tokenizer = await Tokenizer.open(opened);
   const text = readTextSettings(saved.text);
   const { maxLength, isNormalized } = text;
-  const { addedLength } = tokenizer.info;
+  const texts = new TextReader(session, tokenizer, text);
+  const addedLength = await texts.frameLength(opened.options.signal);
   if (maxLength <= addedLength) {
     throw invalid(`maxLength is ${maxLength}, but the special tokens alone take ${addedLength}. Raise it.`);
   }
+  const shortLength = text.readsAll ? Math.min(SHORT_LENGTH, positionsOf(base?.configs[CONFIG] ?? {})) : maxLength;
+  const lengthFor = ({ examples }: RunFacts): number =>
+    (examples?.longest ?? text.maxLength) <= shortLength ? shortLength : text.maxLength;
   const speedUp = ({ tune }: RunFacts): number => (tune === 'lora' ? LORA_SPEED_UP : 1);
   return {
-    settings: { text },
+    settings: { text, tokenizer: tokenizer.settings },
     tunes: ['head', 'lora', 'all'],
-    reader: exampleReader(new TextReader(session, tokenizer, maxLength), LABEL_FIELD, text),
+    // The tokens say all that a checkpoint needs, so the rest stays as 0.1.0 knew it.
+    reader: textExampleReader(texts, { maxLength: shortLength, isNormalized }),
     objective: () => classification,
     defaults: (count, run) => ({
-      ...(run.options.batchSize === undefined && batchingFor(session.network, maxLength)),
+      ...(run.options.batchSize === undefined && batchingFor(session.network, lengthFor(run))),
       epochs: Math.min(20, epochsFor(count, TEXTS_PER_STEP, 2, 100)),
       optimizer: { learningRate: speedUp(run) * (run.featureWidth > 512 ? 5e-5 : 1e-4) },
       schedule: { type: 'linear', warmupRatio: 0.1 },
@@ -68,9 +75,13 @@ async function describeTexts(opened: Opened<typeof TOKENIZER_RULES>): Promise<De
       const least = isNormalized ? Math.sqrt(run.featureWidth) : 1;
       return run.options.optimizer?.learningRate === undefined ? (20 / speedUp(run)) * least : least;
     },
-    sampleSize: () => ({ length: maxLength }),
+    asVersion1: () => [
+      tokenizer.ignoreClass(),
+      override(text, { maxLength: shortLength, readsAll: undefined, lowercase: undefined, prompt: undefined }),
+    ],
+    sampleSize: () => ({ length: text.maxLength }),
     adapters: { familyOf: encoderOf, hasOwnFeatures: !isClassifier(base?.configs[CONFIG] ?? {}), reviseConfig },
-    preprocessing: () => ({ maxLength }),
+    preprocessing: () => ({ maxLength: text.maxLength, lowercase: text.lowercase, prompt: text.prompt }),
   };
 }
 

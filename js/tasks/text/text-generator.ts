@@ -6,22 +6,30 @@ import { Graph } from '../../graph/graph.js';
 import type { LoraOptions } from '../../graph/lora.js';
 import { input } from '../../graph/tensor.js';
 import type { FileSource } from '../../hub/sources.js';
-import { epochsFor } from '../../model/fit-options.js';
+import { epochsFor, type Training } from '../../model/fit-options.js';
 import type { TrainingOptions } from '../../model/fit-types.js';
 import type { TokenizerInfo } from '../../protocol/tokenizer.js';
 import { AdaptableTask } from '../adaptable-task.js';
-import type { Description } from '../description.js';
+import type { Description, RunFacts } from '../description.js';
 import { nextTokens } from '../objectives.js';
 import { loadTask, pretrainedTask } from '../open.js';
 import type { Backbone, Opened, Pretrained, PretrainedOptions, TaskLoadOptions } from '../open.js';
 import type { TaskState } from '../state.js';
 import { Completer, GENERATE_RULES, readPrompt, type GenerateOptions, type LanguageSettings } from './completion.js';
+import type { Message } from './conversation.js';
 import { corpusReader, windowLengths, WINDOWS_PER_BATCH } from './corpus-reader.js';
-import type { Corpus, Message, Writing } from './corpus.js';
-import { readTokenizerFiles, Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
+import { isOfChat } from './corpus.js';
+import type { Corpus, Writing } from './passages.js';
+import {
+  readTokenizerFiles,
+  Tokenizer,
+  tokenizerSettings,
+  TOKENIZER_RULES,
+  type TokenizerOptions,
+} from './tokenizer.js';
 
 interface WindowOptions {
-  /** The most tokens in a sample: by default 128 for text, and 512 for a conversation. */
+  /** The most tokens in a sample: by default 128 for text, and 512 for a conversation, which only a given length cuts. */
   sequenceLength?: number;
 }
 
@@ -46,7 +54,11 @@ interface GeneratorTypes {
   scores: { loss: number; perplexity: number };
 }
 
-type Generator = Description<{ language: LanguageSettings }> & { completer: Completer };
+type Generator = Description & { completer: Completer };
+
+const TEXT_STEPS = 30;
+const CHAT_STEPS = 300;
+const MOST_CHAT_EPOCHS = 50;
 
 /** The tokenizer's own end token goes first, and its start token serves where the model names none. */
 function readLanguageSettings(given: unknown, { bos, eos }: TokenizerInfo['specialIds']): LanguageSettings {
@@ -58,21 +70,30 @@ function readLanguageSettings(given: unknown, { bos, eos }: TokenizerInfo['speci
   };
 }
 
+/** Text teaches a manner, which many passes would turn into reciting. A reply is to be learned as it stands. */
+function defaults(count: number, { tune, options, examples }: RunFacts): Training {
+  const { batchSize = WINDOWS_PER_BATCH, resumesVersion1 } = options;
+  const hasChats = !resumesVersion1 && (examples?.targets as Int32Array[] | undefined)?.some(isOfChat);
+  const chatEpochs = hasChats ? Math.min(MOST_CHAT_EPOCHS, epochsFor(count, batchSize, 1, CHAT_STEPS)) : 1;
+  return {
+    batchSize,
+    epochs: epochsFor(count, batchSize, chatEpochs, TEXT_STEPS),
+    optimizer: { learningRate: tune === 'lora' ? 5e-4 : 5e-5 },
+    clipNorm: 1,
+  };
+}
+
 async function describeGenerator(opened: Opened<typeof TOKENIZER_RULES>): Promise<Generator> {
   const { session, saved, title } = opened;
   const tokenizer = await Tokenizer.open(opened);
   const language = await blamingFile(title, () => readLanguageSettings(saved.language, tokenizer.info.specialIds));
   return {
-    settings: { language },
+    settings: { language, tokenizer: tokenizer.settings },
     tunes: ['lora', 'all'],
     reader: corpusReader(session, tokenizer, language),
     objective: () => nextTokens,
-    defaults: (count, { tune, options: { batchSize = WINDOWS_PER_BATCH } }) => ({
-      batchSize,
-      epochs: epochsFor(count, batchSize, 1, 30),
-      optimizer: { learningRate: tune === 'lora' ? 5e-4 : 5e-5 },
-      clipNorm: 1,
-    }),
+    defaults,
+    asVersion1: () => [tokenizer.ignoreClass()],
     sampleSize: (options) => ({ length: windowLengths(language, options).textLength }),
     adapters: { familyOf, taskType: 'CAUSAL_LM' },
     completer: new Completer(session, tokenizer, language),
@@ -93,7 +114,8 @@ async function decoderBackbone({ repository, config, blaming }: Pretrained): Pro
     startId: config.bos_token_id ?? undefined,
     endIds: generation?.eos_token_id ?? config.eos_token_id ?? [],
   };
-  return { graph, settings: { language }, files: await readTokenizerFiles(repository) };
+  const files = await readTokenizerFiles(repository);
+  return { graph, settings: { language, tokenizer: await blaming(() => tokenizerSettings(files, config)) }, files };
 }
 
 /** A language model that continues text, answers messages, and learns from yours: of a conversation, the replies. */

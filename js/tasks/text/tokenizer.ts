@@ -1,8 +1,10 @@
 // The page's end of a tokenizer, which runs in a worker of its own.
 
 import { abortable, ignore, throwIfAborted, Turns } from '../../base/async.js';
-import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
-import { urlOption } from '../../base/options.js';
+import { decodeText } from '../../base/bytes.js';
+import { blamingFile, invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import { record, text, urlOption } from '../../base/options.js';
+import { parsedJson } from '../../formats/jsonl.js';
 import type { Files } from '../../formats/model-file.js';
 import type { WorkerEvents, WorkerHandle } from '../../host.js';
 import { readJson, type Repository } from '../../hub/repository.js';
@@ -10,6 +12,7 @@ import { disposed } from '../../model/calls.js';
 import type { Chat, Encoded, EncodeOptions, TokenizerAnswer, TokenizerCommands } from '../../protocol/tokenizer.js';
 import type { TokenizerInfo, TokenizerRequest } from '../../protocol/tokenizer.js';
 import type { Opened } from '../open.js';
+import { override, type Undo } from '../undo.js';
 
 export interface TokenizerOptions {
   /** A copy of `wasmtrain/workers/tokenizer.js` on the page's origin, for a strict Content Security Policy. */
@@ -43,6 +46,34 @@ export async function readTokenizerFiles(repository: Repository): Promise<Files>
   return files;
 }
 
+/** What a saved task holds. Files from 0.1.0 name no class, and are tokenized as they were. */
+export interface TokenizerSettings {
+  className?: string;
+}
+
+const USUAL_CLASSES = new Map<unknown, string>([
+  ['bert', 'BertTokenizer'],
+  ['distilbert', 'BertTokenizer'],
+  ['gpt2', 'GPT2Tokenizer'],
+]);
+
+export function tokenizerConfig(files: Files): Record<string, unknown> | undefined {
+  const bytes = files.get('tokenizer_config.json');
+  return bytes && record(parsedJson(decodeText(bytes)), 'tokenizer_config.json');
+}
+
+/** Finds the class as AutoTokenizer does. Without a config of its own, a tokenizer has nothing for the usual one to heed. */
+export function tokenizerSettings(files: Files, config: Record<string, unknown>): TokenizerSettings {
+  const own = tokenizerConfig(files);
+  const name = own?.tokenizer_class ?? config.tokenizer_class ?? (own && USUAL_CLASSES.get(config.model_type));
+  return readTokenizerSettings({ className: name });
+}
+
+function readTokenizerSettings(given: unknown): TokenizerSettings {
+  const { className } = record(given ?? {}, 'tokenizer');
+  return className === undefined ? {} : { className: text(className, 'tokenizer_class') };
+}
+
 /**
  * Calls run one at a time, and each settles. Tokenizing cannot pause, so an abort ends the worker, and the next call
  * starts another.
@@ -55,10 +86,12 @@ export class Tokenizer {
   readonly #turns = new Turns();
   #worker?: WorkerHandle<TokenizerRequest>;
   #pending?: { resolve(answer: TokenizerAnswer): void; reject(reason: unknown): void };
+  #loadedClass?: string;
   #isDisposed = false;
 
   private constructor(
     readonly files: Files,
+    readonly settings: TokenizerSettings,
     title: string,
     url: string | URL | undefined,
   ) {
@@ -67,11 +100,16 @@ export class Tokenizer {
   }
 
   /** It ends with `session`. */
-  static async open({ session, files, title, options }: Opened<typeof TOKENIZER_RULES>): Promise<Tokenizer> {
-    const tokenizer = new Tokenizer(files, title, options.tokenizerWorkerUrl);
+  static async open({ session, saved, files, title, options }: Opened<typeof TOKENIZER_RULES>): Promise<Tokenizer> {
+    const settings = await blamingFile(title, () => readTokenizerSettings(saved.tokenizer));
+    const tokenizer = new Tokenizer(files, settings, title, options.tokenizerWorkerUrl);
     session.onDispose(() => tokenizer.#dispose());
     await tokenizer.#start(options.signal);
     return tokenizer;
+  }
+
+  ignoreClass(): Undo {
+    return override(this.settings, { className: undefined });
   }
 
   encode(texts: readonly string[], options: EncodeOptions, signal?: AbortSignal): Promise<Encoded[]> {
@@ -94,6 +132,7 @@ export class Tokenizer {
   ): Promise<ReturnType<TokenizerCommands[Name]>> {
     return this.#turns.take(async () => {
       if (!this.#worker) await this.#start(signal);
+      if (this.#loadedClass !== this.settings.className) await this.#load(signal);
       return (await this.#ask({ command, args }, signal)) as ReturnType<TokenizerCommands[Name]>;
     }, signal);
   }
@@ -109,7 +148,12 @@ export class Tokenizer {
       },
     };
     const worker = (this.#worker = startWorker(events, this.#url));
-    this.info = (await this.#ask({ command: 'load', args: [this.files, this.#title] }, signal)) as TokenizerInfo;
+    await this.#load(signal);
+  }
+
+  async #load(signal: AbortSignal | undefined): Promise<void> {
+    const args = [this.files, this.#title, (this.#loadedClass = this.settings.className)];
+    this.info = (await this.#ask({ command: 'load', args }, signal)) as TokenizerInfo;
   }
 
   async #ask(request: TokenizerRequest, signal: AbortSignal | undefined): Promise<unknown> {

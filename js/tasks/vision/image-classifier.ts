@@ -17,6 +17,7 @@ import { exampleReader, LABEL_FIELD, type Example } from '../examples.js';
 import { classification } from '../objectives.js';
 import { createTask, loadTask, pretrainedTask } from '../open.js';
 import type { Backbone, Opened, Pretrained, PretrainedOptions, TaskLoadOptions } from '../open.js';
+import { override } from '../undo.js';
 import { IMAGE_INPUT, PhotoReader } from './photo-reader.js';
 
 /** The only form in Node is `{ data, width, height, channels }`: bytes, row after row, with 1 to 4 channels. */
@@ -38,14 +39,17 @@ export interface ImageFitOptions extends ClassifierFitOptions<ImageInput> {
 }
 
 const BATCH_SIZE = 16;
+const BACKDROP = { contrast: true };
 
 function describePhotos({ session, saved, base }: Opened): Description {
   const preprocessing = readPreprocessing(saved.preprocessing);
+  // A task that 0.1.0 saved has none, and has learned its pictures over white.
+  const backdrop = { contrast: isRecord(saved.backdrop) && saved.backdrop.contrast === true };
   const isGentle = ({ tune }: RunFacts): boolean => base !== undefined && tune !== 'lora';
   return {
-    settings: { preprocessing: saved.preprocessing },
+    settings: { preprocessing: saved.preprocessing, backdrop },
     tunes: base ? ['head', 'lora', 'all'] : ['all', 'head', 'lora'],
-    reader: exampleReader(new PhotoReader(session.engine, preprocessing), LABEL_FIELD, preprocessing),
+    reader: exampleReader(new PhotoReader(session.engine, preprocessing, backdrop), LABEL_FIELD, preprocessing),
     objective: () => classification,
     defaults: (count, run) => ({
       batchSize: BATCH_SIZE,
@@ -53,6 +57,7 @@ function describePhotos({ session, saved, base }: Opened): Description {
       optimizer: { learningRate: isGentle(run) ? 2e-4 : 2e-3 },
     }),
     headRate: (run) => (isGentle(run) && run.options.optimizer?.learningRate === undefined ? 10 : 1),
+    asVersion1: () => [override(backdrop, { contrast: false })],
     // Three bytes for each pixel of a photo of 4:3.
     sampleSize: () => ({ sampleBytes: 4 * preprocessing.resizeTo ** 2 }),
     adapters: { familyOf, reviseConfig: labelSettings },
@@ -79,7 +84,7 @@ async function pretrainedBackbone(model: Pretrained, { keepEdges = false }: Fram
   return {
     graph: await blaming(() => photoGraph(preprocessing.size, (image) => family.features(image, config, weights))),
     head: { name, labels: pretrainedLabels(config, units), isOwn: false },
-    settings: { preprocessing },
+    settings: { preprocessing, backdrop: BACKDROP },
   };
 }
 
@@ -88,7 +93,7 @@ function smallBackbone({ size = 32, keepEdges = false }): Backbone {
   return {
     graph: photoGraph(size, (image) => smallNetwork(image, size)),
     head: { name: 'head', labels: [], isOwn: false },
-    settings: { preprocessing: { size, resizeTo: size, keepEdges, bicubic: false, ...scaling } },
+    settings: { preprocessing: { size, resizeTo: size, keepEdges, bicubic: false, ...scaling }, backdrop: BACKDROP },
   };
 }
 

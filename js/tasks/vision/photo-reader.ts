@@ -67,6 +67,7 @@ export class PhotoReader implements InputReader<Titled, Photo> {
   constructor(
     readonly engine: Connection,
     readonly preprocessing: Preprocessing,
+    readonly backdrop: { contrast: boolean },
   ) {}
 
   read(inputs: Titled[], signal: AbortSignal | undefined): Promise<Photo[]> {
@@ -81,7 +82,7 @@ export class PhotoReader implements InputReader<Titled, Photo> {
 
   /** It uses the photos up. */
   async append(samples: SampleSet, photos: Photo[], { signal }: Job, augment: boolean): Promise<void> {
-    const column = { ...this.preprocessing, name: IMAGE_INPUT, augment };
+    const column = { ...this.preprocessing, ...this.backdrop, name: IMAGE_INPUT, augment };
     if (photos.length === 0) await this.engine.call('expectPhotos', [samples.id, column], { signal });
     for (const photo of photos) {
       const { content } = photo;

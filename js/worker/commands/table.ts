@@ -9,7 +9,7 @@ import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
 import { describeValues } from './summary.js';
 import { abortReplica, closeQueue, fit, noteStart, pushSample, saveNow, serveReplica, stop } from './train.js';
-import { trainStep } from './train.js';
+import { countHeldOut, trainStep } from './train.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
 type Handlers = {
@@ -88,6 +88,7 @@ export const commands: Handlers = {
   generate,
   profile,
 
+  countHeldOut,
   trainStep,
   noteStart,
   fit,

@@ -1,18 +1,25 @@
 // Single steps, a run, and the commands that reach a run while it lasts.
 
+import { wt_train_options } from '#core';
 import { WasmTrainError } from '../../base/errors.js';
 import type { RendezvousKey } from '../../protocol/replicas/server-factory.js';
 import type { RunResult } from '../../protocol/reports.js';
 import type { Batch, ColumnSpec } from '../../protocol/samples.js';
-import type { FitRequest, TrainRequest } from '../../protocol/training.js';
+import type { FitRequest, TrainRequest, TrainSettings } from '../../protocol/training.js';
 import type { Call } from '../call.js';
 import { Optimizer } from '../model/optimizer.js';
 import { fitStep } from '../training/budget.js';
 import { Run } from '../training/run.js';
-import { Trainer } from '../training/trainer.js';
+import { sampleOptions, Trainer } from '../training/trainer.js';
 
 /** A worker serves one model, which makes one run at a time. */
 let run: Run | undefined;
+
+export function countHeldOut({ engine, scope }: Call, samples: number, settings: TrainSettings): number {
+  const { core } = engine;
+  const options = scope.struct(wt_train_options, sampleOptions(scope, settings));
+  return core.check(core.wasm.wt_held_out_count(engine.samples(samples).pointer, options, core.status));
+}
 
 export function trainStep(call: Call, request: TrainRequest): Promise<{ loss: number }> {
   const { engine } = call;

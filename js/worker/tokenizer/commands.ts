@@ -3,12 +3,12 @@
 import { Template } from '@huggingface/jinja';
 import { Tokenizer } from '@huggingface/tokenizers';
 import { decodeText } from '../../base/bytes.js';
-import { invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
+import { hasCode, invalid, reasonOf, WasmTrainError } from '../../base/errors.js';
 import { isRecord, record } from '../../base/options.js';
 import type { Files } from '../../formats/model-file.js';
 import type { Chat, Encoded, EncodeOptions, SpecialToken, TokenizerAnswer } from '../../protocol/tokenizer.js';
 import type { TokenizerCommands, TokenizerInfo, TokenizerRequest } from '../../protocol/tokenizer.js';
-import { wordPieceTokenizer } from './word-piece.js';
+import { describeTokenizer } from './classes.js';
 
 /** The library's own declarations have imports without extensions, which Node's rules cannot resolve. */
 interface LibraryTokenizer {
@@ -55,24 +55,26 @@ export class TokenizerWorker implements TokenizerCommands {
   /** The special tokens before and after a text. */
   #frame: [number[], number[]] = [[], []];
 
-  load(files: Files, title: string): TokenizerInfo {
+  load(files: Files, title: string, className: string | undefined): TokenizerInfo {
     try {
       const config = { ...parse(files, 'special_tokens_map.json'), ...parse(files, 'tokenizer_config.json') };
       this.#namedTokens = namedTokens(config);
       this.#templateSource = chatTemplateOf(files, config);
       const words = files.get('vocab.txt');
-      const description = words
-        ? wordPieceTokenizer(decodeText(words), { ...config, ...this.#namedTokens })
-        : parse(files, 'tokenizer.json');
+      const source = words ? decodeText(words) : parse(files, 'tokenizer.json');
+      const description = describeTokenizer(source, { ...config, ...this.#namedTokens }, className, title);
       this.#tokenizer = new Library(description, config);
       this.#frame = this.#findFrame();
     } catch (error) {
+      if (hasCode(error, 'UNSUPPORTED')) throw error;
       throw new WasmTrainError('BAD_FILE', `The tokenizer of ${title} cannot be used: ${reasonOf(error)}.`);
     }
     const idOf = (name: SpecialToken) => this.#tokenizer.token_to_id(this.#namedTokens[`${name}_token`]);
     return {
       specialIds: Object.fromEntries(SPECIAL_TOKENS.map((name) => [name, idOf(name)])),
       addedLength: this.#frame.flat().length,
+      closingLength: this.#frame[1].length,
+      writesJson: /\b(tojson|items)\b/.test(this.#templateSource ?? ''),
     };
   }
 
@@ -100,8 +102,8 @@ export class TokenizerWorker implements TokenizerCommands {
     }
     try {
       const template = (this.#template ??= new Template(this.#templateSource));
-      return chats.map(({ messages, addGenerationPrompt }) =>
-        template.render({ ...this.#namedTokens, messages, add_generation_prompt: addGenerationPrompt }),
+      return chats.map(({ addGenerationPrompt, messages, tools }) =>
+        template.render({ ...this.#namedTokens, messages, tools, add_generation_prompt: addGenerationPrompt }),
       );
     } catch (error) {
       throw invalid(`The model's chat template refused the messages: ${reasonOf(error)}.`);

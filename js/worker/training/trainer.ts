@@ -8,11 +8,12 @@ import {
   type Report,
 } from '#core';
 import type { EpochReport } from '../../protocol/reports.js';
-import type { TrainRequest } from '../../protocol/training.js';
+import type { TrainRequest, TrainSettings } from '../../protocol/training.js';
 import type { Call } from '../call.js';
 import type { Optimizer } from '../model/optimizer.js';
 import type { Program } from '../model/programs.js';
 import type { Core } from '../wasm/core.js';
+import type { Scope } from '../wasm/scope.js';
 
 /** All of these must outlive the trainer. */
 interface Parts {
@@ -23,18 +24,31 @@ interface Parts {
   group?: Pointer;
 }
 
+/** The options that decide which samples are held out. */
+export function sampleOptions(scope: Scope, settings: TrainSettings) {
+  const { heldOut, shuffle, exampleColumns = [], classes, classWeight, resumesVersion1 } = settings;
+  return {
+    heldOut,
+    shuffle,
+    resumesVersion1,
+    exampleColumns: scope.copy(Uint32Array.from(exampleColumns, (name) => scope.text(name))),
+    exampleColumnCount: exampleColumns.length,
+    labelColumn: (classWeight ?? classes)?.column,
+    classCount: classWeight?.weights.length ?? classes?.count,
+  };
+}
+
 function createOptions({ engine, scope }: Call, request: TrainRequest, { queue, group }: Parts): Pointer {
   const { settings, totalSteps, validation } = request;
   const { schedule, classWeight } = settings;
   return scope.struct(wt_train_options, {
     ...settings,
+    ...sampleOptions(scope, settings),
     totalSteps,
     queue,
     group,
     validation: validation === undefined ? 0 : engine.samples(validation).pointer,
-    labelColumn: classWeight?.column,
     classWeights: classWeight && scope.copy(Float32Array.from(classWeight.weights)),
-    classCount: classWeight?.weights.length,
     schedule: schedule && {
       ...schedule,
       points: scope.structs(

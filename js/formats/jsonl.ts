@@ -1,0 +1,68 @@
+// JSON Lines: a record on each line.
+
+import { throwIfAborted } from '../base/async.js';
+import { sourceOf } from '../base/bytes.js';
+import { describe, invalid, WasmTrainError } from '../base/errors.js';
+import { isRecord, readOptions, signal } from '../base/options.js';
+import { Slices } from './csv/slices.js';
+import { readText } from './text-file.js';
+
+export interface NumberedRecord {
+  /** Counted from 1. */
+  line: number;
+  record: Record<string, unknown>;
+}
+
+/** A line is about as much work as this many cells of a table. */
+const LINE_CELLS = 16;
+const SAMPLED_LINES = 20;
+
+const withoutMark = (text: string): string => text.replace(/^\uFEFF/, '');
+
+/** Undefined unless the text is JSON. */
+export function parsedJson(text: string): unknown {
+  try {
+    return JSON.parse(withoutMark(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Half of the first lines are enough, so that a damaged file is refused by its line, and is not taken for prose. */
+export function isJsonl(text: string): boolean {
+  const lines = text.trim().split(/\n\s*/, SAMPLED_LINES);
+  return 2 * lines.filter((line) => isRecord(parsedJson(line))).length >= lines.length;
+}
+
+export async function parseJsonl(text: string, name: string, slices: Slices): Promise<NumberedRecord[]> {
+  const records: NumberedRecord[] = [];
+  await slices.each(text.split('\n'), LINE_CELLS, (content, index) => {
+    if (content.trim() === '') return;
+    const record = parsedJson(content);
+    if (!isRecord(record)) {
+      const message = `Line ${index + 1} of ${name} is ${describe(content)}, but each line must be a whole JSON object.`;
+      throw new WasmTrainError('BAD_FILE', message);
+    }
+    records.push({ line: index + 1, record });
+  });
+  return records;
+}
+
+async function textOf(file: unknown, slices: Slices): Promise<string> {
+  if (typeof file === 'string') return file;
+  const source = sourceOf(file, 'The file');
+  if (!source) throw invalid(`readJsonl takes a Blob, bytes or a string, but was given ${describe(file)}.`);
+  return (await readText(source, { pause: () => slices.pause() })).join('');
+}
+
+/** The records of a JSON Lines file. `Fields` is what you take them to be, which is not checked. */
+export async function readJsonl<Fields = Record<string, unknown>>(
+  file: Blob | ArrayBuffer | Uint8Array | string,
+  options?: { signal?: AbortSignal },
+): Promise<Fields[]> {
+  const given = readOptions(options, { signal }, 'readJsonl');
+  throwIfAborted(given.signal);
+  const slices = new Slices(given.signal);
+  const records = await parseJsonl(await textOf(file, slices), 'the file', slices);
+  return records.map(({ record }) => record as Fields);
+}
