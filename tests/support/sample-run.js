@@ -34,8 +34,10 @@ export function sampleModel({ units = 4, ...options } = {}) {
 export const EPOCH_STEPS = 5;
 export const TOTAL_STEPS = 20;
 
+/** It saves by the clock only if `everySeconds` is there, so that a busy machine changes nothing. */
 export function fitSample(model, options = {}, data = sampleData()) {
-  return model.fit(data, { loss: 'crossEntropy', batchSize: 8, epochs: 4, ...options });
+  const checkpoint = options.checkpoint && { everySeconds: 1e6, ...options.checkpoint };
+  return model.fit(data, { loss: 'crossEntropy', batchSize: 8, epochs: 4, ...options, checkpoint });
 }
 
 /** The same data, a sample at a time. */

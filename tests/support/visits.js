@@ -114,7 +114,11 @@ export function remove({ store }) {
 
 /** Trains without end and with default options, until there is a checkpoint. */
 export async function trainUntilSaved({ store }) {
-  void fitSample(await sampleModel(), { epochs: 1e6, checkpoint: { name, store }, onEpoch: pause });
+  void fitSample(await sampleModel(), {
+    epochs: 1e6,
+    checkpoint: { name, store, everySeconds: undefined },
+    onEpoch: pause,
+  });
   const began = performance.now();
   while ((await list({ store })).length === 0) await pause();
   return (performance.now() - began) / 1000;

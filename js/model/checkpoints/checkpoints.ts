@@ -9,7 +9,7 @@ import type { CheckpointInfo, StoreOptions, TransferOptions } from './types.js';
 
 const TRANSFER_RULES = { store: storeOption, signal, ...ENGINE_FILE_RULES };
 
-const loadRuns = () => onDemand('stored runs', import('./runs.js'));
+export const loadRuns = () => onDemand('stored runs', import('./runs.js'));
 
 /** The runs in a store. */
 export const checkpoints = {

@@ -13,6 +13,8 @@ import { parseSideKey, SideFiles } from './side-files.js';
 import { briefOwner, StoreLocation, type StoreOption } from './store-location.js';
 import type { CheckpointInfo, TransferOptions } from './types.js';
 
+export { newestManifest } from './newest.js';
+
 const EXPORT_ATTEMPTS = 5;
 
 function infoOf({ name, step, totalSteps, finished, savedAt }: Manifest): CheckpointInfo {

@@ -7,7 +7,7 @@ import { withLength } from '../../base/shape.js';
 import type { LossGraph, Term } from '../../graph/losses.js';
 import { inputsOf } from '../../graph/spec.js';
 import type { FitResult } from '../../protocol/reports.js';
-import { newestManifest } from '../checkpoints/newest.js';
+import { loadRuns } from '../checkpoints/checkpoints.js';
 import { readSample } from '../data/sample.js';
 import { columnsFor, lossFor, weighClasses } from '../data/targets.js';
 import { runFit } from '../fit.js';
@@ -84,6 +84,7 @@ export class ModelStream implements StreamSource {
   async #storedLoss(): Promise<LossGraph | undefined> {
     const { checkpoint } = this.settings;
     if (!checkpoint || checkpoint.resume === false) return undefined;
+    const { newestManifest } = await loadRuns();
     try {
       const targets = (await newestManifest(checkpoint.name, checkpoint.store))?.fingerprint.targets;
       const shapes = (JSON.parse(targets ?? '[]') as unknown[][]).map(([, shape]) => arrayOf(integer)(shape, 'shape'));
