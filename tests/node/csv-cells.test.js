@@ -79,6 +79,8 @@ test.each([
   '1A|2A|3A',
   '1st|2nd|3rd',
   'Q1|Q2|R3',
+  'PEN001|PEN002',
+  '12 Main St|14 Main St',
   'Nat|Nan Li',
   '3.9|3.10|3.11',
   '2.2|2.20|2.3',
@@ -147,6 +149,7 @@ test.each([
   ['how do I pay,bill\nwhere is my card,card\nwhat do I owe,bill', ['column 1', 'column 2'], ['how do I pay', 'bill']],
   ['text,spam\nwin a prize now,spam\nsee you at six,ham', ['text', 'spam'], ['win a prize now', 'spam']],
   ['"mpg","cyl"\n"Mazda RX4",21,6\n"Valiant",18.1,6', ['column 1', 'mpg', 'cyl'], ['Mazda RX4', 21, 6]],
+  ['name,winner\nAnn,winner\nBo,loser', ['name', 'winner'], ['Ann', 'winner']],
   ['x,x,x 2,x\n1,2,3,4', ['x', 'x 3', 'x 2', 'x 4'], [1, 2, 3, 4]],
 ])('names the columns of %j', async (file, names, first) => {
   const { columns, rows } = await readCsv(file);

@@ -9,6 +9,8 @@ import type { Line } from './split.js';
 /** Enough for one of some hundred labels to come again. */
 const LABEL_ROWS = 2000;
 
+const USUAL_NAME = /^(id|name|text|title|message|sentence|label|category|class|type)$/i;
+
 /** Numbers can be names too: years, dates, or the 0, 1, 2 that pandas writes. */
 function areNames(cells: string[]): boolean {
   const isSeries = (cell: string, at: number): boolean =>
@@ -50,7 +52,8 @@ function countsUp(cells: string[]): boolean {
 
 /** Whether a word heads a column that it would not belong in: one of sentences, or of a few other labels. */
 function isUnlike(cell: string, others: string[]): boolean {
-  if (!/\s/.test(cell) && others.length > 1 && others.every(isSentence)) return true;
+  if (USUAL_NAME.test(cell)) return true;
+  if (!/\s/.test(cell) && others.filter(isSentence).length > 0.8 * others.length) return true;
   return others.length >= 4 * new Set(others).size && !others.includes(cell);
 }
 

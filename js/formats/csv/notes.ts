@@ -17,7 +17,7 @@ export function startsWithUnits(lines: Line[]): boolean {
   const figures = figurePlaces(cells.length, lines.slice(1, SAMPLE_ROWS));
   const units = figures.map((place) => cells[place].replace(/^[([]|[)\]]$/g, '')).filter(isWord);
   return (
-    units.length >= filled(lines[0]) - Number(units.length > 1) &&
+    units.length >= cells.filter(isWord).length - Number(units.length > 1) &&
     units.some((unit) => unit === '%' || isMeasure(unit) || isCurrency(unit))
   );
 }

@@ -15,7 +15,9 @@ export interface Amount extends Partial<Record<DecimalMark, number>> {
 
 const CURRENCY = String.raw`\p{L}{0,3}\p{Sc}|\p{L}{1,4}[./]??`;
 const DIGITS = String.raw`[.,]?\d(?:[\d.,'’ ]*\d)?(?:e[-+]?\d+)?\.?`;
-const UNIT = String.raw`[\p{L}\p{Sc}%‰°/"'’”](?:[\p{L}\p{M}\p{Sc}°/.·]|(?<=m|ft|in)[23]){0,11}(?: [\p{L}\p{Sc}]{1,3}\.?)?`;
+const WORD = String.raw`[\p{L}\p{Sc}%‰°/"'’”](?:[\p{L}\p{M}\p{Sc}°/.·]|(?<=m|ft|in)[23]){0,11}`;
+/** Two words are seldom a unit, and often a street. */
+const UNIT = String.raw`(?:(?:sq|cu|fl)\.? )?${WORD}(?: \p{Sc})?`;
 const PARTS = new RegExp(
   String.raw`^(?<lead>[-+(]?)(?:(?<currency>${CURRENCY})(?<gap> *))?(?<sign>[-+(]?)` +
     String.raw`(?<digits>${DIGITS}|-)(?<close>[-)]?)(?<space> *)(?<unit>${UNIT})?(?<end>\)?)$`,
@@ -60,6 +62,7 @@ export function plainSpelling(cell: string): string {
 /** Letters before digits make a code, as in "Q1" and "PC-17", unless they are a currency and written as one. */
 function isMoney({ currency, gap, sign, digits }: Record<string, string>): boolean {
   if (/\p{Sc}/u.test(currency)) return true;
+  if (/^0\d/.test(digits)) return false;
   return (gap !== '' || /[.,]/.test(digits) || (currency.length > 1 && sign === '')) && isCurrency(currency);
 }
 

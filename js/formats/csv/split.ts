@@ -15,7 +15,7 @@ export interface Line {
 /** A tie goes to the earlier one, since commas also stand in numbers and sentences. */
 const DELIMITERS = ['\t', ';', '|', ','];
 
-const BLANK_OR_RULE = /^[-=]*$/;
+const BLANK_OR_RULE = /^[-=`]*$/;
 
 /** Papa Parse takes one kind of line end, and a quote only at the very start of a cell. */
 function parse(given: string, delimiter: string, isWhole: boolean) {
