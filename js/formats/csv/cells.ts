@@ -1,5 +1,7 @@
 // What the text of a cell means, whether it came from a file or from the caller.
 
+export type DecimalMark = '.' | ',';
+
 const MISSING = /^(|\?|na|#?n\/a|nan|null|#(div\/0!|value!|ref!|num!|null!|name\?))$/i;
 /** As MySQL, PostgreSQL, pandas, R, Go and database browsers write it. "Nat" is a name. */
 const EXPORTED_NULL = /^(\\N|NaT|<NA>|[<([](nil|null|NULL)[>)\]])$/;

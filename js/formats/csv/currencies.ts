@@ -1,6 +1,6 @@
 // What Intl knows of money.
 
-import type { DecimalMark } from './numbers.js';
+import type { DecimalMark } from './cells.js';
 
 /** Written at home, but not in English. */
 const LOCAL_SIGNS = {

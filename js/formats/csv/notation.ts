@@ -1,8 +1,9 @@
 // How a column writes its numbers or dates, and the reading of one cell by that.
 
 import { describe } from '../../base/errors.js';
+import type { DecimalMark } from './cells.js';
 import { lastYearFor, readDay, shortYear, withCentury, type DateOrder } from './dates.js';
-import { readAmount, type DecimalMark } from './numbers.js';
+import { readAmount } from './numbers.js';
 import { convertUnit } from './units.js';
 
 /** What a column does not show is absent. */

@@ -1,10 +1,8 @@
 // Numbers as people and spreadsheets write them.
 
-import { plainNumber } from './cells.js';
+import { plainNumber, type DecimalMark } from './cells.js';
 import { isCurrency } from './currencies.js';
 import { isMeasure } from './units.js';
-
-export type DecimalMark = '.' | ',';
 
 /** A cell's value under each decimal mark that makes sense of it, and the unit beside it. */
 export interface Amount extends Partial<Record<DecimalMark, number>> {

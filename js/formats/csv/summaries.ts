@@ -1,7 +1,7 @@
 // Totals, averages and the like, which are worked out from the rows and are none themselves.
 
-import { fold } from './cells.js';
-import { readAmount, type DecimalMark } from './numbers.js';
+import { fold, type DecimalMark } from './cells.js';
+import { readAmount } from './numbers.js';
 import { cellsAt, isWord, SAMPLE_ROWS } from './shape.js';
 import type { Slices } from './slices.js';
 import type { Line } from './split.js';

@@ -1,12 +1,12 @@
 // Looks at all the cells of a column, and then says how to read them.
 
 import { describe } from '../../base/errors.js';
-import { areStrays, FEW_VALUES, isCode, isPlaceholder, Numbering } from './cells.js';
+import { areStrays, FEW_VALUES, isCode, isPlaceholder, Numbering, type DecimalMark } from './cells.js';
 import { homeMark, isCurrency } from './currencies.js';
 import { lastYearFor, readDay, shortYear, type DateOrder } from './dates.js';
 import { Evidence } from './evidence.js';
 import { Doubt, readDate, readNumber, type Notation } from './notation.js';
-import { readAmount, type Amount, type DecimalMark } from './numbers.js';
+import { readAmount, type Amount } from './numbers.js';
 import type { FileColumn } from './origin.js';
 import { convertUnit, splitMultiple } from './units.js';
 

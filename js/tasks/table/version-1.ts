@@ -2,7 +2,7 @@
 
 import type { Slices } from '../../formats/csv/slices.js';
 import { valueKey } from './categories.js';
-import type { Column } from './column.js';
+import type { Cell, Column } from './column.js';
 import { FEWEST_IDS, ID_NAME, wordsOf } from './identifiers.js';
 import { labelsOf, taskOfNumbers } from './learn-target.js';
 import type { Learner } from './learn.js';
@@ -11,7 +11,14 @@ import { Profile } from './profile.js';
 const MOST_CATEGORIES = 100;
 const COUNTER_NAME = /^(#|index|key|row|column 1|unnamed: 0)$|(^|[^a-z])(number|no|nr)\.?$/;
 
-const profileOf = ({ cells }: Column, slices: Slices): Promise<Profile> => Profile.of(cells, slices, valueKey);
+async function profileOf(column: Column, slices: Slices): Promise<Profile> {
+  const profile = await Profile.of(column.cells, slices, valueKey);
+  if (profile.plainType !== 'date' || column.files.size === 0) return profile;
+  // With the centuries that it gave to years of two digits.
+  const dates: Cell[] = [];
+  await slices.each(column.cells, 1, (_, row) => dates.push(column.respell(row, { type: 'date' }) as Cell));
+  return Profile.of(dates, slices, valueKey);
+}
 
 function isId(name: string, { plainType, distinct, present, number }: Profile): boolean {
   const words = wordsOf(name);
