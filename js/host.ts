@@ -26,15 +26,16 @@ export interface WorkerHandle<To> {
   terminate(): Promise<void>;
 }
 
-/** Downloaded files, by their address. */
+/** What downloads are kept in. A key is a plain name, or the address under which 0.1.0 kept a whole file. */
 export interface DownloadCache {
-  get(url: string): Promise<ByteSource | undefined>;
-  /** Keeps the file only if all of it arrives and `check` passes. With no room to keep it, it still gives the file. */
-  put(url: string, pieces: AsyncIterable<Uint8Array<ArrayBuffer>>, check: FileCheck): Promise<ByteSource>;
+  get(key: string): Promise<ByteSource | undefined>;
+  /** Keeps all of `bytes`, or rejects. */
+  put(key: string, bytes: Uint8Array<ArrayBuffer>): Promise<void>;
+  delete(key: string): Promise<void>;
+  /** Node keeps only a hash of an address, and gives that. */
+  keys(): Promise<string[]>;
   clear(): Promise<void>;
 }
-
-export type FileCheck = (file: ByteSource) => Promise<unknown>;
 
 /** A photo as bytes, row after row, with 1 to 4 channels: grey, grey and alpha, RGB, or RGBA. */
 export interface Pixels {
@@ -69,6 +70,8 @@ export interface Host extends Surroundings {
   openLocal(location: string | URL): Promise<ByteSource | undefined>;
   /** Writes a whole file or none. Only Node has it. */
   writeLocal?: (location: string | URL, bytes: Uint8Array) => Promise<void>;
+  /** Fetches the code of the built-in store, where that comes on demand. */
+  loadStore?: () => Promise<unknown>;
   downloads: DownloadCache;
   decodesImages: boolean;
   /** The frame that a video element shows now. */

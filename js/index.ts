@@ -18,7 +18,7 @@ export type { SourceFile } from './formats/model-format.js';
 export { ops } from './graph/ops.js';
 export type { Activation } from './graph/settings.js';
 export { input, type InputOptions, type Tensor } from './graph/tensor.js';
-export { clearCache } from './hub/cache.js';
+export { clearCache, listCache, type CachedModel } from './hub/cache.js';
 export * as layers from './graph/layers/index.js';
 export type { Layer, MergeLayer } from './graph/layers/layer.js';
 export type { Data } from './model/data/arrays.js';

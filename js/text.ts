@@ -1,7 +1,7 @@
 // The public API of `wasmtrain/text`.
 
 export { readJsonl } from './formats/jsonl.js';
-export { clearCache } from './hub/cache.js';
+export { clearCache, listCache, type CachedModel } from './hub/cache.js';
 export type { Example } from './tasks/examples.js';
 export type { Prediction } from './tasks/objectives.js';
 export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from './tasks/text/text-classifier.js';

@@ -3,7 +3,7 @@
 import { host, type Pixels } from './host.js';
 import type { ImageInput } from './tasks/vision/image-classifier.js';
 
-export { clearCache } from './hub/cache.js';
+export { clearCache, listCache, type CachedModel } from './hub/cache.js';
 export type { Example } from './tasks/examples.js';
 export type { Prediction } from './tasks/objectives.js';
 export type { LoraOptions } from './graph/lora.js';

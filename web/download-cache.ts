@@ -1,29 +1,32 @@
 import { ignore } from '../js/base/async.js';
 import { sourceOf } from '../js/base/bytes.js';
 import type { DownloadCache } from '../js/host.js';
-import { gather } from '../js/hub/sources.js';
 
 const NAME = 'wasmtrain';
+/** The Cache API takes only addresses. Nothing is ever fetched from this one. */
+const PREFIX = 'https://wasmtrain.invalid/';
 
-/** Insecure pages have no `caches`, and private windows may refuse it. Both still download. */
-async function withCache<T>(work: (cache: Cache) => Promise<T>): Promise<T | void> {
-  if (typeof caches !== 'undefined') return caches.open(NAME).then(work).catch(ignore);
+const addressOf = (key: string): string => (key.includes('/') ? key : PREFIX + key);
+
+async function withCache<T>(work: (cache: Cache) => Promise<T>): Promise<T> {
+  if (typeof caches === 'undefined') throw new Error('a page without HTTPS has no cache');
+  return work(await caches.open(NAME));
 }
 
+/** A cache that the browser refuses to open counts as empty, and only `put` fails. */
 export const downloadCache: DownloadCache = {
-  async get(url) {
-    const blob = await withCache(async (cache) => (await cache.match(url))?.blob());
-    return blob ? sourceOf(blob, url) : undefined;
+  async get(key) {
+    return sourceOf(await withCache(async (cache) => (await cache.match(addressOf(key)))?.blob()).catch(ignore), key);
   },
 
-  async put(url, pieces, check) {
-    const blob = await gather(pieces);
-    await check(sourceOf(blob, url));
-    await withCache((cache) => cache.put(url, new Response(blob)));
-    return sourceOf(blob, url);
+  put: (key, bytes) => withCache((cache) => cache.put(addressOf(key), new Response(bytes))),
+
+  delete: (key) => withCache((cache) => cache.delete(addressOf(key))).then(ignore, ignore),
+
+  async keys() {
+    const requests = await withCache((cache) => cache.keys()).catch(() => []);
+    return requests.map(({ url }) => url.replace(PREFIX, ''));
   },
 
-  async clear() {
-    await withCache(() => caches.delete(NAME));
-  },
+  clear: () => withCache(() => caches.delete(NAME)).then(ignore, ignore),
 };

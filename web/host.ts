@@ -1,9 +1,8 @@
 import engineSource from 'worker-source:engine';
 import { ignore } from '../js/base/async.js';
 import { decodeText } from '../js/base/bytes.js';
-import { invalid } from '../js/base/errors.js';
+import { invalid, reasonOf, WasmTrainError } from '../js/base/errors.js';
 import type { Build, EngineFiles, Host } from '../js/host.js';
-import { download } from '../js/hub/sources.js';
 import { downloadCache } from './download-cache.js';
 import { capture, snapshot } from './images.js';
 import { tryLock } from './locks.js';
@@ -17,8 +16,15 @@ const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
   'relaxed-threads': () => import('wasm-base64:relaxed-threads'),
 };
 
+/** Every page carries this, so it does without the retries of a model's download. */
 async function downloadWasm(url: string): Promise<Uint8Array<ArrayBuffer>> {
-  const bytes = new Uint8Array(await (await download(url, {})).arrayBuffer());
+  function fail(cause: unknown, status?: number): never {
+    const message = `${url} could not be downloaded: ${reasonOf(cause)}. Check the address and the connection.`;
+    throw new WasmTrainError(status === 404 ? 'NOT_FOUND' : 'NETWORK', message, { cause });
+  }
+  const response = await fetch(url).catch(fail);
+  if (!response.ok) fail(`it answered with status ${response.status}`, response.status);
+  const bytes = new Uint8Array(await response.arrayBuffer().catch(fail));
   if (decodeText(bytes.subarray(-BUILD_STAMP.length)) !== BUILD_STAMP) throw new Error(`${url}, in wasmUrl, ${STALE}`);
   return bytes;
 }
@@ -52,6 +58,7 @@ export const webHost: Host = {
   },
   tryLock,
   onHidden,
+  loadStore: () => import('idb'),
   downloads: downloadCache,
   decodesImages: true,
   snapshot,

@@ -47,6 +47,8 @@ export interface Manifest {
   fits?: string[];
   /** The message of the `NON_FINITE` that ended the run. */
   failure?: string;
+  /** The downloaded model that the run began with. */
+  base?: { source: string; revision: string };
   files: SavedFile[];
   chunks: ChunkEntry[];
 }
@@ -73,6 +75,7 @@ const LINEAGE_RULES = { starts: arrayOf(text), weights: text, fits: arrayOf(text
 function readFields(fields: Record<string, unknown>): Manifest {
   const { starts, weights, fits, failure } = fields;
   const fingerprint = Object.entries(record(fields.fingerprint, 'fingerprint'));
+  const base = fields.base === undefined ? undefined : record(fields.base, 'base');
   return {
     name: runName(fields.name, 'name'),
     id: checkpointId(fields.id, 'id'),
@@ -85,6 +88,7 @@ function readFields(fields: Record<string, unknown>): Manifest {
     seed: integerFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(fields.seed, 'seed'),
     fingerprint: Object.fromEntries(fingerprint.map(([aspect, hash]) => [aspect, text(hash, aspect)])),
     ...readOptions({ starts, weights, fits, failure }, LINEAGE_RULES, 'the run'),
+    base: base && { source: text(base.source, 'source'), revision: text(base.revision, 'revision') },
     files: arrayOf(record)(fields.files, 'files').map((file) => ({
       extension: coreExtension(file.extension, 'extension'),
       size: whole(file.size, 'size'),

@@ -57,6 +57,8 @@ export interface ImportedModel {
   };
   /** Writes what `getWeights` gives as a file of this format, for the `saveTo` of `fitStream`. */
   encode?(weights: Record<string, TensorData>): Uint8Array<ArrayBuffer> | Promise<Uint8Array<ArrayBuffer>>;
+  /** The weights that start frozen. @internal */
+  buffers?: ReadonlySet<string>;
   /** For a file without a batch axis. @internal */
   fileShapes?: FileShapes;
   /** What to throw instead of an error in building the graph. @internal */

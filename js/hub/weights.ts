@@ -1,4 +1,4 @@
-import { hasCode, WasmTrainError } from '../base/errors.js';
+import { WasmTrainError } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import type { Transfer } from '../base/progress.js';
 import { PretrainedWeights } from '../formats/pretrained-weights.js';
@@ -19,13 +19,8 @@ export async function openWeights(
 
   const index = await repository.optional(INDEX, (name) => repository.json(name));
   if (!index) {
-    // The cache may know only that the file was missing once, so this asks again.
-    const late = await open(WHOLE).catch((error: unknown) => {
-      if (!hasCode(error, 'NOT_FOUND')) throw error;
-      const advice = 'Other formats cannot be read: convert it to safetensors';
-      throw new WasmTrainError('NOT_FOUND', `"${repository.source}" has no ${WHOLE}. ${advice}.`);
-    });
-    return new PretrainedWeights(repository.source, [late]);
+    const advice = 'Other formats cannot be read: convert it to safetensors';
+    throw new WasmTrainError('NOT_FOUND', `"${repository.source}" has no ${WHOLE}. ${advice}.`);
   }
   const names = [...new Set(isRecord(index.weight_map) ? Object.values(index.weight_map) : [undefined])];
   const allBytes = Number(isRecord(index.metadata) && index.metadata.total_size) || 0;

@@ -44,7 +44,10 @@ export function runFit(session: Session, options: Training, prepare: Prepare): P
     };
 
     return calls.train(job, fit, async () => {
+      // Preparing the data may take long, and the network need not last.
+      if (options.replicas) loadGroup(job.signal).catch(ignore);
       await abortable(callbacks.settle(), job.signal);
+      await session.beforeFit?.(options, job);
       session.warnings.listener = options.onWarning;
       callbacks.seconds = checkpoint?.callbackSeconds;
       if (!checkpoint || !location) return train();
@@ -101,7 +104,7 @@ class Fit implements Running {
       definition,
       samples: samples.id,
       validation: isSet ? validation.id : undefined,
-      checkpoint: location && this.#checkpointSettings(location),
+      checkpoint: location && { ...this.#checkpointSettings(location), base: prepared.base },
       memoryLimit: options.memoryLimit,
       seed,
       dataId,

@@ -1,5 +1,6 @@
 import type { LossGraph } from '../graph/losses.js';
 import type { StreamStatus } from '../protocol/reports.js';
+import type { CheckpointSettings } from '../protocol/training.js';
 import type { SampleSet } from './data/sample-set.js';
 import type { DataFacts, Training } from './fit-options.js';
 import type { Network } from './network.js';
@@ -16,6 +17,8 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
   validation?: number | SampleSet;
   /** Stands for all the data, validation included, where that is known by its source bytes. */
   dataId?: string;
+  /** The downloaded model that a task's run began with. */
+  base?: CheckpointSettings['base'];
   /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
   defaults?: Training;
   /** Present if `samples` is empty, and they are still to be pushed. */

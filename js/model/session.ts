@@ -1,12 +1,14 @@
 import { throwIfAborted } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import { boolean, count, seedOption, signal, type Options } from '../base/options.js';
+import { Warnings } from '../base/warnings.js';
 import { ENGINE_FILE_RULES } from './builds.js';
 import { Calls } from './calls.js';
 import { CheckpointCallbacks } from './checkpoints/callbacks.js';
 import { Connection } from './connection.js';
+import type { Training } from './fit-options.js';
+import type { Job } from './job.js';
 import { Network } from './network.js';
-import { Warnings } from './warnings.js';
 
 export const MODEL_RULES = { seed: seedOption, threads: count, fuse: boolean, signal, ...ENGINE_FILE_RULES };
 
@@ -16,6 +18,8 @@ export class Session {
   readonly calls: Calls;
   readonly warnings = new Warnings();
   readonly callbacks: CheckpointCallbacks;
+  /** Lets a model that came from elsewhere become what a stored run began with. */
+  beforeFit?: (options: Training, job: Job) => Promise<void>;
 
   readonly #cleanups: (() => Promise<void>)[] = [];
   #disposal?: Promise<void>;

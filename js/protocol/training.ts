@@ -80,6 +80,8 @@ export interface CheckpointSettings {
   everySeconds?: number;
   keep: number;
   resume: boolean;
+  /** For the manifest. */
+  base?: { source: string; revision: string };
   /** A custom store lives on the page. */
   store: { folder?: string; isCustom: boolean };
 }

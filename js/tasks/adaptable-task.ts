@@ -35,7 +35,7 @@ export abstract class AdaptableTask<Types extends TaskTypes> extends Task<Types>
           isTransposed: this.#merges.some(({ isTransposed }) => isTransposed),
           taskType: state.description.adapters?.taskType,
           base: base.source,
-          revision: base.revision,
+          revision: base.commit ?? base.revision,
         }),
         [PEFT_WEIGHTS]: await state.session.engine.call('exportWeights', [keys, { ...metadata }, []], { signal }),
       };

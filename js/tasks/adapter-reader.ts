@@ -11,7 +11,9 @@ import { withoutPrefix } from '../formats/pretrained-weights.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import { checkWeights, findWeight, type StoredWeight } from '../formats/stored-weights.js';
 import { adapterShapes, adapterWeights, modulesOf, type Adapter } from '../graph/lora.js';
-import { HUB_RULES, readJson, Repository, type HubOptions } from '../hub/repository.js';
+import { HUB_RULES, locate, type HubOptions } from '../hub/place.js';
+import { readJson } from '../hub/repository.js';
+import { readRepository } from '../hub/revisions.js';
 import type { FileContent } from '../hub/sources.js';
 import { baseFor, familyFor } from './adapters.js';
 import type { Head } from './head.js';
@@ -40,11 +42,10 @@ interface ReadAdapter {
 
 async function openFiles(source: unknown, options: Options<typeof ADAPTER_LOAD_RULES>): Promise<ByteSource[]> {
   if (isAddress(source)) {
-    const repository = await Repository.open(source, options, PEFT_CONFIG);
-    return [
+    return readRepository(await locate(source, options, PEFT_CONFIG), options, async (repository) => [
       await repository.file(PEFT_CONFIG, readJson),
       await repository.file(PEFT_WEIGHTS, openSafetensors, options.onProgress),
-    ];
+    ]);
   }
   return [PEFT_CONFIG, PEFT_WEIGHTS].map((name) => {
     const content = isRecord(source) ? source[name] : undefined;

@@ -1,19 +1,25 @@
 // The three ways to a task: from nothing, from a pretrained model, and from a saved file.
 
+import { decodeText } from '../base/bytes.js';
 import { blamingFile, describe, WasmTrainError } from '../base/errors.js';
 import { readOptions, urlOption, type Options, type Rules } from '../base/options.js';
+import type { Transfer } from '../base/progress.js';
 import { readFiles, type Files } from '../formats/model-file.js';
 import type { PretrainedWeights } from '../formats/pretrained-weights.js';
 import type { Graph } from '../graph/graph.js';
-import { HUB_RULES, Repository, type HubOptions } from '../hub/repository.js';
+import { HUB_RULES, locate, type HubOptions } from '../hub/place.js';
+import type { Repository } from '../hub/repository.js';
+import { readRepository } from '../hub/revisions.js';
 import { openWeights } from '../hub/weights.js';
 import { LOAD_RULES, openModelFile, type LoadOptions } from '../model/files/load.js';
 import { MODEL_RULES, Session } from '../model/session.js';
-import { loadBase, readBase, restorerFor } from './base.js';
+import { loadBase, readBase, restoreTask } from './base.js';
 import type { Description } from './description.js';
+import { followRuns } from './earlier-base.js';
 import { FeatureCache } from './features.js';
 import { Head, readHeadSettings, withHead, type HeadSettings } from './head.js';
-import type { Base, TaskState } from './state.js';
+import { withCodeLoaded } from './preload.js';
+import type { Base, Revision, TaskState } from './state.js';
 
 export interface PretrainedOptions extends LoadOptions, HubOptions {}
 
@@ -105,7 +111,8 @@ export async function createTask<Own extends Description, R extends Rules, More 
     { ...rules, ...MODEL_RULES, ...kind.rules },
     `${kind.type}.create`,
   ) as PretrainedSettings;
-  return start(kind, backbone(options as Options<More>), options, async (session, graph) => {
+  const begun = await withCodeLoaded(options, () => backbone(options as Options<More>));
+  return start(kind, begun, options, async (session, graph) => {
     await session.network.define(graph, options.signal);
     return undefined;
   });
@@ -121,6 +128,49 @@ export interface Pretrained {
   blaming<T>(work: () => T | Promise<T>): Promise<T>;
 }
 
+type Build = (model: Pretrained) => Promise<Backbone>;
+
+async function readPretrained(source: unknown, options: HubOptions & Transfer, build: Build) {
+  return readRepository(await locate(source, options), options, async (repository) => {
+    let opening: Promise<PretrainedWeights> | undefined;
+    const model: Pretrained = {
+      repository,
+      config: await repository.json('config.json'),
+      weights: () => (opening ??= openWeights(repository, options.onProgress)),
+      blaming: (work) => blamingFile(`"${repository.source}"`, work),
+    };
+    return { repository, begun: await build(model), weights: await model.weights() };
+  });
+}
+
+function areSameFiles(a: Files = new Map(), b: Files = new Map()): boolean {
+  return (
+    a.size === b.size &&
+    [...a].every(([name, bytes]) => decodeText(bytes) === decodeText(b.get(name) ?? new Uint8Array()))
+  );
+}
+
+function downloadOf(
+  { source, folder }: Repository,
+  options: HubOptions & Transfer,
+  build: Build,
+  own: Backbone,
+): Base['download'] {
+  const outlineOf = ({ graph, head, settings }: Backbone): string => JSON.stringify([graph.spec, head, settings]);
+  const outline = outlineOf(own);
+  async function open(revision: string, signal?: AbortSignal): Promise<Revision | undefined> {
+    const { repository, begun, weights } = await readPretrained(
+      source,
+      { ...options, revision, signal, onProgress: undefined },
+      build,
+    );
+    const isAlike = outlineOf(begun) === outline && areSameFiles(begun.files, own.files);
+    const { commit, revision: found } = repository.folder;
+    return found === revision ? { weights, commit, configs: repository.configs, isAlike } : undefined;
+  }
+  return folder.revision === undefined ? undefined : { revision: folder.revision, open };
+}
+
 export async function pretrainedTask<Own extends Description, R extends Rules, More extends Rules>(
   kind: TaskKind<Own, R>,
   source: unknown,
@@ -133,19 +183,23 @@ export async function pretrainedTask<Own extends Description, R extends Rules, M
     { ...PRETRAINED_RULES, ...kind.rules, ...rules },
     'fromPretrained',
   ) as PretrainedSettings;
-  const repository = await Repository.open(source, options);
-  let opening: Promise<PretrainedWeights> | undefined;
-  const model: Pretrained = {
-    repository,
-    config: await repository.json('config.json'),
-    weights: () => (opening ??= openWeights(repository, options.onProgress)),
-    blaming: (work) => blamingFile(`"${repository.source}"`, work),
-  };
-  const begun = await backbone(model, options as Options<More>);
-  const weights = await model.weights();
-  return start(kind, begun, options, (session, graph) =>
-    model.blaming(() => loadBase(session, graph, repository, weights, options.signal)),
-  );
+  return startPretrained(kind, source, options, (model) => backbone(model, options as Options<More>));
+}
+
+async function startPretrained<Own extends Description, R extends Rules>(
+  kind: TaskKind<Own, R>,
+  source: unknown,
+  options: PretrainedSettings,
+  build: Build,
+): Promise<TaskState<Own>> {
+  const { repository, begun, weights } = await withCodeLoaded(options, () => readPretrained(source, options, build));
+  const download = downloadOf(repository, options, build, begun);
+  const state = await start(kind, begun, options, async (session, graph) => {
+    const load = () => loadBase(session, graph, repository, weights, options);
+    return { ...(await blamingFile(`"${repository.source}"`, load)), download };
+  });
+  followRuns(state);
+  return state;
 }
 
 /** Opens a file from `save`. */
@@ -157,7 +211,7 @@ export async function loadTask<Own extends Description, R extends Rules>(
   const { type } = kind;
   const rules = { ...PRETRAINED_RULES, base: urlOption };
   const options: Options<typeof rules> = readOptions(given, { ...rules, ...kind.rules }, `${type}.load`);
-  const file = await openModelFile(source, options);
+  const file = await withCodeLoaded(options, () => openModelFile(source, options));
   const { task: saved, seed } = file.header;
   const { name } = file.source;
   if (saved?.type !== type) {
@@ -166,10 +220,9 @@ export async function loadTask<Own extends Description, R extends Rules>(
     throw new WasmTrainError('BAD_FILE', `${name} holds ${holds}, which ${type}.load cannot open. Use ${loader}.`);
   }
   const base = saved.base === undefined ? undefined : await blamingFile(name, () => readBase(saved.base));
-  const restore = await restorerFor(file, base, options);
 
   const setUp = async (session: Session): Promise<TaskState<Own>> => {
-    await restore(session);
+    await restoreTask(session, file, base, options);
     return blamingFile(name, async () => {
       const files = await readFiles(file);
       return assemble(kind, {

@@ -15,6 +15,7 @@ import type { Streaming } from '../model/streams/options.js';
 import type { MemoryInfo } from '../protocol/reports.js';
 import { attachAdapter } from './adapters.js';
 import type { CallSettings, Examples, Reading, RunFacts, Survey, Tune } from './description.js';
+import { nameOfBase } from './earlier-base.js';
 import { keepStart } from './earlier-fits.js';
 import { featuresColumn, headDefaults } from './features.js';
 import { Inputs, tallyFor, type Titled } from './inputs.js';
@@ -204,7 +205,11 @@ export class TaskRun {
       await network.setRates(await this.#adapt(survey, undos));
       this.#loss = lossOf(this.#state, objective, this.#tune === 'head', loss);
       // Stored checkpoints know a run that has a head by the graph of its loss, and not by the definition.
-      return { ...prepareLoss(network, this.#loss), ...(this.#state.head && { definition: undefined }) };
+      return {
+        ...prepareLoss(network, this.#loss),
+        base: nameOfBase(this.#state),
+        ...(this.#state.head && { definition: undefined }),
+      };
     });
   }
 

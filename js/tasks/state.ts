@@ -1,4 +1,5 @@
 import type { Files } from '../formats/model-file.js';
+import type { PretrainedWeights } from '../formats/pretrained-weights.js';
 import type { Repository } from '../hub/repository.js';
 import type { Session } from '../model/session.js';
 import type { Description } from './description.js';
@@ -24,10 +25,27 @@ export interface TaskState<Own extends Description = Description> {
 /** Where a task's weights came from, and a hash of each as it was then. */
 export interface Base {
   source: string;
+  /** As the caller gave it. */
   revision?: string;
+  /** What that was on the hub at the time. */
+  commit?: string;
   hashes: Record<string, string>;
   /** Its config.json and the like, for `exportPretrained`. */
   configs: Repository['configs'];
+  /** If `fromPretrained` took it from a server or the cache. No file holds this. */
+  download?: {
+    /** As the cache knows it. */
+    revision: string;
+    /** Gives undefined if the source has no such revision. */
+    open(revision: string, signal?: AbortSignal): Promise<Revision | undefined>;
+  };
+}
+
+/** Another revision of a task's pretrained model. */
+export interface Revision extends Pick<Base, 'commit' | 'configs'> {
+  weights: PretrainedWeights;
+  /** Whether it makes the same task, but for the weights. */
+  isAlike: boolean;
 }
 
 export function labelsOf({ head }: TaskState): string[] {

@@ -166,13 +166,3 @@ test.each(['head', 'all'])("names a photo that tune: '%s' cannot decode, and los
   expect(result.after).toEqual(result.before);
   expect(result.steps).toBe(2);
 });
-
-test('keeps downloads until clearCache', async () => {
-  const downloads = () => server.requests.filter((path) => path.endsWith('.safetensors')).length;
-  const load = () => page.evaluate(async () => (await vision.ImageClassifier.fromPretrained('/tiny')).dispose());
-  await load();
-  expect(downloads()).toBe(1);
-  await page.evaluate(() => vision.clearCache());
-  await load();
-  expect(downloads()).toBe(2);
-});

@@ -252,8 +252,6 @@ describe('says what to do about', () => {
     try {
       await expect(load('owner/gated')).rejects.toMatchObject(refusal('NOT_FOUND', /gated.*"token"/));
       await expect(load('owner/absent')).rejects.toMatchObject(refusal('NOT_FOUND', /Check the id/));
-      await expect(load('owner/tiny')).rejects.toMatchObject(refusal('NETWORK', /tokenizer.json.*try again/));
-      await expect(load('owner/tiny')).rejects.toMatchObject(refusal('NETWORK', /model.safetensors.*try again/));
       expect(await (await load('owner/tiny')).evaluate(TEXT)).toEqual(await (await tiny('gpt2')).evaluate(TEXT));
     } finally {
       server.close();

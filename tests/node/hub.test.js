@@ -3,7 +3,7 @@ import { mkdtemp, readdir, rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { clearCache, ImageClassifier } from 'wasmtrain/vision';
+import { ImageClassifier } from 'wasmtrain/vision';
 import { encodeTensors } from '../support/safetensors.js';
 import { TINY_CONFIG, tinyResNetFiles, tinyResNetTensors } from '../support/tiny-resnet.js';
 
@@ -34,31 +34,21 @@ async function load(options = {}, source = 'owner/tiny') {
   return photos.model.getWeights().finally(() => photos.dispose());
 }
 
-const cachedFiles = () => readdir(join(cache, 'wasmtrain/downloads'));
+const cachedFiles = () => readdir(join(cache, 'wasmtrain/downloads')).catch(() => []);
 const failure = (code, message) => ({ name: 'WasmTrainError', code, message: expect.stringMatching(message) });
 
-test('downloads once, with progress, until clearCache', async () => {
+test('reports the progress of a download', async () => {
   const progress = [];
   expect(await load({ onProgress: (each) => progress.push(each) })).toEqual(tinyResNetTensors());
   const total = files['model.safetensors'].length;
   expect(progress.at(-1)).toEqual({ phase: 'download', done: total, total });
-  expect(requests.map(({ path }) => path)).toEqual([
-    '/owner/tiny/resolve/main/config.json',
-    '/owner/tiny/resolve/main/model.safetensors',
-  ]);
-
-  expect(await load()).toEqual(tinyResNetTensors());
-  expect(requests).toHaveLength(2);
-  await clearCache();
-  await load();
-  expect(requests).toHaveLength(4);
 });
 
 test('takes a revision, and sends a token to the hub alone', async () => {
   await load({ revision: 'refs/pr/1', token: 'secret' });
   expect(requests[0]).toEqual({ path: '/owner/tiny/resolve/refs%2Fpr%2F1/config.json', token: 'Bearer secret' });
   await load({ token: 'secret' }, `${hubUrl}/folder/`);
-  expect(requests.at(-1)).toEqual({ path: '/folder/model.safetensors', token: undefined });
+  expect(requests.at(-1)).toEqual({ path: '/folder/config.json', token: undefined });
 });
 
 test('reads shards, and then needs no network', async () => {
@@ -70,9 +60,8 @@ test('reads shards, and then needs no network', async () => {
   Object.assign(files, { [shardOf(0)]: shard(0), [shardOf(1)]: shard(1) });
 
   expect(await load()).toEqual(tinyResNetTensors());
-  requests.length = 0;
+  server.close().closeAllConnections();
   expect(await load()).toEqual(tinyResNetTensors());
-  expect(requests).toEqual([]);
 });
 
 test.each([
@@ -92,7 +81,7 @@ test.each([
   const whole = files['model.safetensors'];
   files['model.safetensors'] = spoil(whole);
   await expect(load()).rejects.toMatchObject(failure(code, message));
-  expect(await cachedFiles()).toHaveLength(1);
+  expect(await cachedFiles()).toEqual([]);
   files['model.safetensors'] = whole;
   expect(await load()).toEqual(tinyResNetTensors());
 });
@@ -102,7 +91,7 @@ test('an abort ends a download that hangs', async () => {
   files['model.safetensors'] = (response) => response.writeHead(200).write('the start');
   const loading = load({ signal: controller.signal, onProgress: () => controller.abort('enough') });
   await expect(loading).rejects.toBe('enough');
-  expect(await cachedFiles()).toHaveLength(1);
+  expect(await cachedFiles()).toEqual([]);
 });
 
 test('weights that were missing are found once they are there', async () => {

@@ -43,6 +43,7 @@ const CASES = [
   ['bert_untyped', 'dynamo, folded', 20, { has: ENCODER }],
   ['vit', 'torchscript', 17, { has: ENCODER }],
   ['gpt2', 'torchscript', 17, { has: { layerNorm: 5, geluTanh: 2 } }],
+  ...Object.keys(EXPORTERS).map((exporter) => ['buffered', exporter, 18]),
 ].map(([model, exporter, opset, more]) => {
   const name = `${model}, ${exporter}, opset ${opset}`;
   return { name, model, opset, options: EXPORTERS[exporter], trains: true, has: {}, ...more };
@@ -90,6 +91,11 @@ test.each(CASES)('$name', async ({ name, has, trains }) => {
   expect(largestGap(await model.predict(reference.x), reference.output)).toBeLessThan(1e-4);
   expect(await opCounts(model)).toMatchObject(has);
   if (trains) await expectSameTraining(model, reference);
+});
+
+test.each(CASES.filter(({ model }) => model === 'buffered'))('$name trains just the parameters', async ({ name }) => {
+  const { trainableParameters } = await (await open(name)).summary();
+  expect(trainableParameters).toBe(references[name].parameters);
 });
 
 test('Xenova/all-MiniLM-L6-v2 has only coarse ops, and predicts and trains as the original', async () => {

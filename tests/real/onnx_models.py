@@ -113,6 +113,31 @@ def vit() -> Example:
     return model, {"x": torch.randn(3, 3, 8, 8)}
 
 
+class Buffered(nn.Module):
+    """Has a buffer of each usual kind, under names that say nothing, and parameters that are used in the same ways."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        places = torch.arange(6.0)
+        angles = places[:, None] / 10000 ** (torch.arange(0, 8, 2) / 8)
+        self.register_buffer("centre", torch.rand(8))
+        self.register_buffer("spread", torch.rand(8) + 0.5)
+        self.register_buffer("pe", torch.stack([angles.sin(), angles.cos()], -1).reshape(1, 6, 8))
+        self.register_buffer("turn", (places[:, None] / 1.5 ** torch.arange(8.0)).cos())
+        self.register_buffer("future", torch.full((6, 6), -1e4).triu(1))
+        self.register_buffer("bias", torch.ones(6, 6).tril(2))
+        self.register_buffer("slopes", -0.1 * (places[:, None] - places).abs())
+        self.register_buffer("keep", (torch.arange(8) % 3 > 0).float())
+        self.positions, self.gamma = nn.Parameter(torch.randn(1, 6, 8)), nn.Parameter(torch.ones(8))
+        self.query, self.key, self.out = nn.Linear(8, 8), nn.Linear(8, 8, bias=False), nn.Linear(8, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = (x - self.centre) / self.spread + self.pe + self.positions
+        scores = (self.query(x) * self.turn) @ self.key(x).transpose(1, 2) + self.future + self.slopes
+        mixed = scores.masked_fill(self.bias == 0, -1e9).softmax(-1) @ x
+        return self.out(mixed * self.keep * self.gamma)
+
+
 MODELS: dict[str, Callable[[], Example]] = {
     "mlp": mlp,
     "cnn": cnn,
@@ -125,6 +150,7 @@ MODELS: dict[str, Callable[[], Example]] = {
     "bert_untyped": lambda: bert("sdpa", has_types=False),
     "gpt2": gpt2,
     "vit": vit,
+    "buffered": lambda: (Buffered(), {"x": torch.randn(4, 6, 8)}),
 }
 
 
@@ -194,6 +220,7 @@ def run(case: dict[str, Any], request: dict[str, Any]) -> dict[str, Any]:
     path = Path(request["folder"]) / f"{case['name']}.onnx"
     export(model, inputs, path, case)
     result = predict({name: x[: case.get("fixed")] for name, x in inputs.items()}, path)
+    result["parameters"] = sum(parameter.numel() for parameter in model.parameters())
     return {**result, **(train(model, result["x"], result["y"], request) if case["trains"] else {})}
 
 

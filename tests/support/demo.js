@@ -226,7 +226,7 @@ export class Visitor {
     const isPlain = (request) => {
       const url = new URL(request.url());
       const isKnown = existsSync(join(root, url.pathname)) || OPTIONAL_FILE.test(url.pathname);
-      return request.method() === 'GET' && url.origin === origin && url.search === '' && isKnown;
+      return ['GET', 'HEAD'].includes(request.method()) && url.origin === origin && url.search === '' && isKnown;
     };
     return this.requests
       .filter((request) => !/^(blob|data):/.test(request.url()) && !isPlain(request))

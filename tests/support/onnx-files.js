@@ -73,10 +73,11 @@ function input([name, given]) {
 export const ids = (...shape) => ({ shape, type: INT64 });
 
 /** `inputs` are shapes by name, and each node is `[op, inputs, outputs, attributes, name]`. */
-export function onnxFile({ inputs, nodes, initializers = {}, outputs = ['y'], opset = 18 }) {
+export function onnxFile({ inputs, nodes, initializers = {}, outputs = ['y'], opset = 18, metadata = {} }) {
   const stored = Object.entries(initializers).map(([name, values]) => block(5, tensor(name, values)));
   const ends = [Object.entries(inputs).map(input), outputs.map((name) => block(12, block(1, name)))];
-  return new Uint8Array(join(int(1, 8), block(7, nodes.map(node), stored, ...ends), block(8, int(2, opset))));
+  const notes = Object.entries(metadata).map(([key, value]) => block(16, block(1, key), block(2, value)));
+  return new Uint8Array(join(int(1, 8), block(7, nodes.map(node), stored, ...ends, notes), block(8, int(2, opset))));
 }
 
 /** How often a model's graph has each op. */

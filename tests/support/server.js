@@ -39,7 +39,7 @@ async function findFile(mounts, path) {
     // Joining to the root first keeps `..` inside the folder.
     const file = join(folder, join('/', path.slice(prefix.length)), path.endsWith('/') ? 'index.html' : '');
     const stats = await stat(file).catch(() => undefined);
-    if (stats?.isFile()) return { file, size: stats.size };
+    if (stats?.isFile()) return { file, size: stats.size, etag: `"${stats.size}-${stats.mtimeMs}"` };
   }
 }
 
@@ -47,7 +47,8 @@ async function respond(mounts, path, response) {
   const found = await findFile(mounts, decodeURIComponent(path));
   if (found) {
     const type = CONTENT_TYPES[extname(found.file)] ?? 'application/octet-stream';
-    response.writeHead(200, { 'Content-Type': type, 'Content-Length': found.size });
+    response.writeHead(200, { 'Content-Type': type, 'Content-Length': found.size, ETag: found.etag });
+    if (response.req.method === 'HEAD') return void response.end();
     await pipeline(createReadStream(found.file), response);
   } else if (path === '/') {
     response.writeHead(200, { 'Content-Type': CONTENT_TYPES['.html'] }).end(blankPage);

@@ -68,6 +68,7 @@ export const GRAPH = {
   initializers: [5, TENSOR, 'repeated'],
   inputs: [11, VALUE_INFO, 'repeated'],
   outputs: [12, VALUE_INFO, 'repeated'],
+  metadata: [16, ENTRY, 'repeated'],
 } as const;
 
 export const MODEL = {
@@ -84,4 +85,3 @@ export type AttributeMessage = Message<typeof ATTRIBUTE>;
 export type NodeMessage = Message<typeof NODE>;
 export type ValueInfoMessage = Message<typeof VALUE_INFO>;
 export type GraphMessage = Message<typeof GRAPH>;
-

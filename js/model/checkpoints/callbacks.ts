@@ -2,10 +2,10 @@ import { ignore, withTimeout } from '../../base/async.js';
 import { bytesOf, encodeText } from '../../base/bytes.js';
 import { describe, hasCode, invalid, WasmTrainError } from '../../base/errors.js';
 import { callback } from '../../base/options.js';
+import type { Warnings } from '../../base/warnings.js';
 import { applicationExtension } from '../../checkpoint/keys.js';
 import type { Calls } from '../calls.js';
 import type { Connection } from '../connection.js';
-import type { Warnings } from '../warnings.js';
 import type { StoreLocation } from './store-location.js';
 
 export type Content = string | ArrayBuffer | ArrayBufferView;

@@ -14,6 +14,7 @@ import { openFile, type FileSource } from '../../hub/sources.js';
 import { traceModel, type ModelOptions } from '../create.js';
 import { Model } from '../model.js';
 import { MODEL_RULES, Session } from '../session.js';
+import { freezeBuffers } from './buffers.js';
 import { importModel } from './registry.js';
 import { writeWeights } from './write-weights.js';
 
@@ -70,6 +71,7 @@ async function createImported<Prediction>(imported: ImportedModel, settings: Mod
   const graph = traceModel({ inputs: imported.inputs, outputs: imported.outputs });
   return Session.open(settings, async (session) => {
     await session.network.define(graph, settings.signal);
+    if (imported.buffers?.size) await freezeBuffers(session, imported.buffers);
     // The model outlives the file's copy of its weights.
     const kept = {
       ...imported,

@@ -259,6 +259,7 @@ export class Checkpointer {
       weights: await lineage.hashWeights(),
       fits: this.#fits,
       failure: this.#failure,
+      base: this.#settings.base,
     };
     await callbacks.save(stored, next.id, run, ({ files, chunks }) => {
       const facts = { run, step, totalSteps, finished, savedAt: Date.now(), seed: network.seed, fingerprint, files };

@@ -2,6 +2,7 @@ import { describe, hasCode } from '../../../base/errors.js';
 import type { ImportedModel, ModelFormat, SourceFile } from '../../model-format.js';
 import { decodeMessage } from '../../protobuf.js';
 import { MODEL, type GraphMessage, type NodeMessage } from '../messages.js';
+import { Buffers } from './buffers.js';
 import { declare, batchModesOf } from './inputs-outputs.js';
 import { Lowerer, type Lowered, type Network } from './lower.js';
 import { LOWERINGS } from './ops/index.js';
@@ -67,6 +68,7 @@ async function readNetwork(file: SourceFile, settings: Settings): Promise<Networ
     initializers: new Map(
       tensors.map((each) => [nameOf(each), blaming(titleOf(file, each), () => decodeTensor(each))]),
     ),
+    buffers: new Buffers(graph, nodes, fed.map(nameOf)),
     nodes,
     outputs,
     used,

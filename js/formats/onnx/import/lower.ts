@@ -5,6 +5,7 @@ import { inOrder } from '../../../graph/graph.js';
 import type { Tensor } from '../../../graph/tensor.js';
 import type { ImportedModel } from '../../model-format.js';
 import type { NodeMessage } from '../messages.js';
+import type { Buffers } from './buffers.js';
 import { NodeContext, type Lowering, type FileContext } from './context.js';
 import { finish } from './finish.js';
 import { closeOutput, openInput, type Declared, type BatchMode } from './inputs-outputs.js';
@@ -23,6 +24,7 @@ export interface Network {
   opset: number;
   inputs: Declared[];
   initializers: Map<string, Constant>;
+  buffers: Buffers;
   nodes: NodeMessage[];
   outputs: string[];
   /** The names of all the tensors that the outputs depend on. */
@@ -31,7 +33,7 @@ export interface Network {
   hasHead: boolean;
 }
 
-export interface Lowered extends Pick<ImportedModel, 'inputs' | 'weights' | 'fileShapes'> {
+export interface Lowered extends Pick<ImportedModel, 'inputs' | 'weights' | 'buffers' | 'fileShapes'> {
   outputs: Map<string, Tensor>;
 }
 
@@ -50,7 +52,7 @@ function nameOps(value: Value, message: NodeMessage): void {
 }
 
 export class Lowerer implements FileContext {
-  readonly weights = new Weights();
+  readonly weights: Weights;
   readonly opset: number;
   readonly fixedBatch?: number;
   readonly #values = new Map<string, Value>();
@@ -62,6 +64,7 @@ export class Lowerer implements FileContext {
     readonly batchMode: BatchMode,
   ) {
     const [batch] = network.inputs[0].sizes;
+    this.weights = new Weights(network.buffers);
     this.opset = network.opset;
     this.fixedBatch = batchMode === 'batch' && batch > 0 ? batch : undefined;
   }
@@ -98,6 +101,7 @@ export class Lowerer implements FileContext {
       inputs: Object.fromEntries(inputs),
       outputs: new Map(outputs),
       weights: weights.valuesOf(inOrder(ends)),
+      buffers: weights.buffers,
       fileShapes:
         batchMode === 'batch'
           ? undefined

@@ -1,6 +1,7 @@
 import { identifier } from '../../../base/options.js';
 import type { Weights as WeightValues } from '../../../base/shape.js';
 import { weight, type Tensor } from '../../../graph/tensor.js';
+import type { Buffers } from './buffers.js';
 import { damaged } from './refusals.js';
 import type { Constant } from './values/constant.js';
 import { Symbolic } from './values/symbolic.js';
@@ -8,9 +9,16 @@ import type { Value } from './values/value.js';
 
 /** The weights of one import, with the values that they start from. */
 export class Weights {
+  /** The names of those that are no parameters. */
+  readonly buffers = new Set<string>();
   readonly #initial = new Map<Tensor, { name: string; values: Constant }>();
   readonly #untouched = new Map<Value, Constant>();
   readonly #names = new Set<string>();
+  readonly #judge: Buffers;
+
+  constructor(judge: Buffers) {
+    this.#judge = judge;
+  }
 
   /** An initializer stays a constant if it is a scalar, holds no real numbers, or is a mask of infinities. */
   add(name: string, values: Constant): Value {
@@ -20,6 +28,7 @@ export class Weights {
       if (values.numbers.some(Number.isNaN)) throw damaged('holds NaN');
       return values;
     }
+    if (this.#judge.has(name, values)) this.buffers.add(name);
     const symbolic = Symbolic.plain(this.#create(name, values), values.shape, false);
     this.#untouched.set(symbolic, values);
     return symbolic;

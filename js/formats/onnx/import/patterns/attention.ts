@@ -3,14 +3,12 @@
 import { WT_MAX_HEAD_SIZE } from '#core';
 import { node, type Tensor } from '../../../../graph/tensor.js';
 import { axisIn } from '../context.js';
+import { HIDDEN } from '../fixed-tables.js';
 import { longAxes, sharedBatchPlace } from '../values/layout.js';
 import { hasBatch, isFixed, product, range, same } from '../values/size.js';
 import { Symbolic } from '../values/symbolic.js';
 import { scalarOf, type Value } from '../values/value.js';
 import type { Pattern, Matcher } from './matching.js';
-
-/** BERT's first code added this to the scores of padding. Its exponential is 0 in float32. */
-const HIDDEN = -10000;
 
 /** Looks through dropout, and through the zeros that PyTorch gives a query that sees no key, as our op does too. */
 function softmaxOf(weights: Value | undefined, matcher: Matcher): { scores?: Value; dropout?: number } {

@@ -1,6 +1,6 @@
-import type { WasmTrainError } from '../base/errors.js';
+import type { WasmTrainError } from './errors.js';
 
-/** Where a model's warnings go: to the listener of its last `fit`, or else to the console. */
+/** Where warnings go: to a listener, such as that of a model's last `fit`, or else to the console. */
 export class Warnings {
   listener?: (warning: WasmTrainError) => unknown;
 
