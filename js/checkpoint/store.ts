@@ -26,12 +26,12 @@ export function guard(
   leastSeconds = SECONDS_AFTER_ABORT,
 ): CheckpointStore {
   let seconds = leastSeconds;
-  let stall: unknown;
+  let stall: Error | undefined;
 
   function answerOf<T>(operation: Promise<T>): Promise<T> {
     const answer = withTimeout(operation, OPERATION_SECONDS);
     return new Promise((resolve, reject) => {
-      const giveUp = (error: unknown): void => reject((stall = error));
+      const giveUp = (error: Error): void => reject((stall = error));
       const stopListening = onAbort(signal, () => void withTimeout(answer.catch(ignore), seconds).catch(giveUp));
       void answer.then(resolve, reject).finally(stopListening);
     });

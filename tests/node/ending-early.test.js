@@ -1,4 +1,4 @@
-import { checkpoints, loadModel } from 'wasmtrain';
+import { checkpoints, layers, loadModel, sequential } from 'wasmtrain';
 import { MemoryStore } from '../support/memory-store.js';
 import { abortAfterEpoch, bitsOf, fitSample, runSample, sampleData, sampleModel } from '../support/sample-run.js';
 import { EPOCH_STEPS, TOTAL_STEPS, useSampleModels, WIDE } from '../support/sample-run.js';
@@ -230,4 +230,25 @@ describe('component life cycles', () => {
     expect((await outcomes).map(({ status }) => status)).toEqual(['rejected', 'fulfilled', 'rejected']);
     expect(await bitsOf(model)).toBe(uninterrupted.bits);
   });
+});
+
+test('a run that diverges late goes back only to its last sound weights', async () => {
+  const data = { x: [-1, 0, 1, 2], y: [-2, 1, 4, 7] };
+  const schedule = {
+    type: 'piecewise',
+    points: [
+      [600, 1],
+      [601, 1e4],
+    ],
+  };
+  const options = { loss: 'mse', optimizer: { type: 'sgd', learningRate: 0.005 }, schedule };
+  const newLine = () => sequential({ shape: [1] }, [layers.dense({ units: 1 })], { seed: 1, threads: 1 });
+  const [diverged, sound] = await Promise.all([newLine(), newLine()]);
+  await expect(diverged.fit(data, { ...options, maxSteps: 1000 })).rejects.toMatchObject({
+    code: 'NON_FINITE',
+    message: expect.stringContaining('The weights are back at step 512.'),
+  });
+  await sound.fit(data, { ...options, maxSteps: 512 });
+  expect(await diverged.getWeights()).toEqual(await sound.getWeights());
+  await Promise.all([diverged.dispose(), sound.dispose()]);
 });

@@ -60,6 +60,19 @@ test.each([
   expect(await predictionOf(model)).toEqual(about(expected.finalPrediction));
 });
 
+test('a run that is saved again is still known to be of 0.1.0, and resumes whatever the model', async () => {
+  const checkpoint = { name, store: copyOfStore() };
+  model = await storedModel();
+  const { steps } = await model.fit(DATA, { ...OPTIONS, checkpoint, onEpoch: () => model.stop() });
+  const manifest = JSON.parse(readFileSync(join(checkpoint.store, `version%201/ckpt-${steps}.wt-manifest`)));
+  expect(steps).toBeGreaterThan(STORED_STEP);
+  expect(manifest).not.toHaveProperty('starts');
+
+  await model.fit(DATA, OPTIONS);
+  expect(await model.fit(DATA, { ...OPTIONS, checkpoint })).toMatchObject({ resumedFrom: steps });
+  expect(await predictionOf(model)).toEqual(about(expected.finalPrediction));
+});
+
 test.each(Object.entries(JSON.parse(read('fingerprints.json'))))(
   'the run "%s" is known as it was',
   async (run, known) => {
