@@ -364,7 +364,7 @@ describe('all of these files', () => {
     const [photos, texts] = [files['ResNet-18 head'].metadata, files['MiniLM head'].metadata];
     expect(photos).toMatchObject({ task: 'ImageClassifier', labels: '["red","green"]' });
     expect(JSON.parse(photos.preprocessing)).toMatchObject({ size: 224, mean: [0.485, 0.456, 0.406] });
-    expect(texts).toMatchObject({ labels: '["fruit","pet"]', preprocessing: '{"maxLength":128}' });
+    expect(texts).toMatchObject({ labels: '["fruit","pet"]', preprocessing: '{"maxLength":256}' });
     expect(JSON.parse(texts['tokenizer.json']).model.vocab.hello).toBe(7592);
   });
 });
