@@ -1,13 +1,11 @@
 import { abortable, ignore, Latch, throwIfAborted } from '../base/async.js';
 import { WasmTrainError } from '../base/errors.js';
 import { onDemand } from '../base/on-demand.js';
-import { hasEnded } from '../checkpoint/manifest.js';
 import { host } from '../host.js';
 import type { Listeners } from '../protocol/messages.js';
 import type { FitResult } from '../protocol/reports.js';
 import type { CheckpointSettings } from '../protocol/training.js';
 import type { Running } from './calls.js';
-import { newestManifest } from './checkpoints/newest.js';
 import { StoreLocation } from './checkpoints/store-location.js';
 import type { Connection } from './connection.js';
 import type { SampleSet } from './data/sample-set.js';
@@ -96,7 +94,8 @@ class Fit implements Running {
     const { signal } = this.#job;
     const isSet = typeof validation === 'object';
     const options = overDefaults(defaults, this.#options);
-    const resumesVersion1 = location && (await this.#resumesVersion1());
+    const checkpoint = location && { ...this.#checkpointSettings(location), base: prepared.base };
+    const resumesVersion1 = checkpoint?.resume && (await this.#job.call('holdsVersion1Run', checkpoint));
     const facts = { ...prepared, count: samples.count, validation: isSet || validation, resumesVersion1 };
     const request = {
       ...(stream ? planStream(options, facts, stream) : await this.#plan(options, facts, samples)),
@@ -104,7 +103,7 @@ class Fit implements Running {
       definition,
       samples: samples.id,
       validation: isSet ? validation.id : undefined,
-      checkpoint: location && { ...this.#checkpointSettings(location), base: prepared.base },
+      checkpoint,
       memoryLimit: options.memoryLimit,
       seed,
       dataId,
@@ -137,13 +136,6 @@ class Fit implements Running {
       this.#isTraining = false;
       stopListening();
     }
-  }
-
-  /** Whatever is wrong with the store is left for the engine to report. */
-  async #resumesVersion1(): Promise<boolean> {
-    const { name, store, resume } = this.#options.checkpoint as NonNullable<Training['checkpoint']>;
-    const stored = resume !== false && (await abortable(newestManifest(name, store).catch(ignore), this.#job.signal));
-    return !!stored && !hasEnded(stored) && !stored.starts;
   }
 
   /** Copies and rare labels may change how many samples are held out, and with that the length of an epoch. */

@@ -8,7 +8,14 @@ import type { GraphSpec, WeightSpec } from '../graph/spec.js';
 import type { RendezvousKey } from './replicas/server-factory.js';
 import type { MemoryInfo, Metrics, NetworkInfo, RunResult, Timing, ValueFacts } from './reports.js';
 import type { Batch, Block, ColumnSpec, ImageColumnSpec, Photo } from './samples.js';
-import type { EstimateRequest, FitRequest, ProfileRequest, TrainRequest, TrainSettings } from './training.js';
+import type {
+  CheckpointSettings,
+  EstimateRequest,
+  FitRequest,
+  ProfileRequest,
+  TrainRequest,
+  TrainSettings,
+} from './training.js';
 
 export interface InferenceRequest {
   /** A `GraphSpec` as JSON. */
@@ -90,6 +97,8 @@ export interface Commands {
 
   /** Comes before each `fit`, while the model is still as its caller has it. */
   noteStart(checkpoint: string | undefined, isSeeded: boolean): void;
+  /** Whether the checkpoint is of an unfinished run that 0.1.0 began. */
+  holdsVersion1Run(checkpoint: CheckpointSettings): boolean;
   fit(request: FitRequest): RunResult;
   stop(): void;
   saveNow(): void;

@@ -181,8 +181,9 @@ static void test_running_statistics(void) {
   run->options = (wt_train_options){.total_steps = 1, .batch_size = 2, .accumulate = 3};
   const float *mean = values_of(net->parameters[2]);
   const float *variance = values_of(net->parameters[3]);
-  const double expected_mean = ((*mean * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 15) * 0.9 + 0.1 * 7;
-  const double expected_variance = (*variance * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 50; // a batch of one leaves it alone
+  // The 7 is left over, and takes its statistics together with the 20.
+  const double expected_mean = ((*mean * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 15) * 0.9 + 0.1 * 13.5;
+  const double expected_variance = ((*variance * 0.9 + 0.1 * 2) * 0.9 + 0.1 * 50) * 0.9 + 0.1 * 84.5;
   training_start(run);
   train_to_end(run, NEVER);
   CHECK(is_close(*mean, expected_mean, 1e-6) && is_close(*variance, expected_variance, 1e-6));

@@ -1,5 +1,6 @@
 import type { Commands } from '../../protocol/commands.js';
 import type { Call } from '../call.js';
+import { holdsVersion1Run } from '../training/checkpointer.js';
 import { checksum } from '../wasm/scope.js';
 import { estimateMemory } from './estimate.js';
 import { generate } from './generation.js';
@@ -91,6 +92,7 @@ export const commands: Handlers = {
   countHeldOut,
   trainStep,
   noteStart,
+  holdsVersion1Run,
   fit,
   stop,
   saveNow,

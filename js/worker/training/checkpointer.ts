@@ -1,4 +1,4 @@
-import { abortable, LONGEST_TIMER } from '../../base/async.js';
+import { abortable, ignore, LONGEST_TIMER } from '../../base/async.js';
 import { randomId } from '../../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError, type Problem } from '../../base/errors.js';
 import { saveInterval } from '../../checkpoint/interval.js';
@@ -29,6 +29,21 @@ function storeOnPage(page: Page): CheckpointStore {
     delete: (key) => page.ask('store', ['delete', key]),
     list: (prefix) => page.ask('store', ['list', prefix]) as Promise<string[]>,
   };
+}
+
+function openRun({ engine: { core, host, page }, signal }: Call, { name, store }: CheckpointSettings): StoredRun {
+  const guarded = store.isCustom
+    ? guard(storeOnPage(page), signal)
+    : guard(host.openStore(store.folder), signal, BUILT_IN_PATIENCE_SECONDS);
+  return new StoredRun(guarded, name, (content) => Promise.resolve(checksum(core, content)));
+}
+
+/** Whatever is wrong with the store is left for the run to report. */
+export async function holdsVersion1Run(call: Call, settings: CheckpointSettings): Promise<boolean> {
+  const stored = openRun(call, settings);
+  const reading = stored.ids().then((ids) => stored.manifests(ids));
+  const newest = (await abortable(reading.catch(ignore), call.signal))?.[0];
+  return newest !== undefined && !hasEnded(newest) && !newest.starts;
 }
 
 /** Cuts the parts back into the core's files, without copying, and adds the application's. */
@@ -78,14 +93,11 @@ export class Checkpointer {
     this.#trainer = trainer;
     this.#settings = settings;
     this.#identity = identity;
-    const { core, host, page, callbacks } = call.engine;
+    const { core, callbacks } = call.engine;
     this.#start = start;
     this.#starts = [start.recipe, start.weights as string];
     this.#fits = [...start.fits, hashFit(core, identity)];
-    const store = settings.store.isCustom
-      ? guard(storeOnPage(page), call.signal)
-      : guard(host.openStore(settings.store.folder), call.signal, BUILT_IN_PATIENCE_SECONDS);
-    this.#stored = new StoredRun(store, settings.name, (content) => Promise.resolve(checksum(core, content)));
+    this.#stored = openRun(call, settings);
     core.check(core.wasm.wt_trainer_attach(trainer.pointer, callbacks.pointer, core.status));
   }
 
