@@ -1,6 +1,7 @@
 import { engineInfo } from 'wasmtrain';
 import 'wasmtrain/ui';
 import { find } from './shell/dom.js';
+import { listDownloads } from './shell/downloads.js';
 import { showFailures } from './shell/failures.js';
 import { showTabs } from './shell/tabs.js';
 import { counted } from './shell/wording.js';
@@ -15,11 +16,7 @@ showTabs([
   { id: 'table', title: 'Table', load: () => import('./table/index.js') },
 ]);
 
-find(document, 'button.clear-cache').onclick = async () => {
-  const { clearCache } = await import('wasmtrain/vision');
-  await clearCache();
-  find(document, 'span.cleared').textContent = 'Deleted. A model downloads again when it is needed.';
-};
+void listDownloads();
 
 const { threads, build } = await engineInfo();
 const instructions = build.includes('relaxed') ? 'relaxed SIMD' : 'SIMD';

@@ -4,6 +4,6 @@ import type { TrainingControls } from 'wasmtrain/ui';
 const hubUrl = import.meta.env.VITE_HUB_URL as string | undefined;
 
 /** The options of `fromPretrained` through which the panel shows and cancels a download. */
-export function downloading({ signal, onProgress }: TrainingControls) {
-  return { signal, onProgress, hubUrl };
+export function downloading({ signal, onProgress, onWarning }: TrainingControls) {
+  return { signal, onProgress, onWarning, hubUrl };
 }

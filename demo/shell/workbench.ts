@@ -3,6 +3,7 @@
 import { WasmTrainError, type FitResult } from 'wasmtrain';
 import type { TrainingControls, TrainingPanel } from 'wasmtrain/ui';
 import { download, element, find, fromHtml, onDrop } from './dom.js';
+import { noteDownloads } from './downloads.js';
 import { messageOf, warningOf } from './messages.js';
 import {
   addRun,
@@ -151,7 +152,7 @@ export class Workbench<Data, Model extends { dispose(): Promise<void> }> {
     const timer = setInterval(() => void keep(), 1000 * SECONDS_BETWEEN_SAVES);
     let verdict = run.verdict;
     try {
-      const model = (this.#model ??= await task.open(run.modelId, data, controls));
+      const model = (this.#model ??= await task.open(run.modelId, data, controls).finally(() => void noteDownloads()));
       const { result, findings } = await task.train(model, data, { ...controls, checkpoint }, !run.version);
       this.#showResults(findings, task.exports(model));
       verdict = findings.figure && `${findings.figure} ${findings.summary}`;

@@ -39,7 +39,6 @@ export const folderWith = (files) => writeFiles(newFolder(), files);
 export async function visit(tab, { databases, prepare } = {}) {
   const page = await browser.context.newPage();
   const visitor = new Visitor(page);
-  page.setDefaultTimeout(35_000);
   visitors.push(visitor);
   if (databases || prepare) await page.goto(server.url);
   if (databases) await restoreDatabases(page, databases);
