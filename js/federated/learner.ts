@@ -10,11 +10,12 @@ import type { Session } from '../model/session.js';
 import type { StepReport } from '../protocol/reports.js';
 import { Agreement, type Member, type Conventions } from './agreement.js';
 import type { Instruction, Outcome, RoundConfig } from './records.js';
+import { IS_ROUND } from './round-mark.js';
 import { readWeights, trainedArrays } from './weights.js';
 
 /** What a model and every task have in common. */
 interface Client extends Member {
-  fit(data: unknown, options: TrainingOptions): Promise<unknown>;
+  fit(data: unknown, options: TrainingOptions & { [IS_ROUND]: true }): Promise<unknown>;
   evaluate(data: unknown, options: object): Promise<Scores>;
 }
 
@@ -103,7 +104,7 @@ export class Learner {
       steps++;
       return options.onStep?.(report);
     };
-    await this.#client.fit(data, { ...options, onStep, signal });
+    await this.#client.fit(data, { ...options, onStep, signal, [IS_ROUND]: true });
     this.#agreement.checkUnchanged();
     return {
       examples: this.#count(data),
@@ -128,7 +129,7 @@ export class Learner {
     if (!this.#session.calls.isEnding()) {
       throw new WasmTrainError('BUSY', 'The model is training. Wait for that fit before joinFederation.');
     }
-    const fitting = this.#client.fit(data, { ...fitOptions, signal });
+    const fitting = this.#client.fit(data, { ...fitOptions, signal, [IS_ROUND]: true });
     this.#session.calls.stopTraining();
     await fitting;
   }

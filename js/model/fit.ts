@@ -129,6 +129,7 @@ class Fit implements Running {
       const { failedSave, ...result } = await running;
       // A short run may be over before an abort from one of its own callbacks reaches the worker.
       throwIfAborted(signal);
+      if (result.steps > 0) await prepared.conclude?.(this.#isStopped);
       return failedSave
         ? { ...result, checkpointError: new WasmTrainError(failedSave.code, failedSave.message) }
         : result;

@@ -21,6 +21,8 @@ export interface Prepared extends Omit<DataFacts, 'count' | 'validation'> {
   base?: CheckpointSettings['base'];
   /** Defaults that depend on the data, such as a task's number of epochs. The caller's options go before them. */
   defaults?: Training;
+  /** The last part of a run that has taken a step, and has been neither aborted nor refused. */
+  conclude?(isStopped: boolean): void | Promise<void>;
   /** Present if `samples` is empty, and they are still to be pushed. */
   stream?: StreamFacts & { onStatus(status: StreamStatus): void; hasNewSamples: Promise<boolean> };
 }

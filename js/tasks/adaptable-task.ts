@@ -50,7 +50,10 @@ export abstract class AdaptableTask<Types extends TaskTypes> extends Task<Types>
       if (source === null) return defineAdapter(network, undefined);
       const { adapter, weights, labels } = await readAdapter(source, { ...settings, signal }, this.state);
       await defineAdapter(network, adapter, true);
-      if (labels) await this.state.head?.replace(labels);
+      if (labels) {
+        await this.state.head?.replace(labels);
+        this.state.memory.forget();
+      }
       await writeWeights(engine, weights);
     });
   }

@@ -17,6 +17,7 @@ import { writeWeights } from '../model/files/write-weights.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
 import type { Base, TaskState } from './state.js';
+import { encodeSummary, SUMMARY_FILE } from './teaching/summary.js';
 
 /** Makes `graph` the session's model, with every weight from `weights`. Those in bfloat16 start frozen. */
 export async function loadBase(
@@ -40,7 +41,7 @@ export async function loadBase(
 
 /** The task's file. With `byReference` it leaves out the weights that are still the pretrained ones. */
 export async function encodeTask(state: TaskState, byReference: boolean, { signal }: Job) {
-  const { type, description, settings, head, base, files } = state;
+  const { type, description, settings, head, memory, base } = state;
   const { engine, network, calls } = state.session;
   let names = network.weights;
   if (base && byReference) {
@@ -55,6 +56,8 @@ export async function encodeTask(state: TaskState, byReference: boolean, { signa
     ...settings,
     base: base && { ...base, download: undefined },
   };
+  const files = new Map(state.files);
+  if (memory.summary) files.set(SUMMARY_FILE, encodeSummary(memory.summary));
   return network.encode(signal, task, names, files);
 }
 

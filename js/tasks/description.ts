@@ -7,6 +7,7 @@ import type { Job } from '../model/job.js';
 import type { Body, Head, HeadSettings } from './head.js';
 import type { InputReader, Inputs, Titled } from './inputs.js';
 import type { Objective } from './objectives.js';
+import type { Draw } from './teaching/draws.js';
 import type { Undo } from './undo.js';
 
 export type Tune = 'head' | 'lora' | 'all';
@@ -34,6 +35,8 @@ export interface Description<Settings extends object = object, Data = unknown, T
   asVersion1?(): Undo[];
   /** What estimates take a sample to be: its most tokens, or its bytes. */
   sampleSize?(options: CallSettings): { length: number } | { sampleBytes: number };
+  /** For a model whose input is a row of numbers: makes such rows up, so that all its layers can rehearse. */
+  drawInput?(settings: Settings): Draw;
   adapters?: AdapterTraits;
   /** What a program needs beside the exported model, to feed it. docs/onnx.md describes it. */
   preprocessing?(settings: Settings): object;

@@ -38,6 +38,8 @@ export interface Body {
   graph: Graph;
   /** Lays a learned weight out for its new shape. Without it the whole model starts afresh. */
   carryOver?(name: string, values: Float32Array): Float32Array;
+  /** The same for one of the model's inputs. */
+  widenInput?: (values: Float32Array) => Float32Array;
 }
 
 export function withHead(body: Graph, { name, labels }: HeadSettings): Graph {
@@ -113,12 +115,25 @@ export class Head {
     return inputs.run(this.#session.network.program(this.bodyGraph()), job, tally, known);
   }
 
+  /** The weights of each unit, without its bias. */
+  async rows(): Promise<Float32Array[]> {
+    const [name] = this.weights;
+    const { data } = (await this.#session.engine.call('getWeights', [[name]]))[name];
+    const width = this.featureWidth;
+    return this.#settings.labels.map((_, place) => data.subarray(place * width, (place + 1) * width));
+  }
+
+  /** Whether the units keep what they have learned when the head grows. */
+  keeps(body?: Body): boolean {
+    return body ? body.carryOver !== undefined : this.#settings.isOwn;
+  }
+
   /** Makes room for `labels`, over a new body if there is one, and keeps what has been learned. */
   async grow(labels: string[], body?: Body): Promise<Undo> {
     const { engine, network } = this.#session;
     const { graph, rates } = network;
     const before = this.#settings;
-    const keeps = body ? body.carryOver !== undefined : before.isOwn;
+    const keeps = this.keeps(body);
     if (keeps && !body && labels.length === before.labels.length) return ignore;
 
     const isReplaced = (name: string): boolean => body !== undefined || this.weights.includes(name);

@@ -20,6 +20,9 @@ import { FeatureCache } from './features.js';
 import { Head, readHeadSettings, withHead, type HeadSettings } from './head.js';
 import { withCodeLoaded } from './preload.js';
 import type { Base, Revision, TaskState } from './state.js';
+import { rowWidth } from './teaching/lesson.js';
+import { Memory } from './teaching/memory.js';
+import { decodeSummary, SUMMARY_FILE } from './teaching/summary.js';
 
 export interface PretrainedOptions extends LoadOptions, HubOptions {}
 
@@ -66,6 +69,8 @@ async function assemble<Own extends Description, R extends Rules>(
   opened: Opened<R>,
 ): Promise<TaskState<Own>> {
   const { session, saved, files, base } = opened;
+  const stored = files.get(SUMMARY_FILE);
+  files.delete(SUMMARY_FILE);
   const description = await kind.describe(opened);
   const { settings } = description;
   const head =
@@ -76,7 +81,9 @@ async function assemble<Own extends Description, R extends Rules>(
     return { ...other, description, features };
   };
   const features = new FeatureCache();
-  return { type: kind.type, session, description, settings, head, features, base, files, reopen };
+  const width = rowWidth({ description, session, head });
+  const memory = new Memory(stored && decodeSummary(stored, width, head?.settings.labels.length ?? 0));
+  return { type: kind.type, session, description, settings, head, features, memory, base, files, reopen };
 }
 
 function start<Own extends Description, R extends Rules>(

@@ -23,6 +23,7 @@ import { LABEL_COLUMN, type Objective } from './objectives.js';
 import { EXAMPLE_COLUMN, lossOf, targetColumns } from './samples.js';
 import { labelsOf, type TaskState } from './state.js';
 import { findStoredWork, type StoredWork } from './stored-work.js';
+import { guessedCount, Lesson } from './teaching/lesson.js';
 import { tryOut, type Undo } from './undo.js';
 
 export type RunOptions = CallSettings & Estimating & Streaming & { tune?: Tune; lora?: Options<typeof LORA_RULES> };
@@ -43,6 +44,8 @@ export class TaskRun {
   /** Known once the task has been fitted to the data. */
   #loss!: LossGraph;
   #examples?: Examples<unknown>;
+  /** Likewise, if the task has a head. */
+  #lesson?: Lesson;
 
   constructor(state: TaskState, caller: string, options: RunOptions) {
     const { tunes, reader } = state.description;
@@ -73,20 +76,23 @@ export class TaskRun {
       await session.calls.inTurn(job, () => this.#estimate(survey, targets.length, job, known));
     }
 
-    const { sets, ids, defaults } = await this.#load(examples, job);
+    const { sets, ids, defaults, features } = await this.#load(examples, job);
     const marks = examples.map(({ targets, weights }) => targets.map((target, index) => [target, weights?.[index]]));
     const identity = ids[0].length > 0 && survey.identity?.(ids, marks);
     const run = await this.#begin(survey, objective, loss, job, undos);
+    const dataId = identity ? await session.engine.call('checksum', [orderedJson(identity)]) : undefined;
+    const taught = await this.#lesson?.planFit({ ...examples[0], samples: sets[0], features, id: dataId }, undos);
     for (const [index, set] of sets.entries()) {
-      await set.upload(targetColumns(examples[index], objective, survey.labels, this.#loss), job.signal);
+      await set.upload(this.#columnsOf(examples[index], objective, survey.labels), job.signal);
     }
     return {
       ...run,
+      ...taught,
       ...weighing,
       ...(wholes && { exampleColumns: [EXAMPLE_COLUMN] }),
       samples: sets[0],
       validation: sets[1] ?? validation,
-      dataId: identity ? await session.engine.call('checksum', [orderedJson(identity)]) : undefined,
+      dataId,
       defaults: this.#options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
     };
   }
@@ -111,17 +117,19 @@ export class TaskRun {
     if (trainSamples === Infinity && maxSteps === undefined) delete defaults.schedule;
 
     const run = await this.#begin(survey, objective, loss, job, undos);
-    return { ...run, ...weighing, samples, dataId: survey.identity && orderedJson(survey.identity()), defaults };
+    const taught = await this.#lesson?.planStream(trainSamples);
+    const dataId = survey.identity && orderedJson(survey.identity());
+    return { ...run, ...taught, ...weighing, samples, dataId, defaults };
   }
 
   /** One sample of a stream. */
   copy(given: unknown): Stage {
     const { description, head } = this.#state;
     const data = description.reader.takeOne(given, this.#options);
-    return async (job) => {
+    return async (job, place) => {
       const reading = { ...this.#reading(job), options: { ...this.#options, onProgress: undefined } };
       const [examples] = await description.reader.read([data], reading);
-      const columns = targetColumns(examples, description.objective(reading.settings), reading.labels, this.#loss);
+      const columns = this.#columnsOf(examples, description.objective(reading.settings), reading.labels, place);
       if (this.#tune === 'head' && head) {
         return { columns: [featuresColumn((await head.features(examples.inputs, job)).rows), ...columns] };
       }
@@ -180,7 +188,8 @@ export class TaskRun {
       const tally = tallyFor('features', total, onProgress);
       const computed = await features.featuresOf(this.#state, groups, job, tally, this.#stored);
       for (const { rows } of computed) sets.push(await job.upload([featuresColumn(rows)]));
-      return { sets, ids: computed.map(({ ids }) => ids), defaults: headDefaults(computed[0].rows) };
+      const [{ rows }] = computed;
+      return { sets, ids: computed.map(({ ids }) => ids), defaults: headDefaults(rows), features: rows };
     }
 
     for (const inputs of groups) this.#refuseFeatures(inputs);
@@ -194,6 +203,12 @@ export class TaskRun {
     return { sets, ids, defaults: description.defaults(groups[0].list.length, this.#facts) };
   }
 
+  /** All of the samples but their inputs. `first` is their place in a stream. */
+  #columnsOf(examples: Examples<unknown>, objective: Objective, labels: string[], first = 0) {
+    const rehearsed = this.#lesson?.rehearsal?.columns(examples.targets.length, first) ?? [];
+    return [...targetColumns(examples, objective, labels, this.#loss), ...rehearsed];
+  }
+
   #refuseFeatures({ givenFeatures: [bare] }: Inputs): void {
     if (bare) throw invalid(`tune: "${this.#tune}" needs ${bare.title}.input. Features alone can train only the head.`);
   }
@@ -204,6 +219,7 @@ export class TaskRun {
     return calls.inTurn(job, async () => {
       await network.setRates(await this.#adapt(survey, undos));
       this.#loss = lossOf(this.#state, objective, this.#tune === 'head', loss);
+      this.#lesson = this.#state.head && new Lesson(this.#state, this.#options, this.#loss, job);
       // Stored checkpoints know a run that has a head by the graph of its loss, and not by the definition.
       return {
         ...prepareLoss(network, this.#loss),
@@ -218,6 +234,7 @@ export class TaskRun {
     const state = this.#state;
     const { session, description, head, settings: before } = state;
     const tune = this.#tune;
+    if (head) undos.push(state.memory.makeRoom(head, body, guessedCount(state)));
     if (head) undos.push(await head.grow(labels, body));
     state.settings = settings;
     undos.push(() => void (state.settings = before));

@@ -5,6 +5,7 @@ import type { Session } from '../model/session.js';
 import type { Description } from './description.js';
 import type { FeatureCache } from './features.js';
 import type { Head } from './head.js';
+import type { Memory } from './teaching/memory.js';
 
 /** All that one task holds. */
 export interface TaskState<Own extends Description = Description> {
@@ -15,6 +16,7 @@ export interface TaskState<Own extends Description = Description> {
   settings: Own['settings'];
   readonly head?: Head;
   readonly features: FeatureCache;
+  readonly memory: Memory;
   readonly base?: Base;
   /** What travels with the weights, such as a tokenizer's files. */
   readonly files: Files;

@@ -4,6 +4,7 @@ import { decodeText } from '../base/bytes.js';
 import { invalid } from '../base/errors.js';
 import { anything, boolean, count, fraction, oneOf, readOptions, signal, type Rule } from '../base/options.js';
 import { onProgress, type Progress } from '../base/progress.js';
+import { IS_ROUND } from '../federated/round-mark.js';
 import { Slices } from '../formats/csv/slices.js';
 import { loraOptions } from '../graph/lora.js';
 import { activate } from '../graph/settings.js';
@@ -85,7 +86,7 @@ export abstract class Task<Types extends TaskTypes> {
     const { session, description } = this.state;
     const { reader } = description;
     const settings = readOptions(options, fitRulesOf(description), 'fit') as RunOptions;
-    const run = new TaskRun(this.state, 'fit', settings);
+    const run = new TaskRun(this.state, 'fit', { ...settings, isRound: IS_ROUND in Object(options) });
     const groups = [reader.take(data, reader.title)];
     if (typeof (settings.validation ?? 0) !== 'number') groups.push(reader.take(settings.validation, 'validation'));
     return withEarlierFits(this.state, settings, () =>

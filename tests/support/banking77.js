@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { TextClassifier } from 'wasmtrain/text';
 import { fetchModel } from './hub.js';
 import { DATA } from './paths.js';
+import { someOf } from './teaching.js';
 
 const ROW = /(?:"((?:[^"]|"")*)"|([^",]*)),([^\r\n]+)\r?\n/gy;
 
@@ -32,4 +33,20 @@ export async function tuneOnIntents(fitOptions, modelOptions) {
   } finally {
     await intents.dispose();
   }
+}
+
+/** The lessons of teaching.js: ten intents and two more, with eight examples of each. */
+export async function intentLessons(options) {
+  const folder = await fetchMiniLm();
+  const train = readIntents('train');
+  const test = readIntents('test');
+  const labels = [...new Set(train.map(({ label }) => label))];
+  const part = (some) => ({ train: someOf(train, some, 8), test: someOf(test, some) });
+  return {
+    open: () => TextClassifier.fromPretrained(folder, { seed: 1 }),
+    load: (file) => TextClassifier.load(file),
+    old: part(labels.slice(0, 10)),
+    added: part(labels.slice(10, 12)),
+    options,
+  };
 }

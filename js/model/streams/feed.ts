@@ -13,8 +13,8 @@ interface Staged {
   columns?: ColumnSource[];
 }
 
-/** Makes a sample that has been copied ready for the queue. The job lasts as long as the push. */
-export type Stage = (job: Job) => Staged | Promise<Staged>;
+/** Makes a sample that has been copied ready for its place in the stream. The job lasts as long as the push. */
+export type Stage = (job: Job, place: number) => Staged | Promise<Staged>;
 
 /** Carries the samples of one stream to the engine's queue, one at a time and in order. */
 export class Feed {
@@ -110,7 +110,7 @@ export class Feed {
     const { engine } = this.#session;
     const job = new Job(engine, signal);
     try {
-      const { samples = new SampleSet(engine), columns: sources = [] } = await stage(job);
+      const { samples = new SampleSet(engine), columns: sources = [] } = await stage(job, this.#taken);
       await this.#opening.opened;
       if (!this.#job) return false;
       throwIfAborted(signal);

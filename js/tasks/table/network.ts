@@ -36,10 +36,11 @@ export function checkNetwork({ weightShapes }: Network, columns: TableColumn[]):
 
 /** New categories start with no effect. */
 function widen(weights: Float32Array, before: TableColumn[], after: TableColumn[]): Float32Array {
-  const widened = new Float32Array(UNITS * featureWidth(after));
+  const rows = weights.length / featureWidth(before);
+  const widened = new Float32Array(rows * featureWidth(after));
   let from = 0;
   let to = 0;
-  for (let unit = 0; unit < UNITS; unit++) {
+  for (let row = 0; row < rows; row++) {
     before.forEach((column, index) => {
       widened.set(weights.subarray(from, (from += widthOf(column))), to);
       to += widthOf(after[index]);
@@ -54,5 +55,6 @@ export function bodyFor(before: TableColumn[] | undefined, after: TableColumn[])
   return {
     graph: hiddenLayers(after),
     carryOver: before && ((name, values) => (name === FIRST_WEIGHT ? widen(values, before, after) : values)),
+    widenInput: before && ((values) => widen(values, before, after)),
   };
 }

@@ -12,6 +12,7 @@ import { createTask, loadTask, type Backbone, type Opened } from '../open.js';
 import { labelsOf, type TaskState } from '../state.js';
 import { readPredictOptions, Task, type TaskEvaluateOptions, type TaskPredictOptions } from '../task.js';
 import { FARTHEST } from './encode.js';
+import { rowDraw } from './made-up-rows.js';
 import { checkNetwork, hiddenLayers } from './network.js';
 import { rowInputs, rowReader, unitsOf, type TableSettings } from './row-reader.js';
 import { CHOICE_RULES, outlineOf, readSchema, unitsIn } from './schema.js';
@@ -66,6 +67,7 @@ function describeTable({ session, saved }: Opened): Description<TableSettings> {
     defaults: (rows) => ({
       epochs: Math.min(epochsFor(rows, DEFAULT_BATCH_SIZE, 30, 500), epochsFor(rows, DEFAULT_BATCH_SIZE, 3, 20_000)),
     }),
+    drawInput: ({ schema }) => rowDraw((schema as Schema).columns),
     preprocessing({ schema }) {
       if (!schema) throw invalid('The model has not seen a table yet. Call fit before exportOnnx.');
       const { columns, target } = outlineOf(schema);
