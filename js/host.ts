@@ -72,6 +72,8 @@ export interface Host extends Surroundings {
   writeLocal?: (location: string | URL, bytes: Uint8Array) => Promise<void>;
   /** Fetches the code of the built-in store, where that comes on demand. */
   loadStore?: () => Promise<unknown>;
+  /** Whether CORS applies to a request. Only browsers have it. */
+  isCrossOrigin?: (url: string) => boolean;
   downloads: DownloadCache;
   decodesImages: boolean;
   /** The frame that a video element shows now. */

@@ -59,6 +59,7 @@ export const webHost: Host = {
   tryLock,
   onHidden,
   loadStore: () => import('idb'),
+  isCrossOrigin: (url) => new URL(url, location.href).origin !== location.origin,
   downloads: downloadCache,
   decodesImages: true,
   snapshot,

@@ -3,6 +3,7 @@
 import { abortable, onAbort, sleep, throwIfAborted, withTimeout } from '../base/async.js';
 import { reasonOf, WasmTrainError } from '../base/errors.js';
 import type { Transfer } from '../base/progress.js';
+import { host } from '../host.js';
 
 /** The statuses that the hub's own client tries again. */
 const PASSING = [408, 429, 500, 502, 503, 504];
@@ -136,7 +137,7 @@ export function head(url: string, asking: Asking): Promise<Response> {
 /** `If-Range` needs a preflight too, so across origins only the version of the answer guards against a change. */
 function rangeHeaders(url: string, { size, version: { etag, modified } = {} }: Sink): Record<string, string> {
   const validator = etag?.startsWith('"') ? etag : modified;
-  const isOwn = typeof location === 'undefined' || new URL(url, location.href).origin === location.origin;
+  const isOwn = !host().isCrossOrigin?.(url);
   return { range: `bytes=${size}-`, ...(validator && isOwn && { 'if-range': validator }) };
 }
 

@@ -59,7 +59,7 @@ export function followRuns(state: TaskState): void {
       const shapes = network.weightShapes;
       await writeWeights(
         engine,
-        new Map(names.map((name) => [name, weights.find(name, shapes.get(name) as number[])])),
+        new Map(names.map((name) => [name, weights.find(name, shapes.get(name))])),
       );
       const hashes = Object.fromEntries(await engine.call('hashWeights', [names]));
       Object.assign(base, { commit, configs, hashes: { ...base.hashes, ...hashes } });
