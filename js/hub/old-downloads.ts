@@ -5,7 +5,7 @@ import { host } from '../host.js';
 import type { Folder } from './folders.js';
 import { keyOfPart, PART_BYTES, type FileRecord } from './parted-file.js';
 import { addressOf, type Place } from './place.js';
-import type { Snapshot } from './snapshots.js';
+import { writeSnapshot, type Snapshot } from './snapshots.js';
 
 export const OLD_REVISION = 'wasmtrain-0.1.0';
 
@@ -31,13 +31,15 @@ async function hasContent(file: ByteSource, { size, parts }: FileRecord): Promis
   return true;
 }
 
-/** Deletes the old copy if `snapshot` holds the same. One that differs may be what a run or a saved task needs. */
-export async function dropOldCopy(place: Place, old: Folder, { files, absent }: Snapshot): Promise<void> {
+/** Lets `snapshot` take the old copy's place if it holds the same. One that differs may be what a run or a saved task needs. */
+export async function dropOldCopy(place: Place, old: Folder, snapshot: Snapshot): Promise<void> {
+  const { files, absent, refs } = snapshot;
   if (!files.some(({ name }) => name === place.mark)) return;
   for (const record of files) {
     const file = await old.open(record.name);
     if (file ? !(await hasContent(file, record)) : WEIGHTS.includes(record.name)) return;
   }
+  await writeSnapshot({ ...snapshot, refs: [...refs, [OLD_REVISION, Date.now()]] });
   for (const name of [...files.map((file) => file.name), ...absent])
     await host().downloads.delete(addressOf(place, name));
 }

@@ -6,7 +6,7 @@ import type { Transfer } from '../base/progress.js';
 import { Warnings } from '../base/warnings.js';
 import { diskFolder, keptFolder, type Folder } from './folders.js';
 import { Intake } from './intake.js';
-import { dropOldCopy, oldFolder } from './old-downloads.js';
+import { dropOldCopy, OLD_REVISION, oldFolder } from './old-downloads.js';
 import { absolute, type HubOptions, type Place } from './place.js';
 import { RemoteFolder } from './remote-folder.js';
 import { Repository } from './repository.js';
@@ -25,6 +25,14 @@ async function snapshotsOf(place: Place): Promise<Snapshot[]> {
 async function keptFolders(place: Place, accepts: (snapshot: Snapshot) => boolean = () => true): Promise<Folder[]> {
   const snapshots = (await snapshotsOf(place)).filter((each) => each.revision !== UNFINISHED && accepts(each));
   return [snapshots.map((snapshot) => keptFolder(place, snapshot)), (await oldFolder(place)) ?? []].flat();
+}
+
+/** Those that the place's revision names for good, so that the server need not be asked. */
+async function namedFolders(place: Place): Promise<Folder[]> {
+  const { revision } = place;
+  if (revision !== OLD_REVISION) return (await keptFolders(place)).filter((folder) => folder.revision === revision);
+  const copies = await keptFolders(place, (snapshot) => sinceOf(snapshot, revision) > 0);
+  return copies.map((folder) => ({ ...folder, revision }));
 }
 
 /** Every revision of a model that the cache has, the latest first. */
@@ -48,8 +56,9 @@ class Load<T> {
     const { place } = this;
     if (place.isOnDisk) return this.#read(diskFolder(place));
     const ref = place.revision;
-    const named = await this.#fromCache((await keptFolders(place)).filter(({ revision }) => revision === ref));
+    const named = await this.#fromCache(await namedFolders(place));
     if (named) return named.result;
+    if (ref === OLD_REVISION) throw new WasmTrainError('NOT_FOUND', `The cache lacks "${place.source}" at ${ref}.`);
 
     const earlier = await keptFolders(place, (snapshot) => !place.isOnHub || sinceOf(snapshot, ref) > 0);
     try {

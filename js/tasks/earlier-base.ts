@@ -57,10 +57,7 @@ export function followRuns(state: TaskState): void {
     }
     await calls.inTurn(job, async () => {
       const shapes = network.weightShapes;
-      await writeWeights(
-        engine,
-        new Map(names.map((name) => [name, weights.find(name, shapes.get(name))])),
-      );
+      await writeWeights(engine, new Map(names.map((name) => [name, weights.find(name, shapes.get(name))])));
       const hashes = Object.fromEntries(await engine.call('hashWeights', [names]));
       Object.assign(base, { commit, configs, hashes: { ...base.hashes, ...hashes } });
       download.revision = revision;
