@@ -84,7 +84,7 @@ export class Visitor {
     page.on('console', (message) => {
       const { pathname } = new URL(message.location().url, 'http://127.0.0.1');
       const isExpected = OPTIONAL_FILE.test(pathname) && message.text().includes('404');
-      if (message.type() === 'error' && !isExpected) this.errors.push(message.text());
+      if (message.type() === 'error' && !isExpected) this.errors.push(`${message.text()} (${pathname})`);
     });
     page.context().on('request', (request) => this.requests.push(request));
     page.on('websocket', (socket) => this.requests.push({ url: () => socket.url(), method: () => 'socket' }));
