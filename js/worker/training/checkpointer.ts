@@ -38,11 +38,16 @@ function openRun({ engine: { core, host, page }, signal }: Call, { name, store }
   return new StoredRun(guarded, name, (content) => Promise.resolve(checksum(core, content)));
 }
 
-/** Whatever is wrong with the store is left for the run to report. */
+/** A wrong answer would change the run's split, so it looks twice. A store that fails again is for the run to report. */
 export async function holdsVersion1Run(call: Call, settings: CheckpointSettings): Promise<boolean> {
   const stored = openRun(call, settings);
-  const reading = stored.ids().then((ids) => stored.manifests(ids));
-  const newest = (await abortable(reading.catch(ignore), call.signal))?.[0];
+  const look = async (): Promise<Manifest[]> => stored.manifests(await stored.ids());
+  const lookAgain = async (error: unknown): Promise<Manifest[]> => {
+    const manifests = await look();
+    call.engine.page.tell('warning', [{ code: 'STORAGE', message: `${reasonOf(error)}. A second try worked.` }]);
+    return manifests;
+  };
+  const newest = (await abortable(look().catch(lookAgain).catch(ignore), call.signal))?.[0];
   return newest !== undefined && !hasEnded(newest) && !newest.starts;
 }
 
