@@ -216,7 +216,7 @@ export class Lesson {
 
   /** Gives a function that gives the rows of each unit's `picks`, as the weights then have them. It reads no input again. */
   async #measurer({ inputs, samples, features }: Material, picks: number[][]) {
-    const { session } = this.#state;
+    const { description, session } = this.#state;
     if (features) return () => Promise.resolve(picks.map((each) => each.map((index) => features[index])));
 
     const picked = [...new Set(picks.flat())].sort((a, b) => a - b);
@@ -226,10 +226,12 @@ export class Lesson {
       picked.map((index) => inputs.list[index]),
     );
     const set = picked.length === inputs.list.length ? samples : (await some.load(this.#job, false)).samples;
+    // A pass through the model must take no more memory than the run, whose batches may be of one.
+    const batchSize = description.drawInput ? inputs.reader.batchSize : 1;
     return async (): Promise<Float32Array[][]> => {
       const { graph } = session.network;
       const program = session.network.program(graph.derive(graph.inputs, [{ tensor: ops.mul(this.#tap, 1) }]));
-      const rows = picked.length > 0 ? await rowsOf(this.#job, program, set, inputs.reader.batchSize) : [];
+      const rows = picked.length > 0 ? await rowsOf(this.#job, program, set, batchSize) : [];
       return picks.map((each) => each.map((index) => rows[places.get(index) as number]));
     };
   }
