@@ -49,6 +49,9 @@ test.each([
   ['€5|6 EUR', [5, 6]],
   ['$950K|$1.2M|$3M|$500', [950e3, 1.2e6, 3e6, 500]],
   ['950|1.2K|15K', [950, 1200, 15000]],
+  ['1 kg|2 kg|500 g|1 lb', [1, 2, 0.5, 0.45359237]],
+  ['2 MB|3 MB|500 KB', [2, 3, 0.5]],
+  ['20 °C|25 °C|212 °F', [20, 25, 100]],
   ['1 Jahr|2 Jahre|3 Jahre', [1, 2, 3]],
   ['850 sq ft|900 sq ft', [850, 900]],
   ['5 µg/m³|7 µg/m³', [5, 7]],
@@ -86,6 +89,7 @@ test.each([
   '2.2|2.20|2.3',
   '1.2.10|1.3.11',
   '2011-12|2012-13|2013-14',
+  '1 day|1 week|1 day|1 week|1 day|1 week',
   '$1|€2|£3',
 ])('leaves the cells %s as they are', async (cells) => {
   expect(await read(cells.split('|'))).toEqual(cells.split('|'));

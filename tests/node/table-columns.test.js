@@ -30,7 +30,7 @@ function made(count, seed, rowOf) {
   return Array.from({ length: count }, (_, index) => rowOf(random, index));
 }
 
-test.each(JSON.parse(fixture('misread.json')).filter(({ orRefusal }) => orRefusal !== 'kg'))('$name', async ({ csv, target, later, ...expected }) => {
+test.each(JSON.parse(fixture('misread.json')))('$name', async ({ csv, target, later, ...expected }) => {
   const { rows } = await readCsv(csv);
   const table = await trained(rows, later ? {} : { epochs: 1 }, { target });
   const each = (wanted, find) => wanted && Object.fromEntries(Object.keys(wanted).map((name) => [name, find(name)]));
@@ -59,6 +59,8 @@ describe('only an identifier is left out', () => {
     ['pipe ID', (index) => 1.5 + index, 'number'],
     ['price', (index) => `${index + 1}.000,50 zł`, 'number'],
     ['lap', (index) => `1:${10 + index}`, 'number'],
+    ['wait', (index) => `1h ${index}min`, 'number'],
+    ['height', (index) => `${4 + (index % 3)}'${Math.floor(index / 3)}"`, 'number'],
     ['dose', (index) => (index % 3 ? index : `about ${index}`), 'number'],
     ['when', (index) => `${index + 1} janvier 2024`, 'date'],
     ['week', (index) => `2024-W${index + 1}`, 'date'],
@@ -87,6 +89,9 @@ describe('a later file is read as the first was', () => {
     `x${separator}y\n${cells.map((cell, at) => `${cell}${separator}${at % 2}\n`).join('')}`;
 
   test.each([
+    ['1 kg|2 kg|8 kg', '500 g', 0.5],
+    ['1 km|2 km|8 km', '1 mi', 1.609344],
+    ['10 °C|30 °C', '59 °F', 15],
     ['€5|€9', '6 EUR', 6],
     ['950|1.2K|15K', '2K', 2000],
     ['1.234,5|2,5', '1.500', 1500],
@@ -103,6 +108,16 @@ describe('a later file is read as the first was', () => {
     const expected = await table.predict([{ x: value }]);
     expect(expected).not.toEqual(await table.predict([{ x: null }]));
     for (const separator of ';,') expect(await table.predict(await rowsOf(file([later], separator)))).toEqual(expected);
+  });
+
+  test('and so are its targets, text that is typed, and files that are joined', async () => {
+    const kilograms = await rowsOf('x,y\n1 kg,1 m\n3 kg,3 m');
+    const table = await trained([...kilograms, ...(await rowsOf('x,y\n2000 g,200 cm'))], { epochs: 1 });
+    expect(columnOf(table, 'x').mean).toBe(2);
+    expect(await table.predict({ x: '500 g' })).toBe(await table.predict({ x: 0.5 }));
+    expect(await table.evaluate(await rowsOf('x,y\n1000 g,100 cm'))).toEqual(await table.evaluate([{ x: 1, y: 1 }]));
+    kilograms[0].x = 7;
+    expect(await table.predict(kilograms[0])).toBe(await table.predict({ x: 7 }));
   });
 
   test.each([

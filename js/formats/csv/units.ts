@@ -1,11 +1,21 @@
-// From one unit to another.
+// From one unit to another. The package "convert" knows the measures.
 
+import { convert, getMeasureKind, type Unit } from 'convert';
 import { currenciesOf, isCurrency } from './currencies.js';
+
+/** Everyday spellings that the package lacks, or takes for kilobits and grains. */
+const SPELLINGS = new Map(Object.entries({ KB: 'kB', gr: 'g', hr: 'h', sec: 's', '’': 'ft', '”': 'in' }));
 
 const MULTIPLES: Record<string, number> = { k: 1e3, K: 1e3, m: 1e6, M: 1e6, B: 1e9, bn: 1e9, million: 1e6, billion: 1e9, T: 1e12 };
 
+function measureNamed(unit: string): Unit | undefined {
+  const names = [unit, unit.toLowerCase(), unit.toLowerCase().replace(/s?\.?$/, '')];
+  const known = names.map((name) => SPELLINGS.get(name) ?? name).find((name) => getMeasureKind(name) !== undefined);
+  return known as Unit | undefined;
+}
+
 export function isMeasure(unit: string): boolean {
-  return /^([a-z]{1,3}|[KMGT]B)$/.test(unit);
+  return measureNamed(unit) !== undefined;
 }
 
 /** "$M" is a million of "$", and "K" a thousand of nothing. A bare "m" is a metre. */
@@ -31,5 +41,7 @@ export function convertUnit(value: number, from: string, to: string): number | u
   if (from === to) return value;
   const [source, target] = [from, to].map(splitMultiple);
   if (areSame(source.base, target.base)) return rounded((value * source.factor) / target.factor);
-  return undefined;
+  const [given, wanted] = [from, to].map(measureNamed);
+  if (!given || !wanted || getMeasureKind(given) !== getMeasureKind(wanted)) return undefined;
+  return rounded(convert(value, given).to(wanted));
 }
