@@ -92,7 +92,7 @@ export class TaskRun {
       ...(wholes && { exampleColumns: [EXAMPLE_COLUMN] }),
       samples: sets[0],
       validation: sets[1] ?? validation,
-      dataId,
+      dataId: dataId ?? taught?.dataId,
       defaults: this.#options.maxSteps === undefined ? defaults : { ...defaults, epochs: undefined },
     };
   }

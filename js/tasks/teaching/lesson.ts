@@ -49,7 +49,7 @@ export function rowWidth({ description, session, head }: Pick<TaskState, 'descri
 }
 
 /** What a lesson changes in a run. */
-type Taught = Partial<Pick<Prepared, 'graph' | 'conclude'>>;
+type Taught = Partial<Pick<Prepared, 'graph' | 'conclude' | 'dataId'>>;
 
 /** A run's data. */
 export interface Material {
@@ -152,9 +152,12 @@ export class Lesson {
       if (targets.length > 0) undos.push(await giveHeadStart(this.#state, practice, this.#job));
     }
     this.#plan = memory.plan = plan;
-    return this.#apply(async () => {
+    const taught = await this.#apply(async () => {
       memory.summary = merge(this.#plan.missing, summarize(counts, inputRows ?? (await measure())));
     });
+    if (!plan.rehearsal || material.id) return taught;
+    // The samples cannot stand for the data: they hold the model's answers, which differ from visit to visit without a seed.
+    return { ...taught, dataId: await this.#job.call('checksum', JSON.stringify([key, material.targets])) };
   }
 
   /** `count` is Infinity for an endless stream. */
