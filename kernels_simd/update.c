@@ -40,3 +40,11 @@ void wt_adam_update(float *weights, float *means, float *variances, const float 
     adam_update(weights + i, means + i, variances + i, gradient + i, step, count - i);
   }
 }
+
+void wt_add_difference(float *out, const float *a, const float *b, float factor, int count) {
+  for (int i = 0; i < count; i += LANES) {
+    const int left = count - i;
+    const f32x4 difference = load_up_to(a + i, left) - load_up_to(b + i, left);
+    store_up_to(out + i, load_up_to(out + i, left) + difference * factor, left);
+  }
+}

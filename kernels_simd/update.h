@@ -27,3 +27,6 @@ typedef struct {
 
 void wt_adam_update(float *weights, float *means, float *variances, const float *gradient, wt_adam_step step,
                     int count);
+
+// out += factor * (a - b)
+void wt_add_difference(float *out, const float *a, const float *b, float factor, int count);

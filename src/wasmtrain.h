@@ -558,6 +558,9 @@ typedef struct {
   int example_column_count;
   // As 0.1.0 did, split without looking at the samples, and take statistics over a single value.
   bool resumes_version_1;
+  // FedProx's: the loss gains half of this times the squared distance from the weights of the first step. A checkpoint
+  // does not hold those.
+  double proximal_mu;
 } wt_train_options;
 
 // The count nearest below `held_out` that parts no copies of an example and takes no label's last, or else the least
@@ -594,6 +597,7 @@ typedef struct {
   bool is_split; // batches run in pieces
   bool has_group;
   bool restores_best;
+  bool is_proximal;
   bool has_checkpoint;
   double queued_bytes; // of the samples in a queue, which a checkpoint holds too
 } wt_run_outline;
@@ -604,6 +608,7 @@ typedef struct {
   double orders;
   double gradient_sums;
   double best_weights;
+  double first_weights;
   double save_buffer;
   double messages; // between replicas, at most
 } wt_run_bytes;

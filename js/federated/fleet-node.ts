@@ -74,9 +74,14 @@ export class FleetNode {
     }
   }
 
-  /** The next message, if one is waiting. */
-  async poll(): Promise<Metadata | undefined> {
+  /**
+   * The next message, if one is waiting. The SuperLink hands each out only once, so one may be `'lost'` if an attempt
+   * failed and the next finds none. Its round then waits until this node has left.
+   */
+  async poll(): Promise<Metadata | 'lost' | undefined> {
+    const failures = this.#link.failuresOf('pull-messages');
     const { messages } = await this.#link.call('pull-messages', { node: this.#node }, this.#signal);
+    if (messages.length === 0 && this.#link.failuresOf('pull-messages') > failures) return 'lost';
     // A new message shows that the server is done with the last reply.
     if (messages.length > 0) this.#lastReply = undefined;
     return messages[0]?.metadata;

@@ -1,11 +1,11 @@
 import { onAbort } from '../base/async.js';
 import { describe, invalid, WasmTrainError } from '../base/errors.js';
-import { anything, arrayOf, callback, label, numberThatIs, positive, readOptions, record } from '../base/options.js';
-import { required, rule, signal, type Rule } from '../base/options.js';
+import { anything, arrayOf, boolean, callback, label, numberThatIs, positive, readOptions } from '../base/options.js';
+import { record, required, rule, signal, type Rule } from '../base/options.js';
 import { TRAINING_RULES } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
 import type { Session } from '../model/session.js';
-import { FleetNode } from './fleet-node.js';
+import { FleetNode, type NodeSettings } from './fleet-node.js';
 import { Learner, modelOf } from './learner.js';
 import { Rounds, type RoundReport } from './rounds.js';
 
@@ -22,6 +22,8 @@ export interface FederationOptions<Data = unknown> {
   labels?: readonly string[];
   /** For a `TableModel`: rows that show the columns' scales, categories and labels, the same on every device. */
   exampleRows?: readonly object[];
+  /** `false` leaves `norm_bit` out of a clipped reply, as Python clients with `fixedclipping_mod` do. */
+  normBit?: boolean;
   /** The server gives up on a node that is silent for twice as long. From 10, the default, to 1800. */
   heartbeatSeconds?: number;
   /** How long to keep trying while the server cannot be reached. 120 by default. */
@@ -59,6 +61,7 @@ const OWN_RULES = {
   validation: rule('data of its own', (value) => typeof value !== 'number'),
   labels: arrayOf(label),
   exampleRows: arrayOf(anything),
+  normBit: boolean,
   heartbeatSeconds: numberThatIs('a number from 10 to 1800', (value) => value >= 10 && value <= 1800),
   retrySeconds: positive,
 };
@@ -115,15 +118,29 @@ async function takePart(client: unknown, data: unknown, settings: Settings, job:
   const { signal } = job;
   const warn = (warning: WasmTrainError): void => modelOf(client).session.warnings.warn(warning, fitOptions.onWarning);
   const learner = await Learner.prepare(client, { ...settings, data, validation, signal });
-  const node = await FleetNode.join({ url, heartbeatSeconds, retrySeconds, warn }, signal);
+  const rounds = new Rounds(learner, { signal, onRound, warn });
+  const nodeSettings = { url, heartbeatSeconds, retrySeconds, warn };
+  while (!(await asNode(nodeSettings, job, (node) => rounds.serve(node)))) {
+    warn(new WasmTrainError('NETWORK', 'A message from the server may have been lost, so this node joins anew.'));
+  }
+  return { rounds: rounds.trained };
+}
+
+/** Is a node of the federation for as long as `work` lasts. */
+async function asNode<T>(settings: NodeSettings, job: Job, work: (node: FleetNode) => Promise<T>): Promise<T> {
+  const membership = new AbortController();
+  const { signal } = membership;
+  const stopListening = onAbort(job.signal, (reason) => membership.abort(reason));
+  const node = await FleetNode.join(settings, signal);
 
   // Leaving does not wait for the training to end, since a page that is closing has no time for that.
   const left = new Promise((resolve) => onAbort(signal, () => resolve(node.leave())));
-  node.keepAlive().catch((error: unknown) => job.abort(error));
+  node.keepAlive().catch((error: unknown) => signal.aborted || job.abort(error));
   try {
-    return { rounds: await new Rounds(node, learner, { signal, onRound, warn }).serve() };
+    return await work(node);
   } finally {
-    job.abort(undefined);
+    stopListening();
+    membership.abort();
     await left;
   }
 }

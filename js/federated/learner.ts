@@ -2,6 +2,7 @@
 
 import { describe, invalid, WasmTrainError } from '../base/errors.js';
 import { count, isRecord, nonNegative, type Rule } from '../base/options.js';
+import type { TensorData } from '../base/shape.js';
 import { inputsOf } from '../graph/spec.js';
 import { readInputs, type Dataset } from '../model/data/dataset.js';
 import type { TrainingOptions } from '../model/fit-types.js';
@@ -9,9 +10,10 @@ import { Model } from '../model/model.js';
 import type { Session } from '../model/session.js';
 import type { StepReport } from '../protocol/reports.js';
 import { Agreement, type Member, type Conventions } from './agreement.js';
+import { clipUpdate, readClippingNorm } from './privacy.js';
 import type { Instruction, Outcome, RoundConfig } from './records.js';
 import { IS_ROUND } from './round-mark.js';
-import { readWeights, trainedArrays } from './weights.js';
+import { readWeights, replyArrays, trainedWeights } from './weights.js';
 
 /** What a model and every task have in common. */
 interface Client extends Member {
@@ -31,7 +33,16 @@ export interface LocalSetup extends Conventions {
   data: unknown;
   validation: unknown;
   fitOptions: TrainingOptions;
+  normBit?: boolean;
   signal: AbortSignal;
+}
+
+/** What the server asks of one round. */
+interface Round {
+  options: TrainingOptions;
+  weights: Record<string, TensorData>;
+  clippingNorm?: number;
+  proximalMu?: number;
 }
 
 export type Result = Outcome & { scores: Scores };
@@ -42,16 +53,18 @@ export function modelOf(given: unknown): Model<unknown> {
   throw invalid(`joinFederation takes a model or a task, but was given ${describe(given)}.`);
 }
 
+function setting(config: RoundConfig, key: string, rule: Rule<number>): number | undefined {
+  return key in config ? rule(config[key], `"${key}" in the server's config`) : undefined;
+}
+
 /** The keys are those of Flower's own templates. */
 function withConfig(options: TrainingOptions, config: RoundConfig): TrainingOptions {
-  const read = (key: string, rule: Rule<number>): number | undefined =>
-    key in config ? rule(config[key], `"${key}" in the server's config`) : undefined;
-  const learningRate = read('lr', nonNegative);
+  const learningRate = setting(config, 'lr', nonNegative);
   const optimizer = typeof options.optimizer === 'string' ? { type: options.optimizer } : options.optimizer;
   return {
     ...options,
-    epochs: read('local-epochs', count) ?? options.epochs,
-    batchSize: read('batch-size', count) ?? options.batchSize,
+    epochs: setting(config, 'local-epochs', count) ?? options.epochs,
+    batchSize: setting(config, 'batch-size', count) ?? options.batchSize,
     optimizer: learningRate === undefined ? optimizer : { ...optimizer, learningRate },
   };
 }
@@ -87,16 +100,22 @@ export class Learner {
     return learner;
   }
 
-  /** Takes the server's weights, and gives the options of `fit` for the round. If it refuses, nothing is changed. */
-  async accept({ arrays, config }: Instruction): Promise<TrainingOptions> {
+  /** Takes the server's weights, and reads what it asks of the round. If it refuses, nothing is changed. */
+  async accept(instruction: Instruction): Promise<Round> {
+    const { arrays, config } = instruction;
     this.#agreement.checkLabels(config.labels);
-    const options = withConfig(this.#local.fitOptions, config);
-    await this.#model.setWeights(readWeights(this.#session.network, arrays));
-    return options;
+    const round = {
+      clippingNorm: readClippingNorm(instruction),
+      proximalMu: setting(config, 'proximal-mu', nonNegative),
+      options: withConfig(this.#local.fitOptions, config),
+      weights: readWeights(this.#session.network, arrays),
+    };
+    await this.#model.setWeights(round.weights);
+    return round;
   }
 
-  async train({ arrays }: Instruction, options: TrainingOptions): Promise<Result> {
-    const { data, signal } = this.#local;
+  async train({ arrays }: Instruction, { options, weights, clippingNorm, proximalMu }: Round): Promise<Result> {
+    const { data, signal, normBit = true } = this.#local;
     let sum = 0;
     let steps = 0;
     const onStep = (report: StepReport): unknown => {
@@ -104,13 +123,23 @@ export class Learner {
       steps++;
       return options.onStep?.(report);
     };
-    await this.#client.fit(data, { ...options, onStep, signal, [IS_ROUND]: true });
+    this.#session.proximalMu = proximalMu;
+    await this.#client
+      .fit(data, { ...options, onStep, signal, [IS_ROUND]: true })
+      .finally(() => (this.#session.proximalMu = undefined));
     this.#agreement.checkUnchanged();
+
+    const trained = await trainedWeights(this.#session, arrays, signal);
+    const metrics: Result['metrics'] = { train_loss: sum / steps };
+    if (clippingNorm !== undefined) {
+      const wasClipped = clipUpdate(weights, trained, clippingNorm);
+      if (normBit) metrics.norm_bit = Number(wasClipped);
+    }
     return {
       examples: this.#count(data),
       scores: { loss: sum / steps },
-      metrics: { train_loss: sum / steps },
-      arrays: await trainedArrays(this.#session, arrays, signal),
+      metrics,
+      arrays: replyArrays(arrays, trained),
     };
   }
 

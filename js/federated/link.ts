@@ -65,6 +65,7 @@ export class Link {
   #clockOffset = 0;
   #signature?: { time: number; headers: Promise<Record<string, string>> };
   #isFailing = false;
+  readonly #failures = new Map<Route, number>();
 
   constructor(identity: Identity, settings: LinkSettings) {
     this.#identity = identity;
@@ -74,6 +75,11 @@ export class Link {
   /** The server's time, in milliseconds. */
   now(): number {
     return Date.now() + this.#clockOffset;
+  }
+
+  /** How many attempts on a route have failed. The SuperLink may have acted on them all the same. */
+  failuresOf(route: Route): number {
+    return this.#failures.get(route) ?? 0;
   }
 
   /** An attempt that has no answer in `attemptSeconds` is made again. */
@@ -94,6 +100,7 @@ export class Link {
         return this.#read(route, answer);
       }
 
+      this.#failures.set(route, this.failuresOf(route) + 1);
       const reason = typeof answer === 'string' ? answer : `HTTP status ${answer.status}`;
       const trouble = `The SuperLink at ${url} cannot be reached (${reason})`;
       firstFailure ??= performance.now();

@@ -20,7 +20,9 @@ export interface Instruction {
   /** What the server calls its ArrayRecord, which the reply calls the same. */
   arraysKey: string;
   arrays: Map<string, FlowerArray>;
+  /** All its ConfigRecords as one, and what it calls them. */
   config: RoundConfig;
+  configNames: string[];
 }
 
 /** Flower's own chunks are 5 MiB. These are under the 1 MiB that a proxy such as nginx lets through by default. */
@@ -76,11 +78,13 @@ export function readInstruction(message: FlowerObject): Instruction {
   const records = message.children.flatMap(readDictionary);
   const arrayRecords = records.filter(([, { kind }]) => kind === 'ArrayRecord');
   const [arraysKey = 'arrays', chosen] = arrayRecords.find(([key]) => key === 'arrays') ?? arrayRecords[0] ?? [];
+  const configs = records.filter(([, { kind }]) => kind === 'ConfigRecord');
   const arrays = chosen ? readDictionary(chosen) : [];
   return {
     arraysKey,
     arrays: new Map(arrays.map(([name, array]) => [name, readArray(array)])),
-    config: Object.fromEntries(records.flatMap(([, each]) => (each.kind === 'ConfigRecord' ? readConfig(each) : []))),
+    config: Object.fromEntries(configs.flatMap(([, each]) => readConfig(each))),
+    configNames: configs.map(([name]) => name),
   };
 }
 

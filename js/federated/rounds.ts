@@ -29,31 +29,32 @@ const LONGEST_POLL_SECONDS = 3;
 const POLLS_PER_RUN_CHECK = 5;
 
 export class Rounds {
-  readonly #node: FleetNode;
   readonly #learner: Learner;
   readonly #hooks: RoundHooks;
-  #trained = 0;
+  readonly #runs = new Set<Metadata['runId']>();
+  /** How many rounds this device has trained in. */
+  trained = 0;
 
-  constructor(node: FleetNode, learner: Learner, hooks: RoundHooks) {
-    this.#node = node;
+  constructor(learner: Learner, hooks: RoundHooks) {
     this.#learner = learner;
     this.#hooks = hooks;
   }
 
-  /** Waits for a run, and ends when every run that has sent a message is over. Gives the number of rounds trained. */
-  async serve(): Promise<number> {
-    const runs = new Set<Metadata['runId']>();
+  /** Waits for a run, and gives true when every run that has sent a message is over, or false if `node` must leave. */
+  async serve(node: FleetNode): Promise<boolean> {
+    const runs = this.#runs;
     for (let emptyPolls = 0; ;) {
-      const message = await this.#node.poll();
+      const message = await node.poll();
+      if (message === 'lost') return false;
       if (message) {
         runs.add(message.runId);
-        await this.#answer(message).catch((error: unknown) => this.#carryOnAfter(error));
+        await this.#answer(node, message).catch((error: unknown) => this.#carryOnAfter(error));
         emptyPolls = 0;
         continue;
       }
       if (++emptyPolls % POLLS_PER_RUN_CHECK === 0 && runs.size > 0) {
-        for (const run of runs) if (!(await this.#node.isRunning(run))) runs.delete(run);
-        if (runs.size === 0) return this.#trained;
+        for (const run of runs) if (!(await node.isRunning(run))) runs.delete(run);
+        if (runs.size === 0) return true;
       }
       await sleep(backOff(emptyPolls, LONGEST_POLL_SECONDS), this.#hooks.signal);
     }
@@ -64,8 +65,7 @@ export class Rounds {
     this.#hooks.warn(error);
   }
 
-  async #answer(message: Metadata): Promise<void> {
-    const node = this.#node;
+  async #answer(node: FleetNode, message: Metadata): Promise<void> {
     const learner = this.#learner;
     const { signal, onRound } = this.#hooks;
     const instruction = await node.receive(message);
@@ -76,26 +76,26 @@ export class Rounds {
       return node.replyWithError(message, reason);
     }
 
-    const options = await learner.accept(instruction).catch((error: unknown) => this.#fail(message, error, true));
-    const working = phase === 'train' ? learner.train(instruction, options) : learner.evaluate();
-    const result = await working.catch((error: unknown) => this.#fail(message, error, false));
+    const round = await learner.accept(instruction).catch((error: unknown) => this.#fail(node, message, error, true));
+    const working = phase === 'train' ? learner.train(instruction, round) : learner.evaluate();
+    const result = await working.catch((error: unknown) => this.#fail(node, message, error, false));
     await node.reply(message, await makeContent(result, instruction.arraysKey));
-    if (phase === 'train') this.#trained++;
+    if (phase === 'train') this.trained++;
 
     const { config } = instruction;
-    const round = typeof config['server-round'] === 'number' ? config['server-round'] : this.#trained;
+    const number = typeof config['server-round'] === 'number' ? config['server-round'] : this.trained;
     await abortable(
-      Promise.resolve(onRound?.({ round, phase, examples: result.examples, ...result.scores, config })),
+      Promise.resolve(onRound?.({ round: number, phase, examples: result.examples, ...result.scores, config })),
       signal,
     );
   }
 
   /** Tells the server, and throws. An error that is not about the server's message may quote local data, so its text stays here. */
-  async #fail(message: Metadata, error: unknown, isAboutMessage: boolean): Promise<never> {
+  async #fail(node: FleetNode, message: Metadata, error: unknown, isAboutMessage: boolean): Promise<never> {
     const code = error instanceof WasmTrainError ? error.code : 'an error of its own';
     const reason =
       isAboutMessage && hasCode(error, 'INVALID_ARGUMENT') ? error.message : `The node failed with ${code}.`;
-    if (!this.#hooks.signal.aborted) await this.#node.replyWithError(message, reason).catch(ignore);
+    if (!this.#hooks.signal.aborted) await node.replyWithError(message, reason).catch(ignore);
     throw error;
   }
 }

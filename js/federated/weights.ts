@@ -46,14 +46,18 @@ export function readWeights({ weightShapes, rates }: Network, arrays: Arrays): R
   return weights;
 }
 
-/** The reply to `received`, in its order. Running statistics that the server left out stay on the device. */
-export async function trainedArrays(session: Session, received: Arrays, signal: AbortSignal): Promise<Arrays> {
-  const trained = weightsOf(session.network.graph.spec).filter((weight) => session.network.isTrained(weight));
+/** Running statistics that the server left out stay on the device. */
+export function trainedWeights({ network, calls }: Session, received: Arrays, signal: AbortSignal) {
+  const trained = weightsOf(network.graph.spec).filter((weight) => network.isTrained(weight));
   const names = trained.map(({ name }) => name).filter((name) => received.size === 0 || received.has(name));
-  const weights = await session.calls.read(signal, (job) => job.call('getWeights', names));
-  const arrays = new Map([...received].filter(([name]) => names.includes(name) || isBatchCount(name)));
-  for (const name of names) {
-    arrays.set(name, { dtype: 'float32', shape: weights[name].shape, npy: encodeNpy(weights[name]) });
+  return calls.read(signal, (job) => job.call('getWeights', names));
+}
+
+/** The reply to `received`, in its order. */
+export function replyArrays(received: Arrays, weights: Record<string, TensorData>): Arrays {
+  const arrays = new Map([...received].filter(([name]) => name in weights || isBatchCount(name)));
+  for (const [name, tensor] of Object.entries(weights)) {
+    arrays.set(name, { dtype: 'float32', shape: tensor.shape, npy: encodeNpy(tensor) });
   }
   return arrays;
 }

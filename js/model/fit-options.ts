@@ -116,7 +116,7 @@ export const TRAINING_RULES = {
   onWarning: callback<(warning: WasmTrainError) => unknown>(),
 };
 
-export type Training = Options<typeof TRAINING_RULES>;
+export type Training = Options<typeof TRAINING_RULES> & Pick<TrainSettings, 'proximalMu'>;
 
 /** Puts a call's options over a task's defaults. */
 export function overDefaults(defaults: Training | undefined, given: Training): Training {
@@ -203,6 +203,7 @@ export function planRun(options: Training, data: DataFacts): Plan {
     classes: data.classes,
     classWeight: data.classWeight,
     replicas: options.replicas?.size,
+    proximalMu: options.proximalMu,
   };
   return { totalSteps, settings };
 }

@@ -33,7 +33,7 @@ export function runFit(session: Session, options: Training, prepare: Prepare): P
     // Replica 0 keeps the checkpoint of a whole group.
     const checkpoint = options.replicas?.rank ? undefined : options.checkpoint;
     const location = checkpoint && new StoreLocation(checkpoint.store);
-    const fit = new Fit(engine, job, options);
+    const fit = new Fit(engine, job, { ...options, proximalMu: session.proximalMu });
     const train = async (): Promise<FitResult> => {
       await job.call('noteStart', checkpoint?.name, session.chosenSeed !== undefined);
       return withinLimit(engine, options.memoryLimit, async () =>

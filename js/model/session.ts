@@ -20,6 +20,8 @@ export class Session {
   readonly callbacks: CheckpointCallbacks;
   /** Lets a model that came from elsewhere become what a stored run began with. */
   beforeFit?: (options: Training, job: Job) => Promise<void>;
+  /** What a federation's server has asked of the round under way. No caller can. */
+  proximalMu?: number;
 
   readonly #cleanups: (() => Promise<void>)[] = [];
   #disposal?: Promise<void>;

@@ -62,6 +62,8 @@ export interface TrainSettings {
   stream?: StreamSettings;
   /** How many share each batch. */
   replicas?: number;
+  /** FedProx's factor on the distance from the weights that the run starts with. */
+  proximalMu?: number;
 }
 
 export interface TrainRequest {

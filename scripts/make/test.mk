@@ -91,7 +91,7 @@ test-package: package $(BROWSER)
 test-real: package $(BROWSER) $(ONNX) fashion-mnist
 	$(JEST) --testTimeout=900000 $(ARGS) --selectProjects real
 
-test-flower: package $(BROWSER) $(FLOWER) fashion-mnist
+test-flower: package $(BROWSER) $(PYTHON) $(FLOWER) fashion-mnist
 	$(JEST) --testTimeout=600000 $(ARGS) --selectProjects flower
 
 # The parts of the other suites that check and run the manual's scripts. MANUAL=427a188 takes that commit's manual.

@@ -94,6 +94,10 @@ typedef struct {
   wt_memory *moments[2]; // NULL where the optimizer has none
   wt_memory *sums;       // of several batches' gradients; unless NULL, they are what is measured and applied
 
+  // For measuring. Unless it is NULL, the sums first gain `proximal_mu` times the weights' distance from these.
+  wt_memory *first_weights;
+  double proximal_mu;
+
   // For an update
   wt_optimizer_type type;
   const wt_optimizer_options *options;

@@ -85,6 +85,14 @@ void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *prog
   }
 }
 
+void wt_optimizer_copy_weights(const wt_optimizer *optimizer, wt_memory *into) {
+  for (int i = 0; i < optimizer->segment_count; i++) {
+    const wt_segment *segment = &optimizer->segments[i];
+    optimizer->backend->copy(optimizer->backend, into, segment->offset * sizeof(float), segment->parameter->memory,
+                             segment->first * sizeof(float), segment->count * sizeof(float));
+  }
+}
+
 wt_optimizer_job wt_optimizer_begin(const wt_optimizer *optimizer, wt_optimizer_action action, wt_memory *sums) {
   return (wt_optimizer_job){
       .action = action,

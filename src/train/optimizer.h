@@ -23,6 +23,8 @@ int wt_moment_count(wt_optimizer_type type, double momentum);
 
 // Points the segments at the gradients of the batch that the program has just run.
 void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program);
+// Into a block that has room for `values`.
+void wt_optimizer_copy_weights(const wt_optimizer *optimizer, wt_memory *into);
 // A job over all the segments. `sums` is NULL, or holds the gradients of several batches.
 wt_optimizer_job wt_optimizer_begin(const wt_optimizer *optimizer, wt_optimizer_action action, wt_memory *sums);
 wt_outcome wt_optimizer_run(const wt_optimizer *optimizer, wt_optimizer_job *job, const wt_executor *executor,

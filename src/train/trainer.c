@@ -23,8 +23,8 @@ static bool check_options(const wt_train_options *options, wt_status *status) {
          wt_fail(status, WT_INVALID_ARGUMENT, "Cannot hold out %d samples.", options->held_out);
 }
 
-static bool sums_gradients(int accumulate, bool is_split, bool has_group) {
-  return accumulate > 1 || is_split || has_group;
+static bool sums_gradients(int accumulate, bool is_split, bool has_group, bool is_proximal) {
+  return accumulate > 1 || is_split || has_group || is_proximal;
 }
 
 void wt_trainer_estimate(const wt_run_outline *run, wt_run_bytes *bytes) {
@@ -39,8 +39,9 @@ void wt_trainer_estimate(const wt_run_outline *run, wt_run_bytes *bytes) {
   *bytes = (wt_run_bytes){
       .moments = {moments > 0 ? gradients : 0, moments > 1 ? gradients : 0},
       .orders = wt_order_bytes(run->samples, run->validation_samples),
-      .gradient_sums = sums_gradients(run->accumulate, run->is_split, run->has_group) ? gradients : 0,
+      .gradient_sums = sums_gradients(run->accumulate, run->is_split, run->has_group, run->is_proximal) ? gradients : 0,
       .best_weights = best,
+      .first_weights = run->is_proximal ? gradients : 0,
       .save_buffer = run->has_checkpoint ? wt_save_buffer_bytes(saved) : 0,
       .messages = run->has_group ? wt_group_message_bytes(gradients) : 0,
   };
@@ -49,10 +50,17 @@ void wt_trainer_estimate(const wt_run_outline *run, wt_run_bytes *bytes) {
 static bool allocate_extras(wt_trainer *trainer, wt_status *status) {
   const wt_backend *backend = trainer->backend;
   const wt_train_options *options = &trainer->options;
-  if (sums_gradients(options->accumulate, trainer->program->piece > 0, options->group != NULL)) {
-    const double bytes = (double)trainer->optimizer->values * sizeof(float);
-    trainer->gradient_sums = backend->allocate(backend, bytes, "the accumulated gradients", status);
+  const double gradient_bytes = (double)trainer->optimizer->values * sizeof(float);
+  const bool is_proximal = options->proximal_mu > 0;
+  if (sums_gradients(options->accumulate, trainer->program->piece > 0, options->group != NULL, is_proximal)) {
+    trainer->gradient_sums = backend->allocate(backend, gradient_bytes, "the accumulated gradients", status);
     if (!trainer->gradient_sums) {
+      return false;
+    }
+  }
+  if (is_proximal) {
+    trainer->first_weights = backend->allocate(backend, gradient_bytes, "the first weights", status);
+    if (!trainer->first_weights) {
       return false;
     }
   }
@@ -102,6 +110,7 @@ void wt_trainer_destroy(wt_trainer *trainer) {
   wt_evaluator_destroy(trainer->validator);
   free(trainer->history);
   trainer->backend->release(trainer->backend, trainer->best_weights);
+  trainer->backend->release(trainer->backend, trainer->first_weights);
   free(trainer->members);
   free(trainer->order);
   trainer->backend->release(trainer->backend, trainer->gradient_sums);
@@ -239,6 +248,9 @@ static wt_outcome begin_step(wt_trainer *trainer, wt_status *status) {
   }
   trainer->step_divisor = divisor > 0 ? divisor : 1;
   copy_state(trainer->store, false);
+  if (trainer->first_weights && trainer->progress.step == 0) {
+    wt_optimizer_copy_weights(trainer->optimizer, trainer->first_weights);
+  }
   return begin_batch(trainer, status);
 }
 
@@ -285,6 +297,8 @@ static wt_outcome choose(wt_trainer *trainer, double deadline, wt_status *status
 // `sums` is NULL for a step of one batch, whose gradients are read where they lie.
 static wt_outcome begin_measure(wt_trainer *trainer, wt_memory *sums) {
   trainer->job = wt_optimizer_begin(trainer->optimizer, WT_MEASURE_GRADIENTS, sums);
+  trainer->job.first_weights = trainer->first_weights;
+  trainer->job.proximal_mu = trainer->options.proximal_mu;
   trainer->stage = WT_STAGE_MEASURE;
   return WT_DONE;
 }
@@ -306,7 +320,7 @@ static wt_outcome run_batch(wt_trainer *trainer, double deadline) {
     return WT_DONE; // the job of the batch before is finished, and nothing is added to it
   }
   wt_optimizer_take_gradients(trainer->optimizer, trainer->program);
-  if (trainer->batch_samples == trainer->step_samples && !trainer->options.group) {
+  if (trainer->batch_samples == trainer->step_samples && !trainer->options.group && !trainer->first_weights) {
     return begin_measure(trainer, NULL);
   }
   trainer->job =

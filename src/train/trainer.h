@@ -85,6 +85,7 @@ struct wt_trainer {
   wt_tally step_tally;
   wt_batch_run batch;
   wt_optimizer_job job;
+  wt_memory *first_weights; // for the proximal term, laid out as the gradients are
   wt_memory *gradient_sums;
   float *downloaded_sums; // while replicas add them up
 

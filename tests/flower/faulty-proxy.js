@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 
 /**
  * Stands before a SuperLink. `fault(route, count)` decides the fate of the `count`th call of a route: an HTTP status,
- * `'stall'`, `'lose answer'`, or nothing.
+ * `'stall'`, `'lose answer'`, `'lose message'` for an answer that is not empty, or nothing.
  */
 export async function startFaultyProxy(target, fault) {
   const counts = {};
@@ -18,7 +18,7 @@ export async function startFaultyProxy(target, fault) {
     const headers = Object.entries(request.headers).filter(([name]) => /^(flwr-|content-type)/.test(name));
     const answer = await fetch(target + request.url, { method: 'POST', headers, body });
     const content = Buffer.from(await answer.arrayBuffer());
-    if (fate === 'lose answer') return response.destroy();
+    if (fate === 'lose answer' || (fate === 'lose message' && content.length > 0)) return response.destroy();
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') }).end(content);
   }
 

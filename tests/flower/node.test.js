@@ -9,6 +9,7 @@ import { ImageClassifier } from 'wasmtrain/vision';
 import { startSuperLink } from '../support/flower.js';
 import { useFolders, writeFiles } from '../support/folders.js';
 import { randomLabels, randomTensor, seeded, tensorsApart } from '../support/numbers.js';
+import { runPython } from '../support/python.js';
 import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
 import { tinyModelFiles } from '../support/tiny-language-models.js';
 import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
@@ -209,6 +210,91 @@ describe('a model', () => {
   });
 });
 
+describe('privacy', () => {
+  const updateOf = (arrays, reply) =>
+    Object.entries(reply).flatMap(([name, { data }]) => Array.from(data, (value, at) => value - arrays[name].data[at]));
+  const options = { loss, optimizer: { learningRate: 0.05 }, epochs: 5 };
+
+  test.each([
+    ['fixed', 0.1],
+    ['fixed', 1e-6],
+    ['adaptive', 0.1],
+  ])('under %s clipping to %f no update is longer, and each keeps its direction', async (kind, limit) => {
+    const model = await smallModel();
+    const arrays = await model.getWeights();
+    join(model, samples(16), options);
+    const { replies, mean, nextClippingNorm } = await puppet.round('train', { arrays, strategy: { [kind]: limit } });
+
+    const whole = updateOf(arrays, await model.getWeights());
+    const sent = updateOf(arrays, replies[0].arrays);
+    expect(Math.hypot(...whole)).toBeGreaterThan(5 * limit);
+    expect(Math.hypot(...sent)).toBeLessThanOrEqual(limit);
+    // Float32 has steps of up to 1.2e-7 near these weights.
+    const errors = sent.map((value, at) => Math.abs(value - (whole[at] * limit) / Math.hypot(...whole)));
+    expect(Math.max(...errors)).toBeLessThan(3e-7);
+    expect(replies[0].metrics.norm_bit).toBe(1);
+    expect(Object.keys(mean)).toEqual(Object.keys(arrays));
+    expect(nextClippingNorm === limit).toBe(kind === 'fixed');
+  });
+
+  test('an update within the limit is sent as it is', async () => {
+    const model = await smallModel();
+    const arrays = await model.getWeights();
+    join(model, samples(16), options);
+    const { replies } = await puppet.round('train', { arrays, strategy: { adaptive: 100 } });
+    expect(replies[0]).toMatchObject({ arrays: await model.getWeights(), metrics: { norm_bit: 0 } });
+  });
+
+  test('with normBit: false the metrics are those of a Python client that has fixedclipping_mod', async () => {
+    const model = await smallModel();
+    const arrays = await model.getWeights();
+    join(model, samples(16), { ...options, normBit: false });
+    const { replies } = await puppet.round('train', { arrays, strategy: { fixed: 0.1 } });
+    expect(Object.keys(replies[0].metrics).sort()).toEqual(['num-examples', 'train_loss']);
+    expect(Math.hypot(...updateOf(arrays, replies[0].arrays))).toBeLessThanOrEqual(0.1);
+  });
+
+  test.each([
+    ['secure aggregation', { records: { secaggplus_configs: { stage: 'setup' } } }, /"secaggplus_configs", a privacy/],
+    ['noise on the device', { config: { dpfedavg_noise_stddev: 0.5 } }, /"dpfedavg_noise_stddev", a privacy/],
+    ['a noise multiplier', { config: { 'noise-multiplier': 1 } }, /"noise-multiplier", a privacy/],
+    ['a limit without weights', { strategy: { fixed: 1 } }, /no weights to measure an update from/],
+  ])('a round that asks for %s is refused, and no weights leave', async (_, round, message) => {
+    const { ended } = join(await smallModel(), samples(8), { loss });
+    expect((await puppet.round('train', round)).replies).toEqual([{ error: expect.stringMatching(message) }]);
+    expect(await ended).toMatchObject(refusal(message));
+  });
+});
+
+test("FedProx's rounds match PyTorch", async () => {
+  const cases = [
+    { optimizer: { type: 'sgd', learningRate: 0.3 }, mu: 0.8, clip_norm: 100 },
+    { optimizer: { type: 'adam', learningRate: 0.05 }, mu: 2, clip_norm: 0.2 },
+  ];
+  const data = samples(16);
+  const stack = [
+    layers.dense({ name: 'hidden', units: 6, activation: 'tanh' }),
+    layers.dense({ name: 'head', units: 3 }),
+  ];
+  const model = await kept(sequential({ shape: [4] }, stack, { seed: 1, threads: 1 }));
+  const weights = await model.getWeights();
+  const request = cases.map((each) => ({ ...each, ...data, weights, steps: 10 }));
+  const expected = await runPython(new URL('fedprox.py', import.meta.url), request);
+
+  for (const [index, { optimizer, mu, clip_norm: clipNorm }] of cases.entries()) {
+    const options = { loss, optimizer, clipNorm, epochs: 10 };
+    const node = join(model, data, options);
+    const { mean } = await puppet.round('train', { arrays: weights, strategy: { mu } });
+    expect(tensorsApart(mean, expected[index], 1e-5)).toEqual({});
+    await node.leave();
+
+    // The term ends with the round.
+    await model.setWeights(weights);
+    await model.fit(data, options);
+    expect(tensorsApart(await model.getWeights(), expected[index], 1e-2)).not.toEqual({});
+  }
+});
+
 describe('leaving', () => {
   test('an abort during training unregisters the node, and the model stays usable', async () => {
     const model = await smallModel();
@@ -251,6 +337,17 @@ describe('a poor connection', () => {
     expect(onWarning.mock.calls[0]).toMatchObject([refusal(/HTTP status 502.*Trying again/, 'NETWORK')]);
     await node.leave();
     expect(await puppet.countNodes()).toBe(0);
+  });
+
+  test('a message that is lost on its way does not stall its round, and the node is there for the next', async () => {
+    let isLosing = true;
+    const { url } = await behindProxy((route) => (route === 'pull-messages' && isLosing ? 'lose message' : undefined));
+    const onWarning = jest.fn();
+    join(await smallModel(), samples(8), { url, loss, onWarning });
+    expect((await puppet.round('train')).replies).toEqual([{ error: expect.stringMatching(/unavailable/i) }]);
+    isLosing = false;
+    expect((await puppet.round('train')).replies).toMatchObject([{ metrics: { 'num-examples': 8 } }]);
+    expect(onWarning).toHaveBeenLastCalledWith(expect.objectContaining(refusal(/joins anew/, 'NETWORK')));
   });
 
   test('it gives up after retrySeconds, with pauses that grow', async () => {

@@ -130,6 +130,7 @@ function askCore(core: Core, demand: Demand, isSplit: boolean): RunBytes {
       isSplit,
       hasGroup: (settings.replicas ?? 1) > 1,
       restoresBest: settings.earlyStopping?.restoreBest,
+      isProximal: Boolean(settings.proximalMu),
       hasCheckpoint: demand.hasCheckpoint,
       queuedBytes: demand.pushed,
     });
@@ -159,8 +160,8 @@ export class Budget {
     this.#moments = whole.moments;
     this.transientBytes = whole.saveBuffer + whole.messages + (demand.hasCheckpoint ? HASHING_BYTES : 0);
     const blocks: Blocks = (arena, isSplit) => {
-      const { moments, orders, gradientSums, bestWeights } = isSplit ? split : whole;
-      const state = [...(demand.hasMoments ? [] : moments), orders, gradientSums, bestWeights];
+      const { moments, orders, gradientSums, firstWeights, bestWeights } = isSplit ? split : whole;
+      const state = [...(demand.hasMoments ? [] : moments), orders, gradientSums, firstWeights, bestWeights];
       return [...before, ...state, arena, pushed, this.transientBytes + SLACK_BYTES];
     };
 

@@ -50,6 +50,11 @@ static void take_gradient(const wt_optimizer_job *job, wt_segment *segment) {
   } else if (job->action == WT_ADD_TO_SUMS) {
     wt_sum_rows(values_in(job->sums, segment), gradient, 1, 0, segment->count);
   } else if (job->action == WT_MEASURE_GRADIENTS) {
+    if (job->first_weights) {
+      const float *weights = (const float *)segment->parameter->memory + segment->first;
+      wt_add_difference(values_in(job->sums, segment), weights, values_in(job->first_weights, segment),
+                        (float)job->proximal_mu, segment->count);
+    }
     segment->squares = wt_dot(total, total, segment->count);
   } else {
     update(job, segment, total);

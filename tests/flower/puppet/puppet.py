@@ -8,7 +8,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 from flwr.app import Array, ArrayRecord, ConfigRecord, Message, RecordDict
 from flwr.serverapp import ServerApp
-from flwr.serverapp.strategy import FedAvg
+from flwr.serverapp.strategy import (
+    DifferentialPrivacyClientSideAdaptiveClipping,
+    DifferentialPrivacyClientSideFixedClipping,
+    FedAvg,
+    FedProx,
+)
 
 app = ServerApp()
 
@@ -37,7 +42,17 @@ def count_nodes(grid):
     return len(list(grid.get_node_ids()))
 
 
-def run_round(grid, phase, nodes, arrays, config, number, pause):
+def make_strategy(nodes, fixed=None, adaptive=None, mu=None):
+    least = {"min_available_nodes": 1, "min_train_nodes": 1, "min_evaluate_nodes": 1}
+    plain = FedAvg(**least) if mu is None else FedProx(**least, proximal_mu=mu)
+    if fixed is not None:
+        return DifferentialPrivacyClientSideFixedClipping(plain, 0.0, fixed, nodes)
+    if adaptive is not None:
+        return DifferentialPrivacyClientSideAdaptiveClipping(plain, 0.0, nodes, adaptive)
+    return plain
+
+
+def run_round(grid, phase, nodes, arrays, config, number, pause, strategy=None, records=None):
     deadline = time.monotonic() + PATIENCE_SECONDS
 
     def wait(seconds, what):
@@ -47,10 +62,11 @@ def run_round(grid, phase, nodes, arrays, config, number, pause):
 
     while count_nodes(grid) != nodes:
         wait(0.1, f"{nodes} nodes")
-    strategy = FedAvg(min_available_nodes=1, min_train_nodes=1, min_evaluate_nodes=1)
+    strategy = make_strategy(nodes, **strategy or {})
     record = ArrayRecord({name: to_array(**array) for name, array in arrays.items()})
-    if phase == "query":
-        messages = [Message(RecordDict(), node, phase) for node in grid.get_node_ids()]
+    if phase == "query" or records:
+        content = RecordDict({name: ConfigRecord(each) for name, each in (records or {}).items()})
+        messages = [Message(content, node, phase) for node in grid.get_node_ids()]
     else:
         messages = getattr(strategy, f"configure_{phase}")(number, record, ConfigRecord(config), grid)
 
@@ -60,7 +76,11 @@ def run_round(grid, phase, nodes, arrays, config, number, pause):
         replies += grid.pull_messages(waiting)
         waiting -= {reply.metadata.reply_to_message_id for reply in replies}
     mean = strategy.aggregate_train(number, replies)[0] if phase == "train" else None
-    return {"replies": [show_reply(reply) for reply in replies], "mean": show_arrays(mean)}
+    return {
+        "replies": [show_reply(reply) for reply in replies],
+        "mean": show_arrays(mean),
+        "nextClippingNorm": getattr(strategy, "clipping_norm", None),
+    }
 
 
 @app.main()
