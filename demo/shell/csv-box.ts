@@ -83,7 +83,7 @@ export class CsvBox {
     this.#say(`Reading ${file.name}…`);
     try {
       await refuseMedia(file, 'a CSV file');
-      const csv = await this.#read(file, { signal, decimal, dateOrder, headerRow });
+      const csv = await this.#read(file, { signal, decimal, dateOrder, headerRow, ambiguous: 'text' });
       if (signal.aborted) return;
       if (csv.columns.length < 2) throw new Error('It has one column, and needs two or more.');
       this.#onSheet((this.#sheet = { ...csv, name: file.name }));

@@ -101,8 +101,9 @@ test.each([
   ['x,y\n01/02/2024,a', /Row 2, column "x" .* "2024-02-01" or "2024-01-02". Pass dateOrder/],
   ['x,y\n31/01/2024,a\n01/31/2024,b', /Row 3, column "x" has "01\/31\/2024", which does not go with/],
   ['x;y\n10.100 €;a\n12.500 €;b', /Row 2, column "x" has "10.100 €", which may be 10.1 or 10100/],
-])('leaves as text, and names in its doubts, a column such as %j', async (file, message) => {
-  const { rows, doubts } = await readCsv(file);
+])('refuses a column such as %j, or on request leaves it as text', async (file, message) => {
+  await expect(readCsv(file)).rejects.toMatchObject({ code: 'BAD_FILE', message: expect.stringMatching(message) });
+  const { rows, doubts } = await readCsv(file, { ambiguous: 'text' });
   expect(rows).toEqual((await readCsv(file, { text: ['x'] })).rows);
   expect(doubts).toEqual({ x: expect.stringMatching(message) });
 });

@@ -15,7 +15,7 @@ afterEach(() => Promise.all(opened.splice(0).map((each) => each.dispose())));
 
 const kept = async (opening) => opened[opened.push(await opening) - 1];
 const onWarning = ({ message }) => warnings.push(message);
-const rowsOf = async (csv) => (await readCsv(csv)).rows;
+const rowsOf = async (csv) => (await readCsv(csv, { ambiguous: 'text' })).rows;
 const columnOf = (table, name) => table.columns.find((column) => column.name === name);
 const labelsOf = async (table, rows) => (await table.predict(rows)).map(([best]) => best.label);
 
@@ -188,7 +188,10 @@ describe('wild values', () => {
   });
 
   test('a long tail, a far cluster and a target that is vouched for are kept', async () => {
-    const tail = made(1000, 1, (random) => ({ x: random(), y: Math.exp(2 * Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random())) }));
+    const tail = made(1000, 1, (random) => ({
+      x: random(),
+      y: Math.exp(2 * Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random())),
+    }));
     await trained(tail, { maxSteps: 1 });
     await trained(spoiled(made(1000, 1, measured), 20, { y: 1e6 }), { maxSteps: 1 });
     await trained(spoiled(made(1000, 1, measured), 1000, { y: 1e6 }), { maxSteps: 1 }, { columns: { y: 'number' } });

@@ -10,7 +10,7 @@ import { Slices } from './slices.js';
 import { guessDelimiter, splitLines } from './split.js';
 import { Survey } from './survey.js';
 
-/** None is needed unless an error or a doubt asks for it. */
+/** None is needed unless an error asks for it. */
 export interface CsvOptions {
   delimiter?: string;
   decimal?: '.' | ',';
@@ -26,6 +26,8 @@ export interface CsvOptions {
   text?: readonly string[];
   /** What marks a missing cell besides a blank, in place of `NA`, `?` and the like. */
   missing?: readonly string[];
+  /** `'text'` leaves a column that can be read in two ways as text, and names it in `doubts`. It is refused by default. */
+  ambiguous?: 'refuse' | 'text';
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => unknown;
 }
@@ -47,6 +49,7 @@ const RULES = {
   columns: arrayOf(text),
   text: arrayOf(text),
   missing: arrayOf(text),
+  ambiguous: oneOf('refuse', 'text'),
   signal,
   onProgress,
 };
@@ -83,17 +86,18 @@ async function surveyColumns({ columns, body }: Layout, settings: Settings, slic
 async function readRows(layout: Layout, settings: Settings, slices: Slices): Promise<Csv> {
   const columns = await surveyColumns(layout, settings, slices);
   const entries = [...columns];
+  const doubts = entries.flatMap(([name, { doubt }]) => (doubt ? [[name, doubt] as const] : []));
+  if (doubts.length > 0 && settings.ambiguous !== 'text') throw badFile(doubts[0][1]);
   const rows: Csv['rows'] = [];
   await slices.each(layout.body, columns.size, ({ cells }) => {
     // Unlike assignment, fromEntries makes "__proto__" a key like any other.
     const row = Object.fromEntries(entries.map(([name, column]) => [name, column.read(cells[column.place] ?? '')]));
     rows.push(withOrigin(row, { cells, columns }));
   });
-  const doubts = entries.flatMap(([name, { doubt }]) => (doubt ? [[name, doubt] as const] : []));
   return { rows, columns: [...columns.keys()], ...(doubts.length > 0 && { doubts: Object.fromEntries(doubts) }) };
 }
 
-/** Reads a table as people save it. A column that can be read in two ways stays text, and `doubts` names it. */
+/** Reads a table as people save it. Where it can be read in two ways, the error names the cell and the option. */
 export async function readCsv(file: Blob | ArrayBuffer | Uint8Array | string, options?: CsvOptions): Promise<Csv> {
   const given = readOptions(options, RULES, 'readCsv');
   throwIfAborted(given.signal);
