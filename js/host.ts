@@ -75,11 +75,6 @@ export interface Host extends Surroundings {
   /** Whether CORS applies to a request. Only browsers have it. */
   isCrossOrigin?: (url: string) => boolean;
   downloads: DownloadCache;
-  decodesImages: boolean;
-  /** The frame that a video element shows now. */
-  capture(video: unknown): Pixels;
-  /** Copies what an image, canvas, bitmap or video shows now. Gives undefined for anything else. */
-  snapshot(source: unknown): Promise<ImageBitmap> | undefined;
 }
 
 let current: Host;

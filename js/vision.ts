@@ -1,7 +1,9 @@
 // The public API of `wasmtrain/vision`.
 
-import { host, type Pixels } from './host.js';
+import { invalid } from './base/errors.js';
+import type { Pixels } from './host.js';
 import type { ImageInput } from './tasks/vision/image-classifier.js';
+import { imageHost } from './tasks/vision/image-host.js';
 
 export { clearCache, listCache, type CachedModel } from './hub/cache.js';
 export type { Example } from './tasks/examples.js';
@@ -11,5 +13,6 @@ export { ImageClassifier, type ImageFitOptions, type ImageInput } from './tasks/
 
 /** Takes a still of what a video element shows now. */
 export function capture(video: Extract<ImageInput, { videoWidth: number }>): Pixels {
-  return host().capture(video);
+  if (!imageHost) throw invalid('capture takes a video element, which only browsers have.');
+  return imageHost.capture(video);
 }

@@ -1,6 +1,6 @@
-// Prints a file as gzip. Zopfli's search makes the wasm 5% smaller than zlib does, and any inflater reads the result.
+// Prints a wasm module as gzip. Zopfli's search makes the wasm 5% smaller than zlib does, and any inflater reads the result.
 
-import { readFile } from 'node:fs/promises';
 import { gzipAsync } from '@gfx/zopfli';
+import { readWithShortNames } from './bundle/export-names.js';
 
-process.stdout.write(await gzipAsync(await readFile(process.argv[2]), { numiterations: 3 }));
+process.stdout.write(await gzipAsync(readWithShortNames(process.argv[2]), { numiterations: 3 }));

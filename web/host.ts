@@ -2,12 +2,12 @@ import engineSource from 'worker-source:engine';
 import { ignore } from '../js/base/async.js';
 import { decodeText } from '../js/base/bytes.js';
 import { invalid, reasonOf, WasmTrainError } from '../js/base/errors.js';
+import type { CheckpointStore } from '../js/checkpoint/store.js';
 import type { Build, EngineFiles, Host } from '../js/host.js';
 import { downloadCache } from './download-cache.js';
-import { capture, snapshot } from './images.js';
 import { tryLock } from './locks.js';
 import { STALE, startWorker, urlOfSource } from './start-worker.js';
-import { surroundings } from './surroundings.js';
+import { yieldToEvents } from './yield.js';
 
 /** Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs. */
 const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
@@ -38,6 +38,16 @@ async function readWasm(build: Build, { wasmUrl }: EngineFiles): Promise<Uint8Ar
   return new Uint8Array(await new Response(unpacked).arrayBuffer());
 }
 
+/** In a run only the worker opens the database, so the page need not download this a second time. */
+const loadStore = async (): Promise<CheckpointStore> => (await import('./indexed-db-store.js')).indexedDbStore;
+
+const storeOnDemand: CheckpointStore = {
+  get: async (key) => (await loadStore()).get(key),
+  put: async (key, bytes) => (await loadStore()).put(key, bytes),
+  delete: async (key) => (await loadStore()).delete(key),
+  list: async (prefix) => (await loadStore()).list(prefix),
+};
+
 function onHidden(listener: () => void): () => void {
   // The library may itself be used from a worker.
   if (typeof document === 'undefined') return ignore;
@@ -47,7 +57,8 @@ function onHidden(listener: () => void): () => void {
 }
 
 export const webHost: Host = {
-  ...surroundings,
+  yieldToEvents,
+  openStore: () => storeOnDemand,
   cores: () => navigator.hardwareConcurrency || 1,
   canShareMemory: () => globalThis.crossOriginIsolated === true && typeof SharedArrayBuffer === 'function',
   readWasm,
@@ -58,11 +69,8 @@ export const webHost: Host = {
   },
   tryLock,
   onHidden,
-  loadStore: () => import('idb'),
+  loadStore,
   isCrossOrigin: (url) => new URL(url, location.href).origin !== location.origin,
   downloads: downloadCache,
-  decodesImages: true,
-  snapshot,
-  capture,
   openLocal: () => Promise.resolve(undefined),
 };

@@ -1,6 +1,6 @@
 // Checkpoints in IndexedDB: one object store of ArrayBuffers, by key. docs/formats.md describes it.
 
-import type { IDBPDatabase } from 'idb';
+import { openDB, type IDBPDatabase } from 'idb';
 import { bytesOf } from '../js/base/bytes.js';
 import type { CheckpointStore } from '../js/checkpoint/store.js';
 
@@ -12,8 +12,6 @@ let connection: Promise<IDBPDatabase> | undefined;
 
 async function connect(): Promise<IDBPDatabase> {
   if (typeof indexedDB === 'undefined' || !indexedDB) throw new Error('this browser has no IndexedDB');
-  // In a run only the worker opens the database, and the page need not download this a second time.
-  const { openDB } = await import('idb');
   const opened: Promise<IDBPDatabase> = openDB(DATABASE, VERSION, {
     upgrade: (database) => void database.createObjectStore(FILES),
     // Another tab wants to upgrade or delete the database, and must not wait for this one.

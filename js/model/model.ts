@@ -15,7 +15,6 @@ import type { Sample } from './data/sample.js';
 import { columnsFor, lossFor, usualForms, weighClasses } from './data/targets.js';
 import { estimate, ESTIMATE_RULES, withinLimit, type Estimating } from './estimate.js';
 import { withDefaults } from './file-defaults.js';
-import { predictAsFile } from './files/file-shapes.js';
 import { DEFAULT_BATCH_SIZE, planRun, TRAINING_RULES, type Training } from './fit-options.js';
 import type { EstimateOptions, StreamOptions, TrainingOptions } from './fit-types.js';
 import { runFit } from './fit.js';
@@ -91,17 +90,22 @@ const STEP_RULES = {
 const PROFILE_RULES = { ...STEP_RULES, steps: count, batchSize: count, sequenceLength: count };
 const MEMORY_RULES = { ...FIT_RULES, ...ESTIMATE_RULES, sequenceLength: count };
 
+/** What a format made of a file. One without a batch axis is run through `predictAsFile`. */
+interface Imported extends ImportedModel {
+  predictAsFile?(x: unknown, predict: (x: unknown) => Promise<TensorData[]>): Promise<TensorData[]>;
+}
+
 /** A neural network that lives in a worker. `Prediction` is what `predict` gives. */
 export class Model<Prediction = TensorData> {
   /** What a format made of the model's file, if it came from one. @internal */
-  readonly imported?: ImportedModel;
+  readonly imported?: Imported;
   /** For the other entry points. @internal */
   readonly session: Session;
   readonly #defaults: Training;
   #lastLoss: LossOptions = {};
 
   /** @internal */
-  constructor(session: Session, imported?: ImportedModel) {
+  constructor(session: Session, imported?: Imported) {
     const defaults = readOptions(imported?.training, { ...LOSS_RULES, ...TRAINING_RULES }, "a model file's training");
     this.imported = imported;
     this.session = session;
@@ -188,8 +192,7 @@ export class Model<Prediction = TensorData> {
         return job.call('predict', request);
       });
     };
-    const { fileShapes } = this.imported ?? {};
-    const results = await (fileShapes ? predictAsFile(fileShapes, x, run) : run(x));
+    const results = await (this.imported?.predictAsFile?.(x, run) ?? run(x));
     const { outputs } = network.graph;
     const byName = outputs.map(({ name }, index) => [name, results[index]]);
     return (outputs.length === 1 ? results[0] : Object.fromEntries(byName)) as Prediction;

@@ -3,7 +3,6 @@ import { availableParallelism } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ignore } from '../base/async.js';
-import { invalid } from '../base/errors.js';
 import type { Host } from '../host.js';
 import { downloadCache } from './download-cache.js';
 import { FolderStore } from './folder-store.js';
@@ -30,11 +29,6 @@ export const nodeHost: Host = {
   tryLock: (run, { folder }) => (folder ? tryLockFile(folder, run) : Promise.resolve(() => Promise.resolve())),
   onHidden: () => ignore,
   downloads: downloadCache,
-  decodesImages: false,
-  snapshot: () => undefined,
-  capture() {
-    throw invalid('capture takes a video element, which only browsers have.');
-  },
   async openLocal(location) {
     return /^(https?|blob|data):/i.test(String(location)) ? undefined : openPath(pathOf(location));
   },

@@ -1,5 +1,6 @@
 import { build, type BuildOptions, type Metafile } from 'esbuild';
 import { entriesIn, modulesIn } from './entries.js';
+import { withShortNames } from './export-names.js';
 
 const common = {
   bundle: true,
@@ -24,6 +25,7 @@ export async function bundleNode(): Promise<Metafile[]> {
     ...common,
     entryPoints: modulesIn('js/node/workers'),
     outdir: 'dist/node/workers',
+    ...withShortNames(),
     define: { 'import.meta.url': '__entriesUrl' },
     banner: { js: "const __entriesUrl = new URL('../', import.meta.url).href;" },
   });

@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readWithShortNames } from './export-names.js';
 
 /** A short hash of all the files in `folders`. */
 export async function stampOf(folders: string[]): Promise<string> {
@@ -18,5 +19,6 @@ export async function stampOf(folders: string[]): Promise<string> {
 export async function copyStamped(from: string, to: string, stamp: string): Promise<void> {
   const section = Buffer.from([0, stamp.length + 1, stamp.length, ...Buffer.from(stamp)]);
   await mkdir(to, { recursive: true });
-  for (const file of await readdir(from)) await writeFile(join(to, file), [await readFile(join(from, file)), section]);
+  for (const file of await readdir(from))
+    await writeFile(join(to, file), [readWithShortNames(join(from, file)), section]);
 }

@@ -3,6 +3,7 @@ import { basename, relative, resolve } from 'node:path';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { minifySync } from 'vite';
 import { entriesIn, modulesIn } from './entries.js';
+import { withShortNames } from './export-names.js';
 
 const BROWSERS = ['chrome91', 'firefox114', 'safari16.4'];
 
@@ -33,7 +34,7 @@ const keepMainWhole: Plugin = {
     const namespace = 'on-demand';
     bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
       const file = relative('.', resolve(resolveDir, path)).replace(/\.js$/, '.ts');
-      return kind === 'dynamic-import' && file.startsWith('js/') ? { namespace, path: file } : undefined;
+      return kind === 'dynamic-import' ? { namespace, path: file } : undefined;
     });
     bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({
       contents: `import './web/index.ts'; export * from './${path}';`,
@@ -62,6 +63,7 @@ export async function bundleWeb(minify: boolean, stamp: string): Promise<Metafil
   async function bundle(options: BuildOptions): Promise<void> {
     const { metafile } = await build({
       ...options,
+      ...withShortNames(),
       bundle: true,
       minify,
       define: { BUILD_STAMP: JSON.stringify(stamp) },

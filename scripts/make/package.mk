@@ -18,10 +18,10 @@ bundle_script = $(NPM_BIN)/esbuild $1 --bundle --platform=node --format=esm --pa
 build/bundle.js: $(wildcard scripts/bundle/*.ts) package.json $(NODE_MODULES)
 	@$(call bundle_script,scripts/bundle/main.ts)
 
-build/gzip.js: scripts/gzip.ts | $(NODE_MODULES)
+build/gzip.js: scripts/gzip.ts scripts/bundle/export-names.ts | $(NODE_MODULES)
 	@$(call bundle_script,$<)
 
-build/gzipped/%.wasm.gz: build/wasm/%.wasm build/gzip.js
+build/gzipped/%.wasm.gz: build/wasm/%.wasm build/wasm/simd.wasm build/gzip.js
 	@mkdir -p $(@D)
 	@node build/gzip.js $< >$@
 

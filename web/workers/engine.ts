@@ -1,14 +1,16 @@
 import type { ToWorker } from '../../js/protocol/messages.js';
 import { serve } from '../../js/worker/serve.js';
 import { decodeImage } from '../images.js';
+import { indexedDbStore } from '../indexed-db-store.js';
 import { holdLifeline } from '../lifeline.js';
-import { surroundings } from '../surroundings.js';
+import { yieldToEvents } from '../yield.js';
 
 // A pool thread never returns to its event loop, so messages wait until the lock is held.
 const ready = holdLifeline();
 
 serve({
-  ...surroundings,
+  yieldToEvents,
+  openStore: () => indexedDbStore,
   decodeImage,
   post: (message, transfer) => self.postMessage(message, { transfer }),
   onMessage(listener) {

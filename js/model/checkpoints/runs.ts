@@ -1,21 +1,25 @@
 // The work behind `checkpoints`. Training does without it, so a page downloads it at its first use.
 
 import { throwIfAborted } from '../../base/async.js';
-import type { ByteSource } from '../../base/bytes.js';
-import { hasCode, WasmTrainError } from '../../base/errors.js';
+import { sourceOf } from '../../base/bytes.js';
+import { describe, hasCode, invalid, WasmTrainError } from '../../base/errors.js';
+import { readOptions, signal } from '../../base/options.js';
+import { runName } from '../../checkpoint/keys.js';
 import { hasEnded, type Hasher, type Manifest } from '../../checkpoint/manifest.js';
 import { guard } from '../../checkpoint/store.js';
 import { StoredRun } from '../../checkpoint/stored-run.js';
+import { ENGINE_FILE_RULES } from '../builds.js';
 import { Connection } from '../connection.js';
 import { packArchive, unpackArchive } from './archive.js';
 import { newestManifests } from './newest.js';
 import { parseSideKey, SideFiles } from './side-files.js';
-import { briefOwner, StoreLocation, type StoreOption } from './store-location.js';
+import { briefOwner, StoreLocation, storeOption } from './store-location.js';
 import type { CheckpointInfo, TransferOptions } from './types.js';
 
 export { newestManifest } from './newest.js';
 
 const EXPORT_ATTEMPTS = 5;
+const TRANSFER_RULES = { store: storeOption, signal, ...ENGINE_FILE_RULES };
 
 function infoOf({ name, step, totalSteps, finished, savedAt }: Manifest): CheckpointInfo {
   return { name, step, totalSteps, finished, savedAt };
@@ -58,7 +62,8 @@ async function isWhole(stored: StoredRun, manifest: Manifest): Promise<boolean> 
   }
 }
 
-export async function listRuns(store: StoreOption | undefined): Promise<CheckpointInfo[]> {
+export async function listRuns(options: unknown): Promise<CheckpointInfo[]> {
+  const { store } = readOptions(options, { store: storeOption }, 'checkpoints.list');
   const runs = new Map<string, CheckpointInfo>();
   // A run that was cut while it computed features has only those.
   for (const key of await guard(new StoreLocation(store).open()).list('')) {
@@ -78,7 +83,9 @@ export async function deleteRun(name: string, location: StoreLocation): Promise<
   await new SideFiles(store, name, noHash).remove('');
 }
 
-export function exportRun(name: string, settings: TransferOptions): Promise<Uint8Array<ArrayBuffer>> {
+export function exportRun(name: string, options: unknown): Promise<Uint8Array<ArrayBuffer>> {
+  const settings = readOptions(options, TRANSFER_RULES, 'checkpoints.export');
+  runName(name, 'The name');
   const store = guard(new StoreLocation(settings.store).open(), settings.signal);
   return withHasher(settings, async (hash) => {
     const stored = new StoredRun(store, name, hash);
@@ -93,7 +100,10 @@ export function exportRun(name: string, settings: TransferOptions): Promise<Uint
   });
 }
 
-export function importRun(source: ByteSource, settings: TransferOptions): Promise<CheckpointInfo> {
+export function importRun(file: unknown, options: unknown): Promise<CheckpointInfo> {
+  const settings = readOptions(options, TRANSFER_RULES, 'checkpoints.import');
+  const source = sourceOf(file, 'The checkpoint file');
+  if (!source) throw invalid(`checkpoints.import takes bytes or a Blob, but was given ${describe(file)}.`);
   const location = new StoreLocation(settings.store);
   return withHasher(settings, async (hash) => {
     const { manifest, chunks } = await unpackArchive(source, hash);

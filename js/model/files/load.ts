@@ -15,7 +15,8 @@ import { traceModel, type ModelOptions } from '../create.js';
 import { Model } from '../model.js';
 import { MODEL_RULES, Session } from '../session.js';
 import { freezeBuffers } from './buffers.js';
-import { importModel } from './registry.js';
+import { predictAsFile } from './file-shapes.js';
+import { importModel } from './import-model.js';
 import { writeWeights } from './write-weights.js';
 
 export interface LoadOptions extends ModelOptions {
@@ -78,6 +79,7 @@ async function createImported<Prediction>(imported: ImportedModel, settings: Mod
       weights: undefined,
       training: imported.training,
       encode: imported.encode?.bind(imported),
+      predictAsFile: imported.fileShapes && predictAsFile.bind(undefined, imported.fileShapes),
     };
     const model = new Model<Prediction>(session, kept);
     await model.setWeights(imported.weights ?? {});

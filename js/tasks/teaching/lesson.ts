@@ -1,7 +1,7 @@
 // One run of a task, as an addition to those before it. docs/fine-tuning.md says what that promises.
 
-import { ops } from '../../graph/ops.js';
 import type { LossGraph } from '../../graph/losses.js';
+import { ops } from '../../graph/ops.js';
 import { inputsOf, weightsOf } from '../../graph/spec.js';
 import type { Tensor } from '../../graph/tensor.js';
 import type { SampleSet } from '../../model/data/sample-set.js';

@@ -1,6 +1,6 @@
 // Made-up rows, with what the model answered before a run, which it must keep answering during the run.
 
-import { Graph, inOrder } from '../../graph/graph.js';
+import { inOrder, type Graph } from '../../graph/graph.js';
 import { LossGraph } from '../../graph/losses.js';
 import { ops } from '../../graph/ops.js';
 import { activate, type Activation } from '../../graph/settings.js';

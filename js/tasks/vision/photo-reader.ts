@@ -2,13 +2,14 @@ import { classOf, isAddress, isBlob } from '../../base/bytes.js';
 import { describe, invalid, reasonOf } from '../../base/errors.js';
 import { count, integerFrom, isRecord } from '../../base/options.js';
 import type { Preprocessing } from '../../families/vision/preprocessing.js';
-import { host, type Pixels } from '../../host.js';
+import type { Pixels } from '../../host.js';
 import { download } from '../../hub/sources.js';
 import type { Connection } from '../../model/connection.js';
 import type { SampleSet } from '../../model/data/sample-set.js';
 import type { Job } from '../../model/job.js';
 import type { Photo } from '../../protocol/samples.js';
 import type { InputReader, Titled } from '../inputs.js';
+import { imageHost } from './image-host.js';
 
 export const IMAGE_INPUT = 'image';
 
@@ -39,7 +40,7 @@ function readPixels(fields: Record<string, unknown>, title: string): Pixels {
 
 async function readPhoto({ input, title }: Titled, signal: AbortSignal | undefined): Promise<Photo> {
   if (isBlob(input)) return { content: input, title: 'name' in input ? `${title} (${describe(input.name)})` : title };
-  const bitmap = host().snapshot(input);
+  const bitmap = imageHost?.snapshot(input);
   if (bitmap) {
     const explain = (error: unknown): never => {
       throw invalid(`${title} shows no picture: ${reasonOf(error)}.`);
@@ -47,11 +48,11 @@ async function readPhoto({ input, title }: Titled, signal: AbortSignal | undefin
     return { content: await bitmap.catch(explain), title };
   }
   if (isRecord(input) && 'data' in input) return { content: readPixels(input, title), title };
-  if (isAddress(input) && host().decodesImages) {
+  if (isAddress(input) && imageHost) {
     const url = String(input);
     return { content: await download(url, { signal }), title: `${title} (${describe(url)})` };
   }
-  const forms = host().decodesImages ? 'a Blob, URL, image, canvas, bitmap or ' : '';
+  const forms = imageHost ? 'a Blob, URL, image, canvas, bitmap or ' : '';
   throw invalid(`${title} must be ${forms}{ data, width, height, channels }, but it is ${describe(input)}.`);
 }
 

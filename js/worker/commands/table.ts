@@ -9,8 +9,8 @@ import { exportWeights, mergeWeights } from './merging.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
 import { describeValues } from './summary.js';
-import { abortReplica, closeQueue, fit, noteStart, pushSample, saveNow, serveReplica, stop } from './train.js';
-import { countHeldOut, trainStep } from './train.js';
+import { abortReplica, closeQueue, countHeldOut, fit, noteStart, pushSample, saveNow, serveReplica } from './train.js';
+import { stop, trainStep } from './train.js';
 import { encodeWeights, getWeights, hashWeights, setWeights, writeWeight } from './weights.js';
 
 type Handlers = {

@@ -1,10 +1,7 @@
-import type { Surroundings } from '../js/host.js';
-import { indexedDbStore } from './indexed-db-store.js';
-
 let channel: MessageChannel | undefined;
 const waiting: (() => void)[] = [];
 
-function yieldToEvents(): Promise<void> {
+export function yieldToEvents(): Promise<void> {
   if (!channel) {
     channel = new MessageChannel();
     channel.port1.onmessage = () => waiting.shift()?.();
@@ -12,5 +9,3 @@ function yieldToEvents(): Promise<void> {
   channel.port2.postMessage(undefined);
   return new Promise((resolve) => waiting.push(resolve));
 }
-
-export const surroundings: Surroundings = { yieldToEvents, openStore: () => indexedDbStore };
