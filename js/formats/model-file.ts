@@ -42,7 +42,7 @@ export async function readFiles({ source, tensors }: Safetensors): Promise<Files
   for (const [name, { offset, byteLength }] of tensors) {
     if (!name.startsWith(FILE_PREFIX)) continue;
     const file = fileName(name.slice(FILE_PREFIX.length), 'The name of a file in it');
-files.set(file, await source.read(offset, byteLength));
+    files.set(file, await source.read(offset, byteLength));
   }
   return files;
 }

@@ -3,12 +3,12 @@ import { Turns } from '../base/async.js';
 import type { EngineStart, ThreadStart } from '../protocol/messages.js';
 import type { WorkerHost } from './host.js';
 import { CallbackManager } from './model/callback-manager.js';
+import { Lineage } from './model/lineage.js';
 import { Network } from './model/network.js';
 import type { Optimizer } from './model/optimizer.js';
 import { Programs } from './model/programs.js';
 import { Samples } from './model/samples.js';
 import type { Page } from './page.js';
-import { Lineage } from './training/lineage.js';
 import { Core } from './wasm/core.js';
 import type { Processor } from './work.js';
 

@@ -6,7 +6,17 @@ import { currenciesOf, isCurrency } from './currencies.js';
 /** Everyday spellings that the package lacks, or takes for kilobits and grains. */
 const SPELLINGS = new Map(Object.entries({ KB: 'kB', gr: 'g', hr: 'h', sec: 's', '’': 'ft', '”': 'in' }));
 
-const MULTIPLES: Record<string, number> = { k: 1e3, K: 1e3, m: 1e6, M: 1e6, B: 1e9, bn: 1e9, million: 1e6, billion: 1e9, T: 1e12 };
+const MULTIPLES: Record<string, number> = {
+  k: 1e3,
+  K: 1e3,
+  m: 1e6,
+  M: 1e6,
+  B: 1e9,
+  bn: 1e9,
+  million: 1e6,
+  billion: 1e9,
+  T: 1e12,
+};
 
 function measureNamed(unit: string): Unit | undefined {
   const names = [unit, unit.toLowerCase(), unit.toLowerCase().replace(/s?\.?$/, '')];
@@ -21,7 +31,8 @@ export function isMeasure(unit: string): boolean {
 /** "$M" is a million of "$", and "K" a thousand of nothing. A bare "m" is a metre. */
 export function splitMultiple(unit: string): { base: string; factor: number } {
   const [, base, multiple] = /^(.*?)(bn|[mb]illion|[kKmMBT])$/.exec(unit) ?? [];
-  const isMultiple = base === '' ? multiple !== 'm' : base !== undefined && isCurrency(base) && currenciesOf(unit).length === 0;
+  const isMultiple =
+    base === '' ? multiple !== 'm' : base !== undefined && isCurrency(base) && currenciesOf(unit).length === 0;
   return isMultiple ? { base, factor: MULTIPLES[multiple] } : { base: unit, factor: 1 };
 }
 

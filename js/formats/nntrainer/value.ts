@@ -34,7 +34,7 @@ export function arranged({ tensor, dims, order }: Value, wanted: number[]): Tens
   if (!sameShape(long(order), long(wanted)))
     return permute({ dims: wanted.map((axis) => order.indexOf(axis) + 1) })(tensor);
   const shape = wanted.map((axis) => dims[axis]);
-return ops.reshape(tensor, shape);
+  return ops.reshape(tensor, shape);
 }
 
 /** Applies an op that keeps the shape, and works on the last axis, along `axes`. */

@@ -70,7 +70,11 @@ async function learnVarying(
   const learned = { name, type, ...(await featureScaling(profile[type], slices)), hasMissing: count < rows };
   const others = profile.words + profile[type === 'date' ? 'number' : 'date'].count;
   if (chosen || others === 0) return { ...learned, notation };
-  warn(invalid(`The column ${describe(name)} mixes ${type}s with text, which is read as codes: ${others} of ${rows} cells.`));
+  warn(
+    invalid(
+      `The column ${describe(name)} mixes ${type}s with text, which is read as codes: ${others} of ${rows} cells.`,
+    ),
+  );
   return { ...learned, notation, codes: codesIn(profile, type) };
 }
 

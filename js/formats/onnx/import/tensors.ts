@@ -55,7 +55,7 @@ export function decodeTensor(tensor: TensorMessage): Constant {
   checkSize(tensor, countOf(tensor) * array.BYTES_PER_ELEMENT, rawData.length, 'bytes');
   const values = new array(new Uint8Array(rawData).buffer); // a copy, since the file does not align them
   const numbers = type === 'float' ? (values as ArrayLike<number>) : Array.from<unknown, number>(values, Number);
-return new Constant(type, dims, numbers);
+  return new Constant(type, dims, numbers);
 }
 
 export const titleOf = (file: SourceFile, { name }: TensorMessage): string =>

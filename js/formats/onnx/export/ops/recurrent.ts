@@ -28,7 +28,7 @@ function recurrent(opType: string, gates: number[], settings?: Settings): Rule {
     const projection = projectionOf(ctx, writer);
     const sides = [projection.weights, ctx.weights];
     const biases = sides.map(([, own = zeros]) => reorder(own));
-const bias = writer.node('Concat', biases, { axis: 0 });
+    const bias = writer.node('Concat', biases, { axis: 0 });
     // Each has an axis for the direction.
     const weights = [...sides.map(([weight]) => reorder(weight)), bias].map((each) =>
       writer.node('Unsqueeze', [each, writer.ints([0])]),

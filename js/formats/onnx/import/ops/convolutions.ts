@@ -31,7 +31,7 @@ function convolve(ctx: NodeContext): Symbolic {
   if (channels * groups !== fixed(x.shape[1]) || filters % groups !== 0)
     throw mismatch('convolve', x.shape, weight.shape);
   const { strides, dilation, padding } = windowAttributes(dims);
-const attributes = { strides, dilation, padding, groups: groups > 1 ? groups : undefined };
+  const attributes = { strides, dilation, padding, groups: groups > 1 ? groups : undefined };
   const bias = biasOf(ctx, filters);
   return mapImages(x, [filters, ...dims.map(countWindows)], (image) =>
     node('conv2d', [image, ...weightTensors(weight, bias)], attributes),

@@ -29,11 +29,11 @@ function fold(x: Constant, compute: (value: number) => number): Constant {
 }
 
 function unary(op: string): Lowering {
-return (ctx) => apply(op, ctx.value(0));
+  return (ctx) => apply(op, ctx.value(0));
 }
 
 function binary(combine: (a: Value, b: Value) => Value): Lowering {
-return (ctx) => combine(ctx.value(0), ctx.value(1));
+  return (ctx) => combine(ctx.value(0), ctx.value(1));
 }
 
 /** Exporters work out the scale of attention from a shape. */
@@ -62,7 +62,7 @@ function wholePower(x: Value, exponents: Constant): Value {
   const last = where(which(exponents, isOdd), x, Constant.scalar(1, x.type));
   if (exponents.numbers.every((each) => each <= 1)) return last;
   const halves = fold(exponents, (each) => Math.floor(each / 2));
-return mul(wholePower(apply('square', x), halves), last);
+  return mul(wholePower(apply('square', x), halves), last);
 }
 
 /** Only a whole exponent takes a negative base, and only an odd one keeps its sign. */
@@ -71,7 +71,7 @@ function realPower(x: Value, exponents: Constant): Value {
   if (scalarOf(exponents) === 0.5) return sqrt(x);
   const unsigned = where(which(exponents, Number.isInteger), abs(x), x);
   const isZero = which(exponents, (each) => each === 0);
-const base = where(isZero, Constant.scalar(1), unsigned);
+  const base = where(isZero, Constant.scalar(1), unsigned);
   const size = apply('exp', mul(apply('log', base), exponents));
   return where(which(exponents, isOdd), where(greater(0, x), mul(size, -1), size), size);
 }
@@ -82,7 +82,7 @@ function power(ctx: NodeContext): Value {
   const shape = broadcast(x.shape, exponents.shape);
   if (x instanceof Constant) {
     const powers = Constant.build('float', shape, (index) => fixed(x.at(index)) ** fixed(exponents.at(index)));
-return cast(powers, x.type);
+    return cast(powers, x.type);
   }
   const isWhole = exponents.numbers.every((each) => Number.isInteger(each) && each >= 0 && each < LARGEST_WHOLE_POWER);
   return expand((isWhole ? wholePower : realPower)(x, exponents), shape);
@@ -141,9 +141,9 @@ export const ELEMENTWISE: Record<string, Lowering> = {
   Div: binary(div),
   Pow: power,
   Sum: ({ values }) => values.reduce(add),
-Mean: ({ values }) => div(values.reduce(add), values.length),
-Max: ({ values }) => values.reduce(maximum),
-Min: ({ values }) => values.reduce(minimum),
+  Mean: ({ values }) => div(values.reduce(add), values.length),
+  Max: ({ values }) => values.reduce(maximum),
+  Min: ({ values }) => values.reduce(minimum),
   Clip: clip,
   Neg: (ctx) => mul(ctx.value(0), -1),
   Reciprocal: (ctx) => div(1, ctx.value(0)),

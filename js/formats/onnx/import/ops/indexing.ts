@@ -58,7 +58,7 @@ function gather(x: Value, axis: number, places: Value): Value {
   const shape = [...x.shape.slice(0, axis), ...places.shape, ...x.shape.slice(axis + 1)];
   if (places instanceof Constant) {
     const picked = places.numbers.map((place) => placeIn(x.shape[axis], place));
-return take(x, axis, picked).reshape(shape);
+    return take(x, axis, picked).reshape(shape);
   }
   if (places instanceof Iota) {
     // Transformers reads its attention mask at every place in turn.
@@ -115,9 +115,9 @@ function gatherElements(ctx: NodeContext): Value {
   const places = ctx.constant(1);
   const sizes = x.shape.map(fixed);
   const flat = Constant.build('int', shape, (index) => {
-const source = withSize(index, axis, places.at(index)).map(fixed);
-return sizes.reduce((at, size, each) => at * size + placeIn(size, source[each]), 0);
-});
+    const source = withSize(index, axis, places.at(index)).map(fixed);
+    return sizes.reduce((at, size, each) => at * size + placeIn(size, source[each]), 0);
+  });
   return gather(x.reshape([product(sizes)]), 0, flat);
 }
 
@@ -142,10 +142,10 @@ function sliceAxis(x: Value, axis: number, start: Size, end: Size, step: number)
   }
   const length = fixed(size);
   const most = step > 0 ? length : length - 1;
-const clamp = (at: number, least: number): number => Math.min(Math.max(at < 0 ? at + length : at, least), most);
-const first = clamp(from, 0);
-const stop = clamp(to, step > 0 ? 0 : -1);
-const places = range(Math.max(Math.ceil((stop - first) / step), 0)).map((at) => first + at * step);
+  const clamp = (at: number, least: number): number => Math.min(Math.max(at < 0 ? at + length : at, least), most);
+  const first = clamp(from, 0);
+  const stop = clamp(to, step > 0 ? 0 : -1);
+  const places = range(Math.max(Math.ceil((stop - first) / step), 0)).map((at) => first + at * step);
   return take(x, axis, places);
 }
 

@@ -59,8 +59,8 @@ function maxPool(ctx: NodeContext): Symbolic {
   return dims.reduce((pooled, dim, at) => {
     const windows = windowsOf(dim);
     const placesOf = (tap: number): number[] => windows.map((places) => places[tap] ?? places[0]);
-const taps = range(dim.taps).map((tap) => pooled.take(2 + at, placesOf(tap)));
-return taps.reduce((largest, tap) => largest.binary('maximum', tap));
+    const taps = range(dim.taps).map((tap) => pooled.take(2 + at, placesOf(tap)));
+    return taps.reduce((largest, tap) => largest.binary('maximum', tap));
   }, x);
 }
 

@@ -45,7 +45,7 @@ function reshape(ctx: NodeContext): Value {
   const x = ctx.value(0);
   const allowsZero = ctx.int('allowzero', 0);
   const { fixedBatch } = ctx.file;
-const given = shapeAt(ctx, 1, -1).map((size, axis) => (size === 0 && !allowsZero ? (x.shape[axis] ?? 0) : size));
+  const given = shapeAt(ctx, 1, -1).map((size, axis) => (size === 0 && !allowsZero ? (x.shape[axis] ?? 0) : size));
   const wanted = fixedBatch ? restoreBatch(given, x.shape, fixedBatch) : given;
   const rest = quotient(product(x.shape), product(wanted.filter((size) => size !== -1)));
   const shape = wanted.includes(-1) ? withSize(wanted, wanted.indexOf(-1), rest ?? -1) : wanted;
@@ -143,17 +143,19 @@ function moveBlocks(ctx: NodeContext, toSpace: boolean): Value {
   expectRank(x, 4, 4);
   const [channels, height, width] = x.shape.slice(1).map(fixed);
   const few = toSpace ? channels / block ** 2 : channels;
-const rows = toSpace ? height : height / block;
-const columns = toSpace ? width : width / block;
+  const rows = toSpace ? height : height / block;
+  const columns = toSpace ? width : width / block;
   if (block < 1 || ![few, rows, columns].every(Number.isInteger))
     throw damaged(`has no blocks of ${block} in ${show(x.shape)}`);
   const [batch] = x.shape;
   const inSpace = [batch, few, rows, block, columns, block];
   const toDepth = isDepthFirst ? [0, 3, 5, 1, 2, 4] : [0, 1, 3, 5, 2, 4];
   const fromDepth = range(6).map((axis) => toDepth.indexOf(axis));
-const inDepth = toDepth.map((axis) => inSpace[axis]);
-const moved = toSpace ? x.reshape(inDepth).transpose(fromDepth) : x.reshape(inSpace).transpose(toDepth);
-return moved.reshape(toSpace ? [batch, few, rows * block, columns * block] : [batch, few * block ** 2, rows, columns]);
+  const inDepth = toDepth.map((axis) => inSpace[axis]);
+  const moved = toSpace ? x.reshape(inDepth).transpose(fromDepth) : x.reshape(inSpace).transpose(toDepth);
+  return moved.reshape(
+    toSpace ? [batch, few, rows * block, columns * block] : [batch, few * block ** 2, rows, columns],
+  );
 }
 
 /** PyTorch's older exporter stores equal weights once, and gives each its name back with a node like this. */

@@ -46,7 +46,7 @@ function fold(op: Op, a: Constant, b: Constant): Constant {
   const round = a.type === 'float' ? Math.fround : Math.trunc;
   return Constant.build(a.type, broadcast(a.shape, b.shape), (index) => {
     const left = a.at(index);
-const right = b.at(index);
+    const right = b.at(index);
     if (isFixed(left) && isFixed(right)) return round(PRIMITIVES[op].numbers(left, right));
     const size = PRIMITIVES[op].sizes(left, right);
     if (size === undefined) throw unsupported(`cannot work out ${op} of the open sizes ${show([left, right])}`);

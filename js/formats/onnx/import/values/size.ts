@@ -24,8 +24,8 @@ function join(factor: number, names: string[]): Size {
 export function product(sizes: Shape): Size {
   const parts = sizes.map(split);
   const factor = parts.reduce((all, [each]) => all * each, 1);
-const names = parts.flatMap(([, each]) => each);
-return join(factor, names);
+  const names = parts.flatMap(([, each]) => each);
+  return join(factor, names);
 }
 
 /** Undefined unless it is always a whole number. */

@@ -166,7 +166,7 @@ export class Symbolic implements Fields {
         const size = layoutOf(this.shape).stored[axis];
         const zeros = Symbolic.zeros(size).reshape(withSize(padded([], this.rank, 1), axis, size));
         const shape = withSize(zeros.shape, axis, this.shape[axis]);
-return value.binary('add', zeros.with({ shape, beforeBatch: this.beforeBatch }));
+        return value.binary('add', zeros.with({ shape, beforeBatch: this.beforeBatch }));
       }, this);
   }
 
@@ -210,11 +210,11 @@ return value.binary('add', zeros.with({ shape, beforeBatch: this.beforeBatch }))
   }
 
   /** Each of `size` places along `axis` becomes a weighted sum of the old ones. */
-mix(axis: number, size: number, weightOf: (place: number, oldPlace: number) => number): Symbolic {
-const matrix = Constant.build('float', [size, this.shape[axis]], ([row, column]) => weightOf(row, column));
-const weights = constant([...matrix.shape], matrix.numbers);
-return this.alongAxis(axis, (rows) => node('dense', [rows, weights]), size);
-}
+  mix(axis: number, size: number, weightOf: (place: number, oldPlace: number) => number): Symbolic {
+    const matrix = Constant.build('float', [size, this.shape[axis]], ([row, column]) => weightOf(row, column));
+    const weights = constant([...matrix.shape], matrix.numbers);
+    return this.alongAxis(axis, (rows) => node('dense', [rows, weights]), size);
+  }
 
   /** A negative `start` counts from the end, as it must where the length is open. */
   slice(axis: number, start: number, count: number): Symbolic {

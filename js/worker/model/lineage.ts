@@ -1,5 +1,5 @@
 import type { Start } from '../../checkpoint/resume.js';
-import type { Network } from '../model/network.js';
+import type { Network } from './network.js';
 import type { Core } from '../wasm/core.js';
 import { checksum } from '../wasm/scope.js';
 import { AT_ONCE, type Pace } from '../work.js';
