@@ -58,7 +58,8 @@ export interface Surroundings {
 export interface Host extends Surroundings {
   cores(): number;
   canShareMemory(): boolean;
-  readWasm(build: Build, files: EngineFiles): Promise<Uint8Array<ArrayBuffer>>;
+  /** With `isCompact`, the compact core will do. */
+  readWasm(build: Build, files: EngineFiles, isCompact: boolean): Promise<Uint8Array<ArrayBuffer>>;
   startWorker<From, To>(events: WorkerEvents<From>, files: EngineFiles): WorkerHandle<To>;
   /** Makes a store's folder absolute, or gives the default one. Undefined where stores are not folders. */
   resolveFolder(folder: string | undefined): string | undefined;

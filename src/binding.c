@@ -51,7 +51,7 @@ wt_number_text wt_number_describe(double value) {
   return result;
 }
 
-// The next three keep parts of libc out of the link, each of which would add kilobytes to the download.
+// The next two keep parts of libc out of the link, each of which would add kilobytes to the download.
 // NOLINTBEGIN(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
 double pow(double base, double exponent) {
   return host_pow(base, exponent);
@@ -60,12 +60,6 @@ double pow(double base, double exponent) {
 // The linker sends libc's own calls of `vfprintf` here, to Emscripten's variant for integers.
 int __wrap_vfprintf(FILE *file, const char *format, va_list arguments) {
   return vfiprintf(file, format, arguments);
-}
-
-// Reduces angles beyond 4e8 for `sinf` and `cosf`. Floats that large are five turns apart, so any answer is as good.
-int __rem_pio2_large(double *angle, double *remainder, int exponent, int pieces, int precision) {
-  *remainder = 0;
-  return 0;
 }
 // NOLINTEND(readability-*,bugprone-reserved-identifier,cert-*,misc-use-internal-linkage)
 

@@ -9,11 +9,18 @@ import { tryLock } from './locks.js';
 import { STALE, startWorker, urlOfSource } from './start-worker.js';
 import { yieldToEvents } from './yield.js';
 
-/** Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs. */
-const EMBEDDED: Record<Build, () => Promise<{ default: string }>> = {
-  simd: () => import('wasm-base64:simd'),
-  'simd-threads': () => import('wasm-base64:simd-threads'),
-  'relaxed-threads': () => import('wasm-base64:relaxed-threads'),
+type Embedded = Record<Build, () => Promise<{ default: string }>>;
+
+// Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs.
+const WHOLE: Embedded = {
+  simd: () => import('wasm-base64:wasm/simd'),
+  'simd-threads': () => import('wasm-base64:wasm/simd-threads'),
+  'relaxed-threads': () => import('wasm-base64:wasm/relaxed-threads'),
+};
+const COMPACT: Embedded = {
+  simd: () => import('wasm-base64:compact/simd'),
+  'simd-threads': () => import('wasm-base64:compact/simd-threads'),
+  'relaxed-threads': () => import('wasm-base64:compact/relaxed-threads'),
 };
 
 /** Every page carries this, so it does without the retries of a model's download. */
@@ -29,9 +36,9 @@ async function downloadWasm(url: string): Promise<Uint8Array<ArrayBuffer>> {
   return bytes;
 }
 
-async function readWasm(build: Build, { wasmUrl }: EngineFiles): Promise<Uint8Array<ArrayBuffer>> {
+async function readWasm(build: Build, { wasmUrl }: EngineFiles, isCompact: boolean): Promise<Uint8Array<ArrayBuffer>> {
   if (wasmUrl !== undefined) return downloadWasm(`${String(wasmUrl).replace(/\/$/, '')}/${build}.wasm`);
-  const binary = atob((await EMBEDDED[build]()).default);
+  const binary = atob((await (isCompact ? COMPACT : WHOLE)[build]()).default);
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
   const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));

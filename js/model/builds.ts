@@ -1,7 +1,9 @@
 // Chooses and compiles the one wasm build that suits this page or process.
 
+import { WT_NOT_IN_COMPACT_CORE } from '#core';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { urlOption } from '../base/options.js';
+import type { GraphSpec } from '../graph/spec.js';
 import { host, type Build, type EngineFiles } from '../host.js';
 
 const VERSION = '0.1.0';
@@ -47,15 +49,20 @@ export function engineInfo(): Promise<EngineInfo> {
   return Promise.resolve().then(describeEngine);
 }
 
+export const suitsCompactCore = ({ values }: GraphSpec): boolean =>
+  values.every((value) => value.kind !== 'node' || !WT_NOT_IN_COMPACT_CORE.includes(value.op));
+
 const modules = new Map<string, Promise<WebAssembly.Module>>();
 
 /** All models share one module, and with it the code that the engine has optimized. */
-export function compile(build: Build, files: EngineFiles): Promise<WebAssembly.Module> {
-  const key = `${build} ${String(files.wasmUrl)}`;
+export function compile(build: Build, files: EngineFiles, allowsCompact = false): Promise<WebAssembly.Module> {
+  const whole = `${build} ${String(files.wasmUrl)}`;
+  const isCompact = allowsCompact && files.wasmUrl === undefined && !modules.has(whole);
+  const key = isCompact ? `compact ${build}` : whole;
   const module =
     modules.get(key) ??
     host()
-      .readWasm(build, files)
+      .readWasm(build, files, isCompact)
       .then((bytes) => WebAssembly.compile(bytes))
       .catch((cause: unknown) => {
         modules.delete(key);

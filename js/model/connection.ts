@@ -11,6 +11,7 @@ export interface ConnectionOptions extends EngineFiles {
   seed: number;
   fuse?: boolean;
   threads?: number;
+  allowsCompactCore?: boolean;
   signal?: AbortSignal;
 }
 
@@ -98,7 +99,7 @@ export class Connection {
     const { build, threads: available, cancelMode } = describeEngine();
     const threads = Math.min(options.threads ?? DEFAULT_MOST_THREADS, available);
     if (cancelMode === 'atomics') this.#flags = new Int32Array(new SharedArrayBuffer(4 * CANCEL_FLAGS));
-    const module = await abortable(compile(build, options), options.signal);
+    const module = await abortable(compile(build, options, options.allowsCompactCore), options.signal);
 
     const engine = this.#startWorker(options);
     const ports = Array.from({ length: threads - 1 }, () => {

@@ -6,6 +6,7 @@ import type { Layer } from '../graph/layers/layer.js';
 import { inputName } from '../graph/spec.js';
 import { input, Tensor, tensor, type InputOptions, type Owner, type Tensors } from '../graph/tensor.js';
 import type { EngineFiles } from '../host.js';
+import { suitsCompactCore } from './builds.js';
 import { Model } from './model.js';
 import { MODEL_RULES, Session } from './session.js';
 
@@ -70,7 +71,7 @@ export function createModel(
 export async function createModel(graph: unknown, options?: ModelOptions): Promise<Model<unknown>> {
   const settings = readOptions(options, MODEL_RULES, 'the model');
   const traced = traceModel(graph);
-  return Session.open(settings, async (session) => {
+  return Session.open({ ...settings, allowsCompactCore: suitsCompactCore(traced.spec) }, async (session) => {
     await session.network.define(traced, settings.signal);
     return new Model(session);
   });

@@ -5,7 +5,7 @@ import { Warnings } from '../base/warnings.js';
 import { ENGINE_FILE_RULES } from './builds.js';
 import { Calls } from './calls.js';
 import { CheckpointCallbacks } from './checkpoints/callbacks.js';
-import { Connection } from './connection.js';
+import { Connection, type ConnectionOptions } from './connection.js';
 import type { Training } from './fit-options.js';
 import type { Job } from './job.js';
 import { Network } from './network.js';
@@ -38,7 +38,7 @@ export class Session {
 
   /** Starts an engine, and ends it again unless `setUp` succeeds. `savedSeed` serves if the caller chose none. */
   static async open<T>(
-    options: Options<typeof MODEL_RULES>,
+    options: Options<typeof MODEL_RULES> & Pick<ConnectionOptions, 'allowsCompactCore'>,
     setUp: (session: Session) => Promise<T>,
     savedSeed?: number,
   ): Promise<T> {

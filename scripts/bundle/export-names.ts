@@ -7,7 +7,7 @@ const EXPORT_SECTION = 7;
 
 const CORE_NAME = /^wt_/;
 
-/** Every build has the same exports, so they are read from the one that any Node can compile. */
+/** They are read from the build that any Node can compile. No other has more. */
 function readShortNames(): Record<string, string> {
   const module = new WebAssembly.Module(readFileSync('build/wasm/simd.wasm'));
   const names = WebAssembly.Module.exports(module).map(({ name }) => name);

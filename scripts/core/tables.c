@@ -1,5 +1,5 @@
 // Prints, as JSON, the facts of the core that lie in its data and not in its declarations.
-#include "ops/op.h"
+#include "backend/cpu/op.h"
 
 #include <stdio.h>
 
@@ -20,6 +20,19 @@ static void print_inputs(const char *name, unsigned (*inputs_of)(const wt_op *op
         printf("%s{\"op\": \"%s\", \"input\": %d}", separator, WT_OPS[i].name, input);
         separator = ", ";
       }
+    }
+  }
+  puts("],");
+}
+
+static void print_absent_ops(void) {
+  const char *separator = "";
+  printf("\"WT_NOT_IN_COMPACT_CORE\": [");
+  for (const wt_op *op = WT_OPS; op < WT_OPS + WT_OP_COUNT; op++) {
+    const bool is_view = op->rules == &WT_RESHAPE_RULES || op->rules == &WT_STOP_GRADIENT_RULES;
+    if (!is_view && !wt_cpu_op_find(op->rules)) {
+      printf("%s\"%s\"", separator, op->name);
+      separator = ", ";
     }
   }
   puts("],");
@@ -50,6 +63,7 @@ int main(void) {
   puts("{");
   print_inputs("WT_BFLOAT16_INPUTS", bfloat16_inputs);
   print_inputs("WT_STATE_INPUTS", state_inputs);
+  print_absent_ops();
   print_attribute_defaults();
   print_dtype_sizes();
   printf("\"WT_WEIGHT_COLUMN\": \"%s\"}\n", WT_WEIGHT_COLUMN);

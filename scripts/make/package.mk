@@ -21,11 +21,13 @@ build/bundle.js: $(wildcard scripts/bundle/*.ts) package.json $(NODE_MODULES)
 build/gzip.js: scripts/gzip.ts scripts/bundle/export-names.ts | $(NODE_MODULES)
 	@$(call bundle_script,$<)
 
-build/gzipped/%.wasm.gz: build/wasm/%.wasm build/wasm/simd.wasm build/gzip.js
+GZIPPED := $(foreach folder,wasm compact,$(BUILDS:%=build/gzipped/$(folder)/%.wasm.gz))
+
+build/gzipped/%.wasm.gz: build/%.wasm build/wasm/simd.wasm build/gzip.js
 	@mkdir -p $(@D)
 	@node build/gzip.js $< >$@
 
-$(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM) $(BUILDS:%=build/gzipped/%.wasm.gz)
+$(BUNDLES): build/bundle.js $(TS_INPUTS) $(WASM) $(GZIPPED)
 	node build/bundle.js $(if $(PROFILE),--readable)
 
 $(DECLARATIONS): $(TS_INPUTS) scripts/declarations.config.js

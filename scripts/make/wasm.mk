@@ -1,8 +1,13 @@
-# The three wasm builds of the C core.
+# The three wasm builds of the C core, each whole and compact.
 
 CORE_SOURCES := $(call find,src,*.c)
 KERNEL_SOURCES := $(wildcard kernels_simd/*.c)
 C_SOURCES := $(KERNEL_SOURCES) $(CORE_SOURCES)
+
+# A page whose model needs none of these downloads the compact core: two kinds of layer, and what only tasks call.
+LARGE_MODEL_SOURCES := src/backend/cpu/attention% src/backend/cpu/recurrent.c src/train/decoder.c src/train/merger.c \
+  src/train/resizer.c
+COMPACT_SOURCES := $(filter-out $(LARGE_MODEL_SOURCES),$(C_SOURCES))
 
 # Contraction would let the compiler choose where to round, and results must not depend on its choices.
 C_FLAGS := -std=c11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -ffp-contract=off -Isrc -I.
@@ -42,6 +47,13 @@ MODE := build/mode-$(firstword $(shell echo '$(LINK_FLAGS)' | cksum))
 $(MODE):
 	@mkdir -p $(@D) && rm -f build/mode-* && touch $@
 
+define link_wasm
+@mkdir -p $(@D)
+@echo "link $@"
+@$(EMCC) $(FEATURES.$(basename $(@F))) $(LINK_FLAGS) $(filter %.o,$^) -o $@
+@$(WASM_OPT) $(SHRINK) $@ -o $@
+endef
+
 define wasm_build
 build/objects/$1/%.o: %.c scripts/make/wasm.mk | $(EMCC)
 	@mkdir -p $$(@D)
@@ -49,10 +61,10 @@ build/objects/$1/%.o: %.c scripts/make/wasm.mk | $(EMCC)
 	@$(EMCC) $(C_FLAGS) $(FEATURES.$1) $$(OPTIMIZE) -fvisibility=hidden -DNDEBUG -MMD -MP -c $$< -o $$@
 
 build/wasm/$1.wasm: $(C_SOURCES:%.c=build/objects/$1/%.o) $(call folders,$(C_SOURCES)) $(MODE)
-	@mkdir -p $$(@D)
-	@echo "link $$@"
-	@$(EMCC) $(FEATURES.$1) $(LINK_FLAGS) $$(filter %.o,$$^) -o $$@
-	@$$(WASM_OPT) $(SHRINK) $$@ -o $$@
+	$$(link_wasm)
+
+build/compact/$1.wasm: $(COMPACT_SOURCES:%.c=build/objects/$1/%.o) $(call folders,$(C_SOURCES)) $(MODE)
+	$$(link_wasm)
 endef
 $(foreach build,$(BUILDS),$(eval $(call wasm_build,$(build))))
 

@@ -42,6 +42,35 @@ test.each(['simd', 'simd-threads', 'relaxed-threads'])('with %s it is at most 15
   }
 });
 
+test('a model that the compact core cannot run gets the whole one, which then serves all', async () => {
+  const server = await startServer();
+  try {
+    const page = await browser.open(server.url);
+    const coresAfter = async (name, options) => {
+      const losses = await page.evaluate(
+        async ([name, options]) => {
+          const { layers, sequential } = await import('wasmtrain');
+          const stack = [layers[name](options), layers.flatten(), layers.dense({ units: 2 })];
+          const model = await sequential({ shape: [2, 2] }, stack, { seed: 1 });
+          const data = { x: Float32Array.of(0, 1, 0, 1, 1, 0, 1, 0), y: [0, 1] };
+          const { history } = await model.fit(data, { loss: 'crossEntropy', epochs: 5 });
+          await model.dispose();
+          return history.map(({ loss }) => loss);
+        },
+        [name, options],
+      );
+      expect(losses.at(-1)).toBeLessThan(losses[0]);
+      return server.requests.filter((path) => path.includes('/simd-')).length;
+    };
+    expect(await coresAfter('dense', { units: 2 })).toBe(1);
+    expect(await coresAfter('lstm', { units: 2 })).toBe(2);
+    expect(await coresAfter('multiHeadAttention', { numHeads: 1, keyDim: 2 })).toBe(2);
+    expect(await coresAfter('dense', { units: 2 })).toBe(2);
+  } finally {
+    await server.close();
+  }
+});
+
 test('code that is fetched on demand, and does not come, is a NETWORK error', async () => {
   const server = await startServer();
   const page = await browser.open(server.url);

@@ -1,7 +1,6 @@
 // Every family of ops that the CPU runs. Views need no entry.
 #include "backend/cpu/op.h"
 
-extern const wt_cpu_op WT_CPU_ATTENTION;
 extern const wt_cpu_op WT_CPU_BATCH_NORM;
 extern const wt_cpu_op WT_CPU_BATCH_RANGE;
 extern const wt_cpu_op WT_CPU_BINARY;
@@ -18,7 +17,6 @@ extern const wt_cpu_op WT_CPU_PERMUTE;
 extern const wt_cpu_op WT_CPU_POOL;
 extern const wt_cpu_op WT_CPU_POSITION_EMBEDDING;
 extern const wt_cpu_op WT_CPU_RANDOM_NORMAL;
-extern const wt_cpu_op WT_CPU_RECURRENT;
 extern const wt_cpu_op WT_CPU_REDUCE;
 extern const wt_cpu_op WT_CPU_RESAMPLING;
 extern const wt_cpu_op WT_CPU_ROW_NORM;
@@ -27,6 +25,10 @@ extern const wt_cpu_op WT_CPU_SOFTMAX;
 extern const wt_cpu_op WT_CPU_SWIGLU;
 extern const wt_cpu_op WT_CPU_UNARY;
 extern const wt_cpu_op WT_CPU_VOCABULARY_LOSS;
+
+// The compact core is linked without these, which leaves their addresses null.
+__attribute__((weak)) extern const wt_cpu_op WT_CPU_ATTENTION;
+__attribute__((weak)) extern const wt_cpu_op WT_CPU_RECURRENT;
 
 static const wt_cpu_op *const OPS[] = {
     &WT_CPU_ATTENTION,     &WT_CPU_BATCH_NORM,      &WT_CPU_BATCH_RANGE, &WT_CPU_BINARY,
@@ -40,7 +42,7 @@ static const wt_cpu_op *const OPS[] = {
 
 const wt_cpu_op *wt_cpu_op_find(const wt_rules *rules) {
   for (size_t i = 0; i < sizeof OPS / sizeof OPS[0]; i++) {
-    if (OPS[i]->rules == rules) {
+    if (OPS[i] && OPS[i]->rules == rules) {
       return OPS[i];
     }
   }
