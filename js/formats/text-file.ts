@@ -1,4 +1,4 @@
-// The one way from a user's text file to its text. jschardet names the encoding.
+// The one way from a user's text file to its text. encoding.js names the encoding.
 
 import type { ByteSource } from '../base/bytes.js';
 import { describe, invalid, WasmTrainError } from '../base/errors.js';
@@ -6,22 +6,8 @@ import { onDemand } from '../base/on-demand.js';
 
 export const PIECE_SIZE = 1 << 16;
 
-/**
- * jschardet knows unmarked UTF-16 by its zeros and its letters. In a longer sample, rows of figures drown the header.
- * In a shorter one, a stray zero byte passes for UTF-16.
- */
-const SAMPLE_SIZE = 72;
-
-/** From jschardet's names to `TextDecoder`'s. With more to choose from, it mistakes a few accents for another script. */
-const ENCODINGS: Record<string, string> = {
-  ascii: 'utf-8',
-  'utf-8': 'utf-8',
-  'utf-8-sig': 'utf-8',
-  'utf-16': 'utf-16le',
-  'utf-16-le': 'utf-16le',
-  'utf-16-be': 'utf-16be',
-  cp1252: 'windows-1252',
-};
+/** From the library's names to `TextDecoder`'s, in the order in which they are tried. Any bytes pass for the last. */
+const ENCODINGS = { UTF16BE: 'utf-16be', UTF16LE: 'utf-16le', UTF8: 'utf-8', UNICODE: 'windows-1252' };
 
 /** No Western word looks like this. Another script does, and so does UTF-8 that is mixed in. */
 const GARBLED = /[ÂÃ][^\0-\x7f]|â€|[^\0-\x7f\s]{4}/;
@@ -37,11 +23,22 @@ function undecodable({ name }: ByteSource, cause: string): WasmTrainError {
   return new WasmTrainError('BAD_FILE', `${name} ${cause}. Save it as UTF-8, or for a table pass its "encoding".`);
 }
 
-/** ASCII says nothing of an encoding, so the sample starts where that ends, on a whole pair of bytes for UTF-16. */
+/** Where UTF-16 shows: in a mark, or in a zero byte in the first character or about a line break. */
+const WIDE = /^(?:þÿ|ÿþ|\0.|.\0)|\0[\r\n]\0/s;
+/** A sample ends between characters, and before any stray zero or other control byte. */
+const WHOLE_CHARACTERS = /^[\t\n\r -\uffff]*(?=[\0-~])/;
+
+/** ASCII says nothing of an encoding, so the sample starts where that ends. */
 async function sampleOf(source: ByteSource, { pause }: TextOptions): Promise<Uint8Array | undefined> {
+  const read = async (offset: number) => new TextDecoder('latin1').decode(await source.read(offset, PIECE_SIZE));
+  const wide = (await read(0)).search(WIDE);
+  if (wide >= 0) return source.read(wide + (wide % 2), 2);
   for (let offset = 0; offset < source.size; offset += PIECE_SIZE) {
-    const at = new TextDecoder('latin1').decode(await source.read(offset, PIECE_SIZE)).search(/[\0\x80-\uffff]/);
-    if (at >= 0) return source.read(offset + at - (at % 2), SAMPLE_SIZE);
+    const at = (await read(offset)).search(/[^\0-\x7f]/);
+    if (at >= 0) {
+      const rest = await read(offset + at);
+      return source.read(offset + at, (WHOLE_CHARACTERS.exec(rest)?.[0] ?? rest).length);
+    }
     await pause?.();
   }
   return undefined;
@@ -50,11 +47,9 @@ async function sampleOf(source: ByteSource, { pause }: TextOptions): Promise<Uin
 async function encodingOf(source: ByteSource, options: TextOptions): Promise<string> {
   const sample = await sampleOf(source, options);
   if (!sample) return 'utf-8';
-  const { chardet } = await onDemand('reading text that is not ASCII', import('jschardet'));
-  const name = chardet.detect(sample, { includeEncodings: Object.keys(ENCODINGS), compatNames: false }).encoding;
-  if (!name) throw undecodable(source, 'is not text, or does not show its encoding');
-  // `TextDecoder` does not take the byte order from a mark.
-  return name === 'utf-16' && sample[0] === 0xfe ? 'utf-16be' : ENCODINGS[name];
+  const { default: library } = await onDemand('reading text that is not ASCII', import('encoding-japanese'));
+  const names = Object.keys(ENCODINGS) as (keyof typeof ENCODINGS)[];
+  return ENCODINGS[library.detect(sample, names) as keyof typeof ENCODINGS];
 }
 
 function decoderFor(encoding: string): TextDecoder {

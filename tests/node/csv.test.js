@@ -34,7 +34,7 @@ const dates = (pattern) => csv({ day: (day) => day.replace(/(\d+)-(\d+)-(\d+)/, 
 const utf16 = (text) => Buffer.from(text, 'utf16le');
 const windows1252 = (text) =>
   Buffer.from(
-    text.replace(/[€Œ’“”–]/g, (sign) => '\x80\x8c\x92\x93\x94\x96'['€Œ’“”–'.indexOf(sign)]),
+    text.replace(/[€„Œ’“”–]/g, (sign) => '\x80\x84\x8c\x92\x93\x94\x96'['€„Œ’“”–'.indexOf(sign)]),
     'latin1',
   );
 const column = async (text, options) => (await readCsv(text, options)).rows.map(({ x }) => x);
@@ -124,8 +124,7 @@ test.each([
   [Buffer.from('PK\x03\x04'), /a workbook/],
   [Buffer.from('x,y\n1,\xcc\xee\xf1\xea\xe2\xe0', 'latin1'), /neither UTF-8 nor Windows-1252.* pass its "encoding"/],
   [Buffer.concat([Buffer.from('x,y\n1,Köln\n'), windows1252('2,Köln')]), /neither UTF-8 nor Windows-1252/],
-  [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), /does not show its encoding.* pass its "encoding"/],
-  [Buffer.concat([Buffer.from(`x,y\n${'1,Köln\n'.repeat(9)}`), windows1252('2,Köln')]), /bytes that are not utf-8/],
+  [Buffer.concat([Buffer.from(`x,y\n${'1,Köln\n'.repeat(9000)}`), windows1252('2,Köln')]), /bytes that are not utf-8/],
   [utf16('\uFEFFx,y\n1,2').subarray(0, -1), /bytes that are not utf-16le/],
 ])('refuses what it could misread, case %#', async (file, message) => {
   await expect(readCsv(file)).rejects.toMatchObject({ code: 'BAD_FILE', message: expect.stringMatching(message) });
@@ -150,7 +149,10 @@ test.each([
   [',x\n0,5\n1,6', {}, [5, 6]],
   ['Report\nBy:,Ann\n\nx,y\na,b\nc,d', {}, ['a', 'c']],
   ['x,,,,y\n1,2,3,4,5\n6,7,8,9,10', {}, [1, 6]],
-  [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), { encoding: 'utf-8' }, ['Ulm']],
+  [Buffer.from('x,y\nUlm\0\0\0\0\0,2'), {}, ['Ulm']],
+  [utf16('город,x\r\nМосква,7\r\n'), {}, [7]],
+  [windows1252('x,y\n„groß“ für,1'), {}, ['„groß“ für']],
+  [utf16('x,1\n7,2'), { headerRow: 1 }, [7]],
   [Buffer.from('x,y\n\xcc\xee\xf1\xea\xe2\xe0,1', 'latin1'), { encoding: 'windows-1251' }, ['Москва']],
 ])('reads %j with %j', async (file, options, values) => {
   expect(await column(file, options)).toEqual(values);
