@@ -18,10 +18,10 @@ describe('Writer', () => {
   test('first words that are typed during training begin both passages', async () => {
     const visitor = await visit('writer');
     await visitor.startAndHold('Train on a pirate’s diary');
-    await visitor.page.getByLabel('The first words').fill('Once upon');
+    await visitor.page.getByLabel('The first words').fill('The ship');
     await visitor.button('Cancel').click();
     await visitor.train('Resume');
-    expect(await openings(visitor)).toEqual(['Once upon', 'Once upon']);
+    expect(await openings(visitor)).toEqual(['The ship', 'The ship']);
     const [before, after] = await visitor.find('.passage').allTextContents();
     expect(after).not.toBe(before);
   });
