@@ -3,7 +3,7 @@
 import type { ByteSource } from './base/bytes.js';
 import type { CheckpointStore } from './checkpoint/store.js';
 
-export type Build = 'simd' | 'simd-threads' | 'relaxed-threads';
+export type Build = 'simd' | 'relaxed' | 'simd-threads' | 'relaxed-threads';
 
 /** Where to find the library's own files, for pages whose Content Security Policy forbids the embedded ones. */
 export interface EngineFiles {

@@ -14,11 +14,13 @@ type Embedded = Record<Build, () => Promise<{ default: string }>>;
 // Each is gzipped, in a chunk of its own, so a page downloads only the one that it runs.
 const WHOLE: Embedded = {
   simd: () => import('wasm-base64:wasm/simd'),
+  relaxed: () => import('wasm-base64:wasm/relaxed'),
   'simd-threads': () => import('wasm-base64:wasm/simd-threads'),
   'relaxed-threads': () => import('wasm-base64:wasm/relaxed-threads'),
 };
 const COMPACT: Embedded = {
   simd: () => import('wasm-base64:compact/simd'),
+  relaxed: () => import('wasm-base64:compact/relaxed'),
   'simd-threads': () => import('wasm-base64:compact/simd-threads'),
   'relaxed-threads': () => import('wasm-base64:compact/relaxed-threads'),
 };

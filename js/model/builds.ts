@@ -38,10 +38,10 @@ export function describeEngine(): EngineInfo {
     throw new WasmTrainError('UNSUPPORTED', message);
   }
   const common = { name: 'wasmtrain', version: VERSION } as const;
-  if (!host().canShareMemory()) return { ...common, build: 'simd', threads: 1, cancelMode: 'message' };
   const isRelaxed = accepts([...ZERO_VECTOR, ...ZERO_VECTOR, ...ZERO_VECTOR, ...RELAXED_MULTIPLY_ADD]);
-  const build = isRelaxed ? 'relaxed-threads' : 'simd-threads';
-  return { ...common, build, threads: host().cores(), cancelMode: 'atomics' };
+  const instructions = isRelaxed ? 'relaxed' : 'simd';
+  if (!host().canShareMemory()) return { ...common, build: instructions, threads: 1, cancelMode: 'message' };
+  return { ...common, build: `${instructions}-threads`, threads: host().cores(), cancelMode: 'atomics' };
 }
 
 /** Which build runs here, on how many threads, and how it is cancelled. */

@@ -1,4 +1,4 @@
-# The three wasm builds of the C core, each whole and compact.
+# The four wasm builds of the C core, each whole and compact.
 
 CORE_SOURCES := $(call find,src,*.c)
 KERNEL_SOURCES := $(wildcard kernels_simd/*.c)
@@ -12,14 +12,16 @@ COMPACT_SOURCES := $(filter-out $(LARGE_MODEL_SOURCES),$(C_SOURCES))
 # Contraction would let the compiler choose where to round, and results must not depend on its choices.
 C_FLAGS := -std=c11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror -ffp-contract=off -Isrc -I.
 
-BUILDS := simd simd-threads relaxed-threads
+BUILDS := simd relaxed simd-threads relaxed-threads
 FEATURES.simd := -msimd128 -mbulk-memory -mnontrapping-fptoint
+FEATURES.relaxed := $(FEATURES.simd) -mrelaxed-simd
 FEATURES.simd-threads := $(FEATURES.simd) -matomics -sSHARED_MEMORY
 FEATURES.relaxed-threads := $(FEATURES.simd-threads) -mrelaxed-simd
 
 # Only the kernels are worth their bytes in speed. Unrolling makes them spill registers. What only describes and plans
 # work is made as small as can be.
-SMALLEST_SOURCES := src/binding.c src/base/status.c src/checkpoint/% src/distributed/% src/graph/% src/ops/%
+SMALLEST_SOURCES := src/binding.c src/base/status.c src/checkpoint/% src/distributed/% src/graph/% src/ops/% \
+  $(filter-out $(addprefix src/train/,batch.c image.c resizer.c sample_check.c sampler.c samples.c),$(wildcard src/train/*.c))
 OPTIMIZE = $(if $(filter kernels_simd/%,$<),-O3 -fno-unroll-loops,$(if $(filter $(SMALLEST_SOURCES),$<),-Oz -flto,-Os))
 
 # Skips compiling libc++, OpenGL and OpenAL on the first link.

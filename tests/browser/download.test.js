@@ -1,7 +1,7 @@
 // What a page fetches to train a small model, with no bundler to leave anything out.
 
 import { gzipSync } from 'node:zlib';
-import { launchBrowser } from '../support/browser.js';
+import { hideRelaxedSimd, launchBrowser } from '../support/browser.js';
 import { startServer } from '../support/server.js';
 
 const MOST_BYTES = 150_000;
@@ -12,10 +12,6 @@ afterAll(() => browser?.close());
 
 /** In the page. */
 async function train(build) {
-  // As in Safari, whose probe for relaxed SIMD fails.
-  const { validate } = WebAssembly;
-  if (build === 'simd-threads') WebAssembly.validate = (bytes) => !bytes.includes(0x85) && validate(bytes);
-
   const { engineInfo, layers, sequential } = await import('wasmtrain');
   const stack = [layers.conv2d({ filters: 2, kernelSize: 2 }), layers.flatten(), layers.dense({ units: 2 })];
   const model = await sequential({ shape: [2, 2, 1] }, stack);
@@ -26,21 +22,25 @@ async function train(build) {
   return { steps, build: (await engineInfo()).build };
 }
 
-test.each(['simd', 'simd-threads', 'relaxed-threads'])('with %s it is at most 150 KB gzipped', async (build) => {
-  const server = await startServer({ isolated: build !== 'simd' });
-  try {
-    const page = await browser.open(server.url);
-    expect(await page.evaluate(train, build)).toEqual({ steps: 1, build });
+test.each(['simd', 'relaxed', 'simd-threads', 'relaxed-threads'])(
+  'with %s it is at most 150 KB gzipped',
+  async (build) => {
+    const server = await startServer({ isolated: build.endsWith('threads') });
+    try {
+      const page = await browser.open(server.url);
+      if (build.startsWith('simd')) await page.evaluate(hideRelaxedSimd);
+      expect(await page.evaluate(train, build)).toEqual({ steps: 1, build });
 
-    let bytes = 0;
-    for (const path of [...server.requests])
-      bytes += gzipSync(await (await fetch(server.url + path)).arrayBuffer()).length;
-    process.stdout.write(`${build}: ${bytes} bytes gzipped\n`);
-    expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
-  } finally {
-    await server.close();
-  }
-});
+      let bytes = 0;
+      for (const path of [...server.requests])
+        bytes += gzipSync(await (await fetch(server.url + path)).arrayBuffer()).length;
+      process.stdout.write(`${build}: ${bytes} bytes gzipped\n`);
+      expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
+    } finally {
+      await server.close();
+    }
+  },
+);
 
 test('a model that the compact core cannot run gets the whole one, which then serves all', async () => {
   const server = await startServer();
@@ -60,7 +60,7 @@ test('a model that the compact core cannot run gets the whole one, which then se
         [name, options],
       );
       expect(losses.at(-1)).toBeLessThan(losses[0]);
-      return server.requests.filter((path) => path.includes('/simd-')).length;
+      return server.requests.filter((path) => path.includes('/relaxed-')).length;
     };
     expect(await coresAfter('dense', { units: 2 })).toBe(1);
     expect(await coresAfter('lstm', { units: 2 })).toBe(2);

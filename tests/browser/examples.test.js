@@ -49,7 +49,7 @@ async function siteFiles() {
       ],
     }),
     'wasmtrain/engine.js': built('web/workers/engine.js'),
-    'wasmtrain/simd.wasm': built('wasm/simd.wasm'),
+    'wasmtrain/relaxed.wasm': built('wasm/relaxed.wasm'),
   };
 }
 

@@ -65,7 +65,7 @@ function startWithButton(job, options) {
 }
 
 describe.each([
-  { isolated: false, build: 'simd', cancelMode: 'message' },
+  { isolated: false, build: expect.stringMatching(/^(simd|relaxed)$/), cancelMode: 'message' },
   { isolated: true, build: expect.stringMatching(/-threads$/), cancelMode: 'atomics' },
 ])('with isolation: $isolated', ({ isolated, ...engine }) => {
   let server;

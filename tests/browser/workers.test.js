@@ -84,7 +84,7 @@ describe('under a Content Security Policy that forbids blob: workers', () => {
     );
 
   test.each([
-    [false, 'simd'],
+    [false, 'relaxed'],
     [true, 'relaxed-threads'],
   ])('workerUrl and wasmUrl serve training and export (isolated: %s)', async (isolated, build) => {
     const site = await startSite({ isolated, headers });
@@ -97,7 +97,7 @@ describe('under a Content Security Policy that forbids blob: workers', () => {
     }, files);
     expect([steps, imported.step]).toEqual([TOTAL_STEPS, TOTAL_STEPS]);
     // The embedded wasm is in a chunk that has its build's name.
-    const engineFiles = site.requests.slice(loadedBefore).filter((path) => /simd|threads|workers/.test(path));
+    const engineFiles = site.requests.slice(loadedBefore).filter((path) => /simd|relaxed|workers/.test(path));
     expect(new Set(engineFiles)).toEqual(new Set([files.workerUrl, `/dist/wasm/${build}.wasm`]));
   });
 
@@ -105,23 +105,23 @@ describe('under a Content Security Policy that forbids blob: workers', () => {
     const page = await (await startSite({ headers })).open();
     expect(await failureOf(page, {})).toMatch(/^WORKER_FAILED: .*pass workerUrl/);
     expect(await failureOf(page, { workerUrl: '/absent.js' })).toMatch(/^WORKER_FAILED: .*\/absent\.js/);
-    expect(await failureOf(page, { ...files, wasmUrl: '/absent' })).toMatch(/^NOT_FOUND: \/absent\/simd\.wasm/);
+    expect(await failureOf(page, { ...files, wasmUrl: '/absent' })).toMatch(/^NOT_FOUND: \/absent\/relaxed\.wasm/);
   });
 
   test('a copy from another build is named', async () => {
     const read = (path) => readFileSync(join(ROOT, path));
-    const stamp = String(read('dist/wasm/simd.wasm').subarray(-16));
+    const stamp = String(read('dist/wasm/relaxed.wasm').subarray(-16));
     const restamped = (path) => Buffer.from(read(path).toString('latin1').replaceAll(stamp, '0'.repeat(16)), 'latin1');
     const old = writeFiles(newFolder(), {
       'engine.js': restamped('dist/web/workers/engine.js'),
-      'simd.wasm': restamped('dist/wasm/simd.wasm'),
+      'relaxed.wasm': restamped('dist/wasm/relaxed.wasm'),
     });
     const page = await (await startSite({ headers, mounts: { '/old': old } })).open();
     expect(await failureOf(page, { ...files, workerUrl: '/old/engine.js' })).toMatch(
       /^WORKER_FAILED: .*workerUrl, \/old\/engine\.js, is not from this build/,
     );
     expect(await failureOf(page, { ...files, wasmUrl: '/old' })).toMatch(
-      /^WORKER_FAILED: .*\/old\/simd\.wasm, in wasmUrl, is not from this build/,
+      /^WORKER_FAILED: .*\/old\/relaxed\.wasm, in wasmUrl, is not from this build/,
     );
   });
 });

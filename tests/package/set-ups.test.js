@@ -61,7 +61,7 @@ async function openWatched(url) {
   return { page, complaints };
 }
 
-async function expectTheJobDone(url, build = 'simd') {
+async function expectTheJobDone(url, build = 'relaxed') {
   const { page, complaints } = await openWatched(url);
   const report = () => page.locator('output:not(:empty)').textContent(PATIENCE).then(JSON.parse, String);
   const first = await report();

@@ -1,7 +1,7 @@
-// An MLP and a CNN train as they do in PyTorch, in each of the three builds.
+// An MLP and a CNN train as they do in PyTorch, in each of the four builds.
 
 import { fileURLToPath } from 'node:url';
-import { launchBrowser } from '../support/browser.js';
+import { hideRelaxedSimd, launchBrowser } from '../support/browser.js';
 import { randomLabels, randomTensor, seeded } from '../support/numbers.js';
 import { startServer } from '../support/server.js';
 import { expectSameTraining, referencesFor } from './trial-references.js';
@@ -44,6 +44,7 @@ test.each(Object.keys(trials))('in Node, %s', async (title) => {
 
 describe.each([
   ['relaxed-threads', true],
+  ['relaxed', false],
   ['simd', false],
 ])('in Chromium with the %s build', (build, isolated) => {
   let server, browser, page;
@@ -52,6 +53,7 @@ describe.each([
     server = await startServer({ isolated, mounts: { '/real': fileURLToPath(new URL('.', import.meta.url)) } });
     browser = await launchBrowser();
     page = await browser.open(server.url);
+    if (build === 'simd') await page.evaluate(hideRelaxedSimd);
     expect(await page.evaluate(async () => (await import('wasmtrain')).engineInfo())).toMatchObject({ build });
   });
 

@@ -97,3 +97,9 @@ export async function launchUnattended(url) {
     },
   };
 }
+
+/** For a page to run. As in Safari, the probe for relaxed SIMD then fails. */
+export function hideRelaxedSimd() {
+  const { validate } = WebAssembly;
+  WebAssembly.validate = (bytes) => !bytes.includes(0x85) && validate(bytes);
+}
