@@ -3,8 +3,6 @@
 #include "base/integers.h"
 #include "kernels_simd/transcendental.h"
 
-#include <float.h>
-
 // Tails below this would turn subnormal in the products that follow.
 static const float LOWEST_LOG_SHARE = -40;
 
@@ -22,43 +20,55 @@ static inline int end_of(wt_visible_keys visible) {
   return wt_round_up(wt_max(visible.count, 0), LANES);
 }
 
-float wt_attention_softmax(float *scores, wt_visible_keys visible, float scale, int width) {
-  const int end = end_of(visible);
-  fill_floats(scores + end, 0, width - end);
-  f32x4 tops = splat(-FLT_MAX);
-  for (int i = 0; i < end; i += LANES) {
+// Scales the scores and hides the unseen. Returns the largest, or `largest` if that is more.
+static inline float scale_scores(float *scores, wt_visible_keys visible, float scale, float largest) {
+  f32x4 tops = splat(largest);
+  int i = 0;
+  for (; !visible.mask && i + LANES <= visible.count; i += LANES) {
+    const f32x4 scaled = load(scores + i) * scale;
+    store(scores + i, scaled);
+    tops = at_least(tops, scaled);
+  }
+  for (; i < visible.count; i += LANES) {
     const f32x4 scaled = hide_unseen(load(scores + i) * scale, visible, i);
     store(scores + i, scaled);
     tops = at_least(tops, scaled);
   }
-  const float largest = largest_lane(tops);
+  return largest_lane(tops);
+}
 
+float wt_attention_shares(float *scores, wt_visible_keys visible, float scale, wt_share_tally *tally, int width) {
+  const int end = end_of(visible);
+  const float largest = scale_scores(scores, visible, scale, tally->largest);
   f32x4 sums = splat(0);
   for (int i = 0; i < end; i += LANES) {
     const f32x4 shares = decay(load(scores + i) - largest, LOWEST_LOG_SHARE);
     store(scores + i, shares);
     sums += shares;
   }
-  const float sum = sum_lanes(sums);
-  if (sum == 0) {
-    return INFINITY;
+  for (int i = end; i < width; i += LANES) {
+    store(scores + i, splat(0));
   }
-  const float inverse = 1 / sum;
-  for (int i = 0; i < end; i += LANES) {
-    store(scores + i, load(scores + i) * inverse);
-  }
-  return largest + logf(sum);
+  const float fall = tally->largest - largest;
+  const float shrinking = fall < LOWEST_LOG_SHARE ? 0 : fall == 0 ? 1 : expf(fall);
+  *tally = (wt_share_tally){largest, tally->sum * shrinking + sum_lanes(sums)};
+  return shrinking;
 }
 
-void wt_attention_softmax_backward(float *gradient, float *scores, wt_visible_keys visible, float scale, float log_sum,
-                                   float expected, int width) {
-  const int end = end_of(visible);
-  fill_floats(gradient + end, 0, width - end);
-  fill_floats(scores + end, 0, width - end);
-  for (int i = 0; i < end; i += LANES) {
-    const f32x4 probability = decay(hide_unseen(load(scores + i) * scale - log_sum, visible, i), LOWEST_LOG_SHARE);
-    store(scores + i, probability);
-    store(gradient + i, probability * keep(probability != 0, load(gradient + i) - expected) * scale);
+void wt_attention_shares_backward(float *gradient, float *probabilities, const wt_share_row *row, int width) {
+  const wt_share_row own = *row;
+  const f32x4 factor = splat(own.inverse_sum * own.scale);
+  int i = 0;
+  for (; i < own.count; i += LANES) {
+    const f32x4 share = load(own.shares + i);
+    const f32x4 dropped = load(own.dropped + i);
+    const f32x4 slope = keep(dropped != 0, dropped * load(gradient + i)) - share * own.expected;
+    store(probabilities + i, dropped * own.inverse_sum);
+    store(gradient + i, slope * factor);
+  }
+  for (; i < width; i += LANES) {
+    store(probabilities + i, splat(0));
+    store(gradient + i, splat(0));
   }
 }
 

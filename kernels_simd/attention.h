@@ -1,7 +1,11 @@
 // What attention does between its matrix products, one query's row of scores at a time.
 //
-// Rows are `width` long, a multiple of four. What they hold for keys that the query does not see is ignored.
+// What a row holds for keys that the query does not see is ignored, and it is filled up with zeros to `width`.
 #pragma once
+
+enum {
+  WT_SHARE_UNIT = 4 // rows are read and written in whole vectors
+};
 
 // Which keys a query sees: those among the first `count` whose mask, unless it is NULL, is not zero.
 typedef struct {
@@ -9,13 +13,29 @@ typedef struct {
   int count;
 } wt_visible_keys;
 
-// scores = softmax(scores * scale). Returns the log of the sum of exponentials, or infinity, with a row of zeros, if
-// the query sees nothing.
-float wt_attention_softmax(float *scores, wt_visible_keys visible, float scale, int width);
-// For any part of a row: turns the scores into the same probabilities, given what that returned, and the gradient of
-// those into that of the scores. `expected` is the gradient's mean over the whole row, weighted by the probabilities.
-void wt_attention_softmax_backward(float *gradient, float *scores, wt_visible_keys visible, float scale, float log_sum,
-                                   float expected, int width);
+// A softmax over the keys so far. A key's share is e^(score - largest), and its probability is that over `sum`.
+typedef struct {
+  float largest;
+  float sum;
+} wt_share_tally;
+
+// Turns scores, times `scale`, into shares, and takes them into the tally. Returns the factor by which that has shrunk
+// the earlier shares.
+float wt_attention_shares(float *scores, wt_visible_keys visible, float scale, wt_share_tally *tally, int width);
+
+// What the backward pass knows of a row.
+typedef struct {
+  const float *shares;
+  const float *dropped; // the same after dropout
+  int count;            // of either, filled up with zeros to whole vectors
+  float inverse_sum;
+  float scale;
+  float expected; // the mean of the probabilities' gradient over the whole row, weighted by them
+} wt_share_row;
+
+// Gives the probabilities after dropout, and turns the gradient of those into that of the scores. `probabilities` may
+// be the shares.
+void wt_attention_shares_backward(float *gradient, float *probabilities, const wt_share_row *row, int width);
 
 // Turns each pair (in[i], in[i + half]) of each head by its own angle. `out` may be `in`.
 void wt_rotate_halves(float *out, const float *in, const float *cosines, const float *sines, int heads, int half);

@@ -1,6 +1,10 @@
 #include "kernels_simd/simd.h"
 #include "kernels_simd/window.h"
 
+enum {
+  SHORT_RUN = 32 // of floats
+};
+
 typedef struct {
   int tap_y;
   int tap_x;
@@ -45,18 +49,43 @@ static inline void gather_row(float *out, const float *image, const wt_view *vie
   }
 }
 
+// A row of taps that lies side by side in memory. The last vector overlaps the one before.
+static inline void copy_taps(float *out, const float *in, int count) {
+  for (int i = 0; i < count - LANES; i += LANES) {
+    store(out + i, load(in + i));
+  }
+  const int last = wt_max(count - LANES, 0);
+  store_up_to(out + last, load_up_to(in + last, count), count);
+}
+
 void wt_window_gather(float *restrict out, int out_stride, const wt_view *view, wt_range pixels, wt_range columns) {
   const wt_window *window = &view->window;
   const int tap = columns.first / window->channels;
   const column_position start = {tap / window->x.taps, tap % window->x.taps, columns.first % window->channels};
   const int image_size = wt_resampling_image_size(&view->resampling);
+  // A network's first layer has few channels, and nearly all its windows lie wholly inside the image.
+  const int run = window->x.taps * window->channels;
+  const int row_size = window->x.source * window->channels;
+  const bool takes_whole_windows =
+      columns.count == window->y.taps * run && run <= SHORT_RUN && window->y.dilation == 1 && window->x.dilation == 1 &&
+      view->resampling.pixel_stride == window->channels && wt_resampling_is_identity(&view->resampling);
+  const int tops = takes_whole_windows ? wt_max(window->y.source - window->y.taps + 1, 0) : 0;
+  const int lefts = wt_max(window->x.source - window->x.taps + 1, 0);
 
   int x = pixels.first % window->x.output;
   int y = pixels.first / window->x.output % window->y.output;
   const float *image = view->images + pixels.first / window->x.output / window->y.output * image_size;
   for (int i = 0; i < pixels.count; i++, out += out_stride) {
-    gather_row(out, image, view, wt_window_source(&window->y, y, 0), wt_window_source(&window->x, x, 0), start,
-               columns.count);
+    const int top = wt_window_source(&window->y, y, 0);
+    const int left = wt_window_source(&window->x, x, 0);
+    if (wt_is_below(top, tops) && wt_is_below(left, lefts)) {
+      const float *in = image + top * row_size + left * window->channels;
+      for (int done = 0; done < columns.count; done += run, in += row_size) {
+        copy_taps(out + done, in, run);
+      }
+    } else {
+      gather_row(out, image, view, top, left, start, columns.count);
+    }
     if (++x == window->x.output) {
       x = 0;
       if (++y == window->y.output) {

@@ -1,89 +1,36 @@
 #include "kernels_simd/gemm.h"
 
 #include "base/integers.h"
+#include "kernels_simd/gemm_tile.h"
 #include "kernels_simd/simd.h"
 
 #include <assert.h>
 #include <string.h>
 
 enum {
-  VECTORS = WT_NR / LANES,
   CACHED_FLOATS = 6144, // most of a first-level cache
-  // Up to so many, moving a pointer for each row costs less than copying them. Fused multiply-adds leave time for it.
-  UNCOPIED_COLUMNS = WT_MR > 4 ? WT_NC : 2 * WT_NR,
+  // Up to so many columns, a strip is read where it lies. For more, a copy with its rows side by side repays itself.
+  UNCOPIED_COLUMNS = 4 * WT_NR,
 };
 
-// WT_MR rows of the left side. Either the rows lie side by side, or each is contiguous.
-typedef struct {
-  const float *data;
-  int row_stride;
-  int step; // from one k to the next
-} strip;
-
-// One register tile. Its loops over the tile are unrolled so that the sums stay in registers.
-__attribute__((always_inline)) static inline void multiply_tile(float *out, int out_stride, const float *left,
-                                                                int row_stride, int step, const float *panel, int depth,
-                                                                bool accumulate) {
-  f32x4 sums[WT_MR * VECTORS];
-#pragma unroll
-  for (int i = 0; i < WT_MR * VECTORS; i++) {
-    sums[i] = accumulate ? load(out + i / VECTORS * out_stride + i % VECTORS * LANES) : splat(0);
-  }
-  const float *end = panel + depth * WT_NR;
-  do {
-#pragma unroll
-    for (int i = 0; i < WT_MR * VECTORS; i++) {
-      sums[i] = multiply_add(load_splat(left + i / VECTORS * row_stride), load(panel + i % VECTORS * LANES), sums[i]);
-    }
-    left += step;
-    panel += WT_NR;
-  } while (panel != end);
-#pragma unroll
-  for (int i = 0; i < WT_MR * VECTORS; i++) {
-    store(out + i / VECTORS * out_stride + i % VECTORS * LANES, sums[i]);
-  }
-}
-
-// The microkernels are not inlined, since V8 optimizes a function only between calls. The first two need one pointer
-// for all their rows, and the third has one for each to move.
-__attribute__((noinline)) static void multiply_usual_rows(float *out, int out_stride, const float *left,
-                                                          const float *panel, int depth, bool accumulate) {
-  multiply_tile(out, out_stride, left, WT_KC, 1, panel, depth, accumulate);
-}
-
-__attribute__((noinline)) static void multiply_columns(float *out, int out_stride, const float *left, int step,
-                                                       const float *panel, int depth, bool accumulate) {
-  multiply_tile(out, out_stride, left, 1, step, panel, depth, accumulate);
-}
-
-__attribute__((noinline)) static void multiply_any_rows(float *out, int out_stride, const float *left, int row_stride,
-                                                        const float *panel, int depth, bool accumulate) {
-  multiply_tile(out, out_stride, left, row_stride, 1, panel, depth, accumulate);
-}
-
-static inline void multiply(float *out, int out_stride, strip left, const float *panel, int depth, bool accumulate) {
-  if (left.row_stride == 1) {
-    multiply_columns(out, out_stride, left.data, left.step, panel, depth, accumulate);
-  } else if (left.row_stride == WT_KC) {
-    multiply_usual_rows(out, out_stride, left.data, panel, depth, accumulate);
-  } else {
-    multiply_any_rows(out, out_stride, left.data, left.row_stride, panel, depth, accumulate);
-  }
-}
-
 // A tile that overhangs the output goes through a whole one on the stack.
-static void multiply_edge(float *out, int out_stride, strip left, const float *panel, wt_gemm_size size,
-                          bool accumulate) {
-  float tile[WT_MR * WT_NR];
-  if (accumulate) {
-    fill_floats(tile, 0, WT_MR * WT_NR);
-    for (int row = 0; row < size.rows; row++) {
-      copy_floats(tile + row * WT_NR, out + row * out_stride, size.columns);
+__attribute__((noinline)) static void multiply_edge(const wt_tile_row *tiles, int panel, int rows, int columns) {
+  float whole[WT_TALL_STRIP * WT_NR];
+  float *out = tiles->out + panel * WT_NR;
+  if (tiles->accumulate) {
+    fill_floats(whole, 0, WT_TALL_STRIP * WT_NR);
+    for (int row = 0; row < rows; row++) {
+      copy_floats(whole + row * WT_NR, out + row * tiles->out_stride, columns);
     }
   }
-  multiply(tile, WT_NR, left, panel, size.depth, accumulate);
-  for (int row = 0; row < size.rows; row++) {
-    copy_floats(out + row * out_stride, tile + row * WT_NR, size.columns);
+  wt_tile_row one = *tiles;
+  one.out = whole;
+  one.out_stride = WT_NR;
+  one.panels += panel * tiles->panel_stride;
+  one.panel_count = 1;
+  wt_multiply_tiles(&one);
+  for (int row = 0; row < rows; row++) {
+    copy_floats(out + row * tiles->out_stride, whole + row * WT_NR, columns);
   }
 }
 
@@ -121,8 +68,7 @@ static inline void copy_transposing(float *out, int out_stride, wt_matrix from, 
 
 // Copies a block of any layout into row-major floats: with vectors where it is contiguous either way, and one by one at
 // the edges.
-__attribute__((always_inline)) static inline void copy_block(float *out, int out_stride, wt_matrix from, int rows,
-                                                             int columns) {
+__attribute__((noinline)) static void copy_block(float *out, int out_stride, wt_matrix from, int rows, int columns) {
   int vector_rows = 0;
   const int vector_columns = columns - columns % LANES;
   if (from.column_stride == 1) {
@@ -146,59 +92,165 @@ __attribute__((always_inline)) static inline void copy_block(float *out, int out
   }
 }
 
-void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns) {
-  int column = 0;
-  for (; column + WT_NR <= columns; column += WT_NR, panels += panel_stride) {
-    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, WT_NR);
+// A whole panel whose rows are contiguous.
+__attribute__((always_inline)) static inline void pack_rows(float *panel, wt_matrix from, int depth) {
+  for (const float *end = panel + depth * WT_NR; panel < end; panel += WT_NR, from = wt_matrix_from(from, 1, 0)) {
+    store(panel, load_elements(from, 0));
+    store(panel + LANES, load_elements(from, LANES));
   }
-  if (column < columns) {
-    fill_floats(panels, 0, depth * WT_NR);
-    copy_block(panels, WT_NR, wt_matrix_from(right, 0, column), depth, columns - column);
+}
+
+// A whole panel whose columns are contiguous, as far as they make whole vectors. Gives that depth. Bfloat16s are
+// transposed in pairs, which halves the shuffles.
+__attribute__((always_inline)) static inline int pack_columns(float *panel, wt_matrix from, int depth) {
+  const int at_once = from.is_bfloat16 ? 2 * LANES : LANES;
+  const int stride = from.column_stride * (from.is_bfloat16 ? 2 : 4);
+  const int whole = depth - depth % at_once;
+  const char *start = from.data;
+  for (const float *end = panel + whole * WT_NR; panel < end; panel += at_once * WT_NR, start += sizeof(f32x4)) {
+    const char *column = start;
+#pragma unroll
+    for (int first = 0; first < WT_NR; first += LANES) {
+      f32x4 square[LANES];
+#pragma unroll
+      for (int i = 0; i < LANES; i++, column += stride) {
+        square[i] = load((const float *)column);
+      }
+      transpose(square);
+#pragma unroll
+      for (int k = 0; k < LANES; k++) {
+        if (from.is_bfloat16) {
+          store(panel + 2 * k * WT_NR + first, (f32x4)((u32x4)square[k] << 16));
+          store(panel + (2 * k + 1) * WT_NR + first, (f32x4)((u32x4)square[k] & 0xFFFF0000U));
+        } else {
+          store(panel + k * WT_NR + first, square[k]);
+        }
+      }
+    }
+  }
+  return whole;
+}
+
+// Packs what is quick to pack of a whole panel, and gives its depth.
+__attribute__((always_inline)) static inline int pack_quickly(float *panel, wt_matrix from, bool is_bfloat16,
+                                                              int depth) {
+  from.is_bfloat16 = is_bfloat16;
+  if (from.column_stride == 1) {
+    pack_rows(panel, from, depth);
+    return depth;
+  }
+  return from.row_stride == 1 ? pack_columns(panel, from, depth) : 0;
+}
+
+void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns) {
+  for (int column = 0; column < columns; column += WT_NR, panels += panel_stride) {
+    const wt_matrix from = wt_matrix_from(right, 0, column);
+    int done = 0;
+    if (columns - column < WT_NR) {
+      fill_floats(panels, 0, depth * WT_NR);
+    } else {
+      done = right.is_bfloat16 ? pack_quickly(panels, from, true, depth) : pack_quickly(panels, from, false, depth);
+    }
+    if (done < depth) {
+      copy_block(panels + done * WT_NR, WT_NR, wt_matrix_from(from, done, 0), depth - done,
+                 wt_min(WT_NR, columns - column));
+    }
+  }
+}
+
+// Copies a square's worth of depth from contiguous rows into [k][height].
+__attribute__((always_inline)) static inline void interleave_square(float *out, const float *rows, int stride,
+                                                                    int height) {
+  f32x4 square[LANES];
+#pragma unroll
+  for (int i = 0; i < LANES; i++, rows += stride) {
+    square[i] = load(rows);
+  }
+  transpose(square);
+#pragma unroll
+  for (int k = 0; k < LANES; k++) {
+    store(out + k * height, square[k]);
+  }
+  if (height > LANES) {
+    const f32x4 fifth = load(rows);
+    const f32x4 sixth = load(rows + stride);
+    store_halves(out + LANES, height, __builtin_shufflevector(fifth, sixth, 0, 4, 1, 5));
+    store_halves(out + LANES + 2 * height, height, __builtin_shufflevector(fifth, sixth, 2, 6, 3, 7));
+  }
+}
+
+// The depth is at least a square's. The last square overlaps the one before.
+__attribute__((noinline)) static void interleave_rows(float *out, const float *rows, int stride, int depth) {
+  const float *last = rows + depth - LANES;
+  for (float *to = out; rows < last; rows += LANES, to += LANES * WT_MR) {
+    interleave_square(to, rows, stride, WT_MR);
+  }
+  interleave_square(out + (depth - LANES) * WT_MR, last, stride, WT_MR);
+}
+
+// Copies rows that lie side by side, `step` apart, into [k][height].
+__attribute__((noinline)) static void close_up_rows(float *out, const float *rows, int step, int height, int depth) {
+  const int rest = height - LANES;
+  for (const float *end = out + depth * height; out < end; out += height, rows += step) {
+    store(out, load(rows));
+    store(out + rest, load(rows + rest));
+  }
+}
+
+// For a strip of any layout, whose missing rows become zeros.
+static inline void copy_rows(float *out, wt_matrix left, int rows, int height, int depth) {
+  copy_block(out, WT_KC, left, rows, depth);
+  for (int missing = rows; missing < height; missing++) {
+    fill_floats(out + missing * WT_KC, 0, depth);
   }
 }
 
 // Reads the rows where they lie, unless a copy is quicker.
-static inline strip strip_of(wt_matrix left, wt_gemm_size size, float *copy) {
-  const bool is_whole = size.rows == WT_MR;
-  if (is_whole && left.column_stride == 1 && (left.row_stride == WT_KC || size.columns <= UNCOPIED_COLUMNS)) {
-    return (strip){left.data, left.row_stride, 1};
-  }
-  if (is_whole && left.row_stride == 1) {
-    if (left.column_stride <= CACHED_FLOATS / size.depth) {
-      return (strip){left.data, 1, left.column_stride};
+static inline wt_strip strip_of(wt_matrix left, int height, wt_gemm_size size, float *copy) {
+  const bool is_whole = size.rows == height;
+  if (is_whole && left.column_stride == 1) {
+    const bool gains = left.row_stride != WT_KC && size.columns > UNCOPIED_COLUMNS && size.depth >= LANES;
+    if (!gains || height != WT_MR || wt_takes_lanes(height)) {
+      return (wt_strip){left.data, height, left.row_stride, 1};
     }
-    for (int k = 0; k < size.depth; k++) {
-      const float *from = wt_matrix_from(left, 0, k).data;
-      store(copy + k * WT_MR, load(from));
-      store(copy + (k + 1) * WT_MR - LANES, load(from + WT_MR - LANES));
+    interleave_rows(copy, left.data, left.row_stride, size.depth);
+    return (wt_strip){copy, height, 1, height};
+  }
+  if (is_whole && left.row_stride == 1 && !wt_takes_lanes(height)) {
+    if (left.column_stride == WT_KC || (int64_t)left.column_stride * size.depth <= CACHED_FLOATS) {
+      return (wt_strip){left.data, height, 1, left.column_stride};
     }
-    return (strip){copy, 1, WT_MR};
+    close_up_rows(copy, left.data, left.column_stride, height, size.depth);
+    return (wt_strip){copy, height, 1, height};
   }
-  copy_block(copy, WT_KC, left, size.rows, size.depth);
-  for (int missing = size.rows; missing < WT_MR; missing++) {
-    fill_floats(copy + missing * WT_KC, 0, size.depth);
-  }
-  return (strip){copy, WT_KC, 1};
+  copy_rows(copy, left, size.rows, height, size.depth);
+  return (wt_strip){copy, height, WT_KC, 1};
 }
 
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate) {
   assert(size.depth > 0 && size.depth <= WT_KC && !left.is_bfloat16);
-  left.is_bfloat16 = false; // lets the compiler drop that case from the copy
+  left.is_bfloat16 = false; // lets the compiler drop that case
 
-  _Alignas(64) float copy[WT_MR * WT_KC];
-  for (int row = 0; row < size.rows; row += WT_MR) {
-    const int rows = wt_min(WT_MR, size.rows - row);
-    const strip part = strip_of(wt_matrix_from(left, row, 0), (wt_gemm_size){rows, size.columns, size.depth}, copy);
-    const float *panel = panels;
-    for (int column = 0; column < size.columns; column += WT_NR, panel += panel_stride) {
-      float *tile = out + row * out_stride + column;
-      const int columns = wt_min(WT_NR, size.columns - column);
-      if (rows == WT_MR && columns == WT_NR) {
-        multiply(tile, out_stride, part, panel, size.depth, accumulate);
-      } else {
-        multiply_edge(tile, out_stride, part, panel, (wt_gemm_size){rows, columns, size.depth}, accumulate);
-      }
+  _Alignas(64) float copy[WT_TALL_STRIP * WT_KC];
+  wt_tile_row tiles = {
+      .out_stride = out_stride,
+      .panels = panels,
+      .panel_stride = panel_stride,
+      .depth = size.depth,
+      .accumulate = accumulate,
+  };
+  for (int row = 0; row < size.rows; row += tiles.left.height) {
+    const int height = wt_gemm_strip_height(size.rows - row);
+    const int rows = wt_min(height, size.rows - row);
+    tiles.out = out + row * out_stride;
+    tiles.left = strip_of(wt_matrix_from(left, row, 0), height, (wt_gemm_size){rows, size.columns, size.depth}, copy);
+    tiles.panel_count = rows == height ? size.columns / WT_NR : 0;
+    if (tiles.panel_count > 0) {
+      wt_multiply_tiles(&tiles);
+    }
+    for (int panel = tiles.panel_count; panel * WT_NR < size.columns; panel++) {
+      multiply_edge(&tiles, panel, rows, wt_min(WT_NR, size.columns - panel * WT_NR));
     }
   }
 }
@@ -210,7 +262,7 @@ __attribute__((noinline)) static void pack_and_multiply(float *out, int out_stri
   for (int column = 0; column < size.columns; column += WT_NC) {
     for (int k = 0; k < size.depth; k += block_depth) {
       const wt_gemm_size block = {size.rows, wt_min(WT_NC, size.columns - column), wt_min(block_depth, size.depth - k)};
-      const int panel_stride = (block.depth | 2) * WT_NR; // so that panels share no cache set
+      const int panel_stride = wt_gemm_panel_stride(block.depth);
       wt_gemm_pack(scratch, panel_stride, wt_matrix_from(right, k, column), block.depth, block.columns);
       wt_gemm_packed(out + column, out_stride, wt_matrix_from(left, 0, k), scratch, panel_stride, block,
                      accumulate || k > 0);

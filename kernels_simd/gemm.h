@@ -7,11 +7,15 @@
 #include <stdbool.h>
 
 enum {
+  // The rows of a register tile. On x86 the tall one fits only with a fused multiply-add, which needs no spare
+  // register.
+  WT_TALL_STRIP = 6,
+  WT_SHORT_STRIP = 4,
 // Tests define WT_TALL_TILE, to run the relaxed build's tile on engines without relaxed SIMD.
 #if defined(__wasm_relaxed_simd__) || defined(WT_TALL_TILE)
-  WT_MR = 6, // rows of the register tile: a fused multiply-add needs no spare register
+  WT_MR = WT_TALL_STRIP,
 #else
-  WT_MR = 4,
+  WT_MR = WT_SHORT_STRIP,
 #endif
   WT_NR = 8,   // columns of the register tile
   WT_KC = 288, // the most depth at once: a strip and a panel then fit the first-level cache
@@ -20,6 +24,16 @@ enum {
   WT_FEW_ROWS = 2,     // with no more than these, packing would cost more than it saves
   WT_DIRECT_DEPTH = 8, // how much depth is then read at once
 };
+
+// Set at start-up. It changes no result, so tests run the other processor's kernels too.
+extern bool wt_gemm_suits_arm;
+
+// The height of the next strip when so many rows are left. It may be more than those, but never by more than it must.
+static inline int wt_gemm_strip_height(int rows) {
+  const bool may_be_tall = WT_MR == WT_TALL_STRIP || wt_gemm_suits_arm;
+  const bool suits_tall = rows > 2 * WT_SHORT_STRIP || (rows > WT_SHORT_STRIP && rows <= WT_TALL_STRIP);
+  return may_be_tall && suits_tall ? WT_TALL_STRIP : WT_SHORT_STRIP;
+}
 
 // Element [i][j] is at data[i * row_stride + j * column_stride].
 typedef struct {
@@ -48,6 +62,11 @@ static inline wt_matrix wt_matrix_from(wt_matrix matrix, int row, int column) {
   const int offset = row * matrix.row_stride + column * matrix.column_stride;
   matrix.data = (const char *)matrix.data + offset * (matrix.is_bfloat16 ? 2 : 4);
   return matrix;
+}
+
+// How far apart panels of this depth should lie, so that they share no cache set.
+static inline int wt_gemm_panel_stride(int depth) {
+  return (depth | 2) * WT_NR;
 }
 
 // Packs `depth` rows of `columns` into panels that start `panel_stride` floats apart. The last is filled up with zeros.

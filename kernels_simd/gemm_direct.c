@@ -3,6 +3,8 @@
 #include "kernels_simd/gemm.h"
 #include "kernels_simd/simd.h"
 
+_Static_assert(WT_NR == 2 * LANES, "a panel is two vectors wide");
+
 // For rows that are contiguous: adds WT_DIRECT_DEPTH of them to the output.
 __attribute__((always_inline)) static inline void add_rows(float *out, const float *factors, const char *rows,
                                                            int stride_bytes, int columns, bool is_bfloat16) {
@@ -43,11 +45,14 @@ static inline f32x4 add_square(f32x4 sum, const float *factors, const char *colu
 // One panel's columns at a time: with more, the processor's prefetcher loses track of them and the speed halves.
 __attribute__((always_inline)) static inline void add_columns(float *out, const float *row, const char *columns,
                                                               int stride_bytes, int depth, bool is_bfloat16) {
-  for (int k = 0; k < depth; k += is_bfloat16 ? 2 * LANES : LANES, columns += sizeof(f32x4)) {
-    for (int i = 0; i < WT_NR; i += LANES) {
-      store(out + i, add_square(load(out + i), row + k, columns + i * stride_bytes, stride_bytes, is_bfloat16));
-    }
+  f32x4 first = load(out);
+  f32x4 second = load(out + LANES);
+  for (const float *end = row + depth; row < end; row += is_bfloat16 ? 2 * LANES : LANES, columns += sizeof(f32x4)) {
+    first = add_square(first, row, columns, stride_bytes, is_bfloat16);
+    second = add_square(second, row, columns + LANES * stride_bytes, stride_bytes, is_bfloat16);
   }
+  store(out, first);
+  store(out + LANES, second);
 }
 
 __attribute__((always_inline)) static inline void multiply(float *out, const float *row, wt_matrix right, int columns,

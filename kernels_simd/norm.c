@@ -1,111 +1,145 @@
 #include "kernels_simd/norm.h"
 
 #include "base/integers.h"
-#include "kernels_simd/simd.h"
+#include "kernels_simd/transcendental.h"
 #include "kernels_simd/vector.h"
 
 #include <math.h>
 
-// The column kernels take a band of rows at a time, and go down it one vector of channels after another. What belongs
-// to those channels then stays in registers.
+// The column kernels go through memory in order, a few rows at a time, which share the loads of what belongs to their
+// channels. Each has a loop for whole vectors of whole bands, and the same body again for the edges.
 enum {
-  BAND = 8
+  BAND = 4
 };
 
-// Adds up in - centre, or its square.
-static void sum_distances(float *sums, const float *in, const float *centres, bool squared, int rows, int channels) {
-  fill_floats(sums, 0, channels);
-  for (int band = 0; band < rows; band += BAND) {
-    const int end = wt_min(band + BAND, rows) * channels;
-    for (int c = 0; c < channels; c += LANES) {
-      const int left = channels - c;
-      const f32x4 centre = load_up_to(centres + c, left);
-      f32x4 sum = splat(0);
-      for (int at = band * channels + c; at < end; at += channels) {
-        const f32x4 distance = load_up_to(in + at, left) - centre;
-        sum += squared ? distance * distance : distance;
-      }
-      store_up_to(sums + c, load_up_to(sums + c, left) + sum, left);
+typedef enum {
+  SUM,
+  SUM_SQUARES,
+  APPLY,
+  SUM_GRADIENTS,
+  BACKWARD
+} column_task;
+
+// Each task uses some of these.
+typedef struct {
+  float *out;
+  const float *in;
+  const float *d_out;
+  wt_column_map map;
+  float *sums;
+  float *products;
+  const float *through_variance;
+  const float *through_mean;
+  int channels;
+} columns;
+
+static inline f32x4 ended(f32x4 value, wt_ending ending) {
+  if (ending == WT_ENDS_IN_HARD_SWISH) {
+    return value * hard_sigmoid(value);
+  }
+  return ending == WT_ENDS_IN_RELU ? at_least(value, splat(0)) : value;
+}
+
+static inline f32x4 passed_back(f32x4 d_out, f32x4 value, wt_ending ending) {
+  if (ending == WT_ENDS_IN_HARD_SWISH) {
+    return hard_swish_gradient(d_out, value);
+  }
+  return ending == WT_ENDS_IN_RELU ? keep(~(value <= 0), d_out) : d_out;
+}
+
+// One vector of channels, of which `left` or more remain, in `rows` rows from `at` on.
+__attribute__((always_inline)) static inline void visit(const columns *job, column_task task, wt_ending ending, int at,
+                                                        int c, int rows, int left) {
+  const bool maps = task >= APPLY;
+  const f32x4 mean = load_up_to(job->map.mean + c, left);
+  const f32x4 scale = maps ? load_up_to(job->map.scale + c, left) : splat(0);
+  const f32x4 shift = maps ? load_up_to(job->map.shift + c, left) : splat(0);
+  const f32x4 slope = task == BACKWARD ? load_up_to(job->through_variance + c, left) : splat(0);
+  const f32x4 offset = task == BACKWARD ? load_up_to(job->through_mean + c, left) : splat(0);
+  f32x4 sum = splat(0);
+  f32x4 product = splat(0);
+#pragma unroll
+  for (int row = 0; row < rows; row++, at += job->channels) {
+    const f32x4 centred = load_up_to(job->in + at, left) - mean;
+    const f32x4 value = multiply_add(centred, scale, shift);
+    const f32x4 passed = task > APPLY ? passed_back(load_up_to(job->d_out + at, left), value, ending) : centred;
+    if (task == APPLY) {
+      store_up_to(job->out + at, ended(value, ending), left);
+    } else if (task == BACKWARD) {
+      store_up_to(job->out + at, multiply_add(passed, scale, multiply_add(centred, slope, offset)), left);
+    } else {
+      sum = row == 0 ? passed : sum + passed;
+      product = row == 0 ? passed * centred : multiply_add(passed, centred, product);
+    }
+  }
+  if (task == SUM || task == SUM_GRADIENTS) {
+    store_up_to(job->sums + c, load_up_to(job->sums + c, left) + sum, left);
+  }
+  if (task == SUM_SQUARES || task == SUM_GRADIENTS) {
+    store_up_to(job->products + c, load_up_to(job->products + c, left) + product, left);
+  }
+}
+
+__attribute__((always_inline)) static inline void visit_bands(const columns *job, column_task task, wt_ending ending,
+                                                              int rows) {
+  for (int row = 0; row + BAND <= rows; row += BAND) {
+    for (int c = 0; c + LANES <= job->channels; c += LANES) {
+      visit(job, task, ending, row * job->channels + c, c, BAND, LANES);
+    }
+  }
+}
+
+__attribute__((always_inline)) static inline void visit_all(const columns *job, column_task task, int rows) {
+  const wt_ending ending = task >= APPLY ? job->map.ending : WT_ENDS_PLAIN;
+  if (ending == WT_ENDS_IN_HARD_SWISH) {
+    visit_bands(job, task, WT_ENDS_IN_HARD_SWISH, rows);
+  } else if (ending == WT_ENDS_IN_RELU) {
+    visit_bands(job, task, WT_ENDS_IN_RELU, rows);
+  } else {
+    visit_bands(job, task, WT_ENDS_PLAIN, rows);
+  }
+  const int banded = rows - rows % BAND;
+  const int whole = job->channels - job->channels % LANES;
+  for (int row = whole < job->channels ? 0 : banded; row < rows; row++) {
+    for (int c = row < banded ? whole : 0; c < job->channels; c += LANES) {
+      visit(job, task, ending, row * job->channels + c, c, 1, job->channels - c);
     }
   }
 }
 
 void wt_column_statistics(float *means, float *squares, const float *in, int rows, int channels) {
-  sum_distances(means, in, in, false, rows, channels);
+  fill_floats(means, 0, channels);
+  fill_floats(squares, 0, channels);
+  visit_all(&(columns){.in = in, .map = {in}, .sums = means, .channels = channels}, SUM, rows);
   wt_scale(means, means, 1 / (float)rows, channels);
   wt_add_scaled(means, in, 1, channels);
-  sum_distances(squares, in, means, true, rows, channels);
-}
-
-typedef struct {
-  f32x4 mean;
-  f32x4 scale;
-  f32x4 shift;
-  f32x4 floor;
-} lanes_map;
-
-static inline lanes_map lanes_of(wt_column_map map, int c, int left) {
-  return (lanes_map){load_up_to(map.mean + c, left), load_up_to(map.scale + c, left), load_up_to(map.shift + c, left),
-                     splat(map.rectifies ? 0 : -INFINITY)};
-}
-
-static inline f32x4 pass(f32x4 d_out, f32x4 centred, lanes_map map) {
-  return keep(~(multiply_add(centred, map.scale, map.shift) <= map.floor), d_out);
+  visit_all(&(columns){.in = in, .map = {means}, .products = squares, .channels = channels}, SUM_SQUARES, rows);
 }
 
 void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels) {
-  for (int band = 0; band < rows; band += BAND) {
-    const int end = wt_min(band + BAND, rows) * channels;
-    for (int c = 0; c < channels; c += LANES) {
-      const int left = channels - c;
-      const lanes_map lanes = lanes_of(map, c, left);
-      for (int at = band * channels + c; at < end; at += channels) {
-        const f32x4 value = multiply_add(load_up_to(in + at, left) - lanes.mean, lanes.scale, lanes.shift);
-        store_up_to(out + at, at_least(value, lanes.floor), left);
-      }
-    }
-  }
+  visit_all(&(columns){.out = out, .in = in, .map = map, .channels = channels}, APPLY, rows);
 }
 
 void wt_column_gradient_sums(float *sums, float *products, const float *d_out, const float *in, wt_column_map map,
                              int rows, int channels) {
   fill_floats(sums, 0, channels);
   fill_floats(products, 0, channels);
-  for (int band = 0; band < rows; band += BAND) {
-    const int end = wt_min(band + BAND, rows) * channels;
-    for (int c = 0; c < channels; c += LANES) {
-      const int left = channels - c;
-      const lanes_map lanes = lanes_of(map, c, left);
-      f32x4 sum = splat(0);
-      f32x4 product = splat(0);
-      for (int at = band * channels + c; at < end; at += channels) {
-        const f32x4 centred = load_up_to(in + at, left) - lanes.mean;
-        const f32x4 passed = pass(load_up_to(d_out + at, left), centred, lanes);
-        sum += passed;
-        product = multiply_add(passed, centred, product);
-      }
-      store_up_to(sums + c, load_up_to(sums + c, left) + sum, left);
-      store_up_to(products + c, load_up_to(products + c, left) + product, left);
-    }
-  }
+  const columns job = {.in = in, .d_out = d_out, .map = map, .sums = sums, .products = products, .channels = channels};
+  visit_all(&job, SUM_GRADIENTS, rows);
 }
 
 void wt_column_backward(float *d_in, const float *d_out, const float *in, wt_column_map map,
                         const float *through_variance, const float *through_mean, int rows, int channels) {
-  for (int band = 0; band < rows; band += BAND) {
-    const int end = wt_min(band + BAND, rows) * channels;
-    for (int c = 0; c < channels; c += LANES) {
-      const int left = channels - c;
-      const lanes_map lanes = lanes_of(map, c, left);
-      const f32x4 slope = load_up_to(through_variance + c, left);
-      const f32x4 offset = load_up_to(through_mean + c, left);
-      for (int at = band * channels + c; at < end; at += channels) {
-        const f32x4 centred = load_up_to(in + at, left) - lanes.mean;
-        const f32x4 passed = pass(load_up_to(d_out + at, left), centred, lanes);
-        store_up_to(d_in + at, multiply_add(passed, lanes.scale, multiply_add(centred, slope, offset)), left);
-      }
-    }
-  }
+  const columns job = {
+      .out = d_in,
+      .in = in,
+      .d_out = d_out,
+      .map = map,
+      .through_variance = through_variance,
+      .through_mean = through_mean,
+      .channels = channels,
+  };
+  visit_all(&job, BACKWARD, rows);
 }
 
 static inline f32x4 normalized(const float *in, wt_row_statistics statistics, int left) {

@@ -1,17 +1,17 @@
 // Normalization. Values are centred before they are squared, so that a large mean costs no precision.
 #pragma once
 
-#include <stdbool.h>
+#include "base/functions.h"
 
-// Batch norm and group norm work down the columns of [rows][channels], and may end in a ReLU. The backward kernels work
-// the output out again to see what that let through, so that it need not be kept.
+// Batch norm and group norm work down the columns of [rows][channels], and may end in an activation. The backward
+// kernels work the output out again to see what that let through, so that it need not be kept.
 
 // out = (in - mean) * scale + shift, each with a value for each channel.
 typedef struct {
   const float *mean;
   const float *scale;
   const float *shift;
-  bool rectifies;
+  wt_ending ending;
 } wt_column_map;
 
 // Each column's mean, and the sum of its squared distances from that mean. Both are exact for a flat column, where any
@@ -20,7 +20,7 @@ void wt_column_statistics(float *means, float *squares, const float *in, int row
 // `out` may be `in`.
 void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels);
 
-// Below, `passed` is what the ReLU lets through of d_out.
+// Below, `passed` is what the activation lets through of d_out.
 
 // Each column's sum of passed, and of passed * (in - mean).
 void wt_column_gradient_sums(float *sums, float *products, const float *d_out, const float *in, wt_column_map map,

@@ -28,12 +28,23 @@ static inline f32x4 load_splat(const float *from) {
   return (f32x4)wasm_v128_load32_splat(from);
 }
 
+// `lane` must be a constant once this is inlined.
+__attribute__((always_inline)) static inline f32x4 splat_lane(f32x4 value, int lane) {
+  return splat(value[lane]);
+}
+
 static inline f32x4 load(const float *from) {
   return (f32x4)wasm_v128_load(from);
 }
 
 static inline void store(float *to, f32x4 value) {
   wasm_v128_store(to, (v128_t)value);
+}
+
+// The first two lanes go to `to`, and the others `distance` floats on.
+static inline void store_halves(float *to, int distance, f32x4 value) {
+  wasm_v128_store64_lane(to, (v128_t)value, 0);
+  wasm_v128_store64_lane(to + distance, (v128_t)value, 1);
 }
 
 // Loads four floats if `left` allows, and otherwise what is left, with zeros after it. Nothing is read past the end.
@@ -118,6 +129,10 @@ static inline float largest_lane(f32x4 value) {
 // enough that their products stay normal too.
 static inline f32x4 flush_tiny(f32x4 value) {
   return keep(~(absolute(value) < constant(1e-30F)), value);
+}
+
+static inline f32x4 flush_tiny_positive(f32x4 value) {
+  return keep(~(value < constant(1e-30F)), value);
 }
 
 static inline void transpose(f32x4 rows[LANES]) {

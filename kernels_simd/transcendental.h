@@ -39,6 +39,14 @@ static inline f32x4 sigmoid(f32x4 x) {
   return constant(1) / (constant(1) + scaled_exponential(bounded, 0));
 }
 
+static inline f32x4 hard_sigmoid(f32x4 x) {
+  return at_most(at_least(x + constant(3), splat(0)), constant(6)) * constant(1.0F / 6);
+}
+
+static inline f32x4 hard_swish_gradient(f32x4 d_out, f32x4 x) {
+  return keep(x > constant(-3), choose(x < constant(3), d_out * (x * constant(1.0F / 3) + constant(0.5F)), d_out));
+}
+
 static inline f32x4 with_sign_of(f32x4 magnitude, f32x4 x) {
   return (f32x4)((u32x4)magnitude | ((u32x4)x & 0x80000000U));
 }

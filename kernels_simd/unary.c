@@ -11,10 +11,6 @@ static inline f32x4 clamp(f32x4 x, float lowest, float highest) {
   return at_most(at_least(x, splat(lowest)), splat(highest));
 }
 
-static inline f32x4 hard_sigmoid(f32x4 x) {
-  return at_most(at_least(x + constant(3), splat(0)), constant(6)) * constant(1.0F / 6);
-}
-
 // Cut off where it no longer matters beside 1, so that products with it stay normal.
 static inline f32x4 bell(f32x4 x) {
   return decay(x * x * constant(-0.5F), -40.5F);
@@ -122,7 +118,7 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
     case WT_HARD_SIGMOID:
       return keep((v > 0) & (v < 1), d_out * (1.0F / 6));
     case WT_HARD_SWISH:
-      return keep(v > constant(-3), choose(v < constant(3), d_out * (v * constant(1.0F / 3) + constant(0.5F)), d_out));
+      return hard_swish_gradient(d_out, v);
     case WT_SOFTPLUS:
       return d_out * sigmoid(v);
     case WT_ERF:

@@ -16,28 +16,35 @@ void wt_sgd_update(float *weights, float *velocity, const float *gradient, wt_sg
   }
 }
 
+// `is_plain` says that the step neither scales the gradient nor decays the weights.
 __attribute__((always_inline)) static inline void adam_update(float *weights, float *means, float *variances,
-                                                              const float *gradient, wt_adam_step step, int count) {
+                                                              const float *gradient, wt_adam_step step, bool is_plain,
+                                                              int count) {
   const f32x4 weight = load_up_to(weights, count);
-  const f32x4 slope = load_up_to(gradient, count) * step.gradient_scale + weight * step.weight_decay;
+  const f32x4 given = load_up_to(gradient, count);
+  const f32x4 slope = is_plain ? given : given * step.gradient_scale + weight * step.weight_decay;
   f32x4 mean = load_up_to(means, count);
   f32x4 variance = load_up_to(variances, count);
   mean = flush_tiny(multiply_add(slope - mean, splat(step.one_minus_beta1), mean));
-  variance = flush_tiny(multiply_add(slope * slope - variance, splat(step.one_minus_beta2), variance));
+  variance = flush_tiny_positive(multiply_add(slope * slope - variance, splat(step.one_minus_beta2), variance));
   store_up_to(means, mean, count);
   store_up_to(variances, variance, count);
   const f32x4 deviation = multiply_add(square_root(variance), splat(step.deviation_correction), splat(step.epsilon));
-  store_up_to(weights, weight * step.shrink - mean * step.step_size / deviation, count);
+  store_up_to(weights, (is_plain ? weight : weight * step.shrink) - mean * step.step_size / deviation, count);
 }
 
 void wt_adam_update(float *weights, float *means, float *variances, const float *gradient, wt_adam_step step,
                     int count) {
+  const bool is_plain = step.gradient_scale == 1 && step.weight_decay == 0 && step.shrink == 1;
   int i = 0;
+  for (; is_plain && i + LANES <= count; i += LANES) {
+    adam_update(weights + i, means + i, variances + i, gradient + i, step, true, LANES);
+  }
   for (; i + LANES <= count; i += LANES) {
-    adam_update(weights + i, means + i, variances + i, gradient + i, step, LANES);
+    adam_update(weights + i, means + i, variances + i, gradient + i, step, false, LANES);
   }
   if (i < count) {
-    adam_update(weights + i, means + i, variances + i, gradient + i, step, count - i);
+    adam_update(weights + i, means + i, variances + i, gradient + i, step, false, count - i);
   }
 }
 

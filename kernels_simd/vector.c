@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+void wt_prefetch(const float *from, int count) {
+  enum {
+    LINE_FLOATS = 16
+  };
+  for (const volatile float *line = from; line < from + count; line += LINE_FLOATS) {
+    (void)*line;
+  }
+}
+
 float wt_sum(const float *in, int count) {
   f32x4 sum = splat(0);
   for (int i = 0; i < count; i += LANES) {
@@ -77,7 +86,11 @@ void wt_add_to_rows(float *rows, int row_count, int stride, const float *values,
 }
 
 void wt_scale(float *out, const float *in, float factor, int count) {
-  for (int i = 0; i < count; i += LANES) {
+  int i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    store(out + i, load(in + i) * factor);
+  }
+  if (i < count) {
     store_up_to(out + i, load_up_to(in + i, count - i) * factor, count - i);
   }
 }

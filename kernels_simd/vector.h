@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+// Reads a value of each cache line, in order, which fetches them far sooner than reads that jump about would.
+void wt_prefetch(const float *from, int count);
+
 float wt_sum(const float *in, int count);
 float wt_dot(const float *a, const float *b, int count);
 // The first of equals.

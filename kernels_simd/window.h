@@ -17,15 +17,28 @@ typedef struct {
 // (tap row, tap column, channel). Taps outside the image are zeros. `out` has a row for each pixel.
 void wt_window_gather(float *out, int out_stride, const wt_view *view, wt_range pixels, wt_range columns);
 
-// The rest work on one row of one image: `source` and `d_source` point at the image, and `y` says which row is written
-// or summed over. Depthwise weights are [tap][channel].
+// Lists the pixel that each tap of each of these output pixels reads, or `zeros` for one outside the image. The view
+// must not resample.
+void wt_window_list_taps(const float **taps, const wt_view *view, wt_range pixels, const float *zeros);
 
-void wt_depthwise_forward(float *out_row, const float *source, const float *weights, const wt_window *window, int y);
-void wt_depthwise_backward(float *d_source_row, const float *d_out, const float *weights, const wt_window *window,
-                           int y);
-// Adds to `d_weights`.
-void wt_depthwise_weight_gradient(float *d_weights, const float *d_out_row, const float *source,
-                                  const wt_window *window, int y);
+// outs[target][c] = the sum over terms of factors[target * target_step + term * term_step][c] * common[term][c]
+//
+// To filter, the targets are pixels and the terms taps. For the weight's gradient it is the other way round.
+typedef struct {
+  float *const *outs;
+  int targets;
+  int terms;
+  const float *const *factors;
+  int target_step;
+  int term_step;
+  const float *common;
+  int channels;
+} wt_depthwise_sums;
+
+// It goes through all the targets for so many channels at a time, which is a multiple of 16.
+void wt_depthwise_sum(const wt_depthwise_sums *job, int channels_at_once);
+
+// The rest work on one row of one image: `source` and `d_source` point at the image, and `y` says which row is written.
 
 // `winners`, unless NULL, gets the tap that each output came from; the first of equals wins. With `rectifies` it is as
 // if ReLU came first: a tap must be above zero to win.

@@ -171,6 +171,7 @@ void wt_graph_destroy(wt_graph *graph);
 
 // Each of these adds one value and returns its number, counting from 0, or -1 on failure.
 int wt_graph_add_input(wt_graph *graph, const char *name, const wt_shape *shape, wt_dtype dtype, wt_status *status);
+// A graph takes each parameter once, so that its gradients add up in one place.
 int wt_graph_add_parameter(wt_graph *graph, wt_parameter *parameter, wt_status *status);
 int wt_graph_add_constant(wt_graph *graph, const wt_shape *shape, const float *values, wt_status *status);
 // The node takes the attributes that were set since the node before it.

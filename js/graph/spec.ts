@@ -16,8 +16,8 @@ import {
 } from '../base/options.js';
 import { OPEN, volume } from '../base/shape.js';
 
-/** Planning takes time in the square of this. */
-const MOST_VALUES = 1 << 13;
+/** The core takes a few kilobytes to plan each. */
+const MOST_VALUES = 1 << 16;
 
 export interface Initializer {
   fill: Fill;

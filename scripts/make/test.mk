@@ -10,7 +10,7 @@ ASAN_OBJECTS := $(ASAN_SOURCES:%.c=build/objects/asan/%.o)
 SHORT_TILE_TESTS := $(patsubst %.c,build/%.cjs,$(wildcard tests/c/*$(C_TEST_FILTER)*_test.c))
 
 # tests/c/gemm*_test.c run a second time, with the taller register tile of the relaxed build.
-TILED_SOURCES := $(shell grep -l WT_MR $(ASAN_SOURCES))
+TILED_SOURCES := $(shell grep -lE 'WT_MR|wt_gemm_strip_height' $(ASAN_SOURCES))
 TALL_OBJECTS := $(TILED_SOURCES:%.c=build/objects/asan-tall/%.o) \
   $(filter-out $(TILED_SOURCES:%.c=build/objects/asan/%.o),$(ASAN_OBJECTS))
 TALL_TILE_TESTS := $(patsubst %.cjs,%.tall.cjs,$(filter build/tests/c/gemm%,$(SHORT_TILE_TESTS)))

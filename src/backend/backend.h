@@ -29,6 +29,7 @@ typedef struct {
   int position;             // how many tokens a decoder has run before these
   wt_memory *const *caches; // while decoding, by the op's id: what it kept of those tokens
   int length;               // of the whole batch's longest sequence, if these samples are only a part of it
+  const int *lengths;       // for ops that skip padding: how many of each sample's rows matter
 
   // Only for a replica's share of a batch
   wt_outcome (*combine)(void *combiner, wt_partials partials);
@@ -66,15 +67,23 @@ enum {
   WT_SEGMENT_VALUES = 32 * 1024 // the norm is summed by segments, so its bits depend on this
 };
 
+// A parameter's gradient. It is absent if the loss does not depend on the parameter.
+typedef struct {
+  wt_location values;
+  // Unless this is 0, `values` is [samples][rows] and `by_column` is [samples][columns], and the gradient is the sum of
+  // the samples' outer products.
+  int samples;
+  wt_location by_column;
+} wt_gradient;
+
 // A run of one parameter's values.
 typedef struct {
   const wt_parameter *parameter;
   int first;
   int count;
-  size_t offset;       // among all the trainable values, as moments and sums hold them
-  wt_location weights; // set for an update
-  wt_location
-      gradient; // absent if the loss does not depend on the parameter, and then only clearing touches the segment
+  size_t offset;        // among all the trainable values, as moments and sums hold them
+  wt_location weights;  // set for an update
+  wt_gradient gradient; // of the whole parameter; if it is absent, only clearing touches the segment
   float squares;
 } wt_segment;
 
@@ -82,7 +91,7 @@ typedef enum {
   WT_CLEAR_MOMENTS,
   WT_START_SUMS, // with the gradients
   WT_ADD_TO_SUMS,
-  WT_MEASURE_GRADIENTS, // into each segment's `squares`
+  WT_MEASURE_GRADIENTS, // into the segments' `squares`, which add up to the whole's
   WT_UPDATE_WEIGHTS,
 } wt_optimizer_action;
 

@@ -1,6 +1,7 @@
 #include "backend/program.h"
 
 #include "graph/fusion.h"
+#include "graph/padding.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -75,6 +76,7 @@ void wt_program_destroy(wt_program *program) {
   }
   backend->release(backend, program->arena_owner ? NULL : program->arena);
   free(program->values);
+  free(program->lengths);
   free(program->fused.values);
   free(program->plan.calls);
   free(program->plan.schedules);
@@ -83,6 +85,7 @@ void wt_program_destroy(wt_program *program) {
   free(program->plan.buffers);
   free(program->plan.order);
   free(program->plan.cut_points);
+  wt_occupancy_free(&program->plan.occupancy);
   free(program);
 }
 
@@ -192,8 +195,24 @@ static void stage_inputs(wt_program *program) {
   program->is_staging = true;
 }
 
+// A sample ends with the last row that any of its masks lets count. Its first row always does.
+static void measure_samples(wt_program *program) {
+  const wt_plan *plan = &program->plan;
+  int *lengths = program->lengths;
+  for (int sample = 0; sample < program->extent.batch; sample++) {
+    lengths[sample] = 1;
+  }
+  for (int i = 0; i < plan->graph->count; i++) {
+    if (plan->graph->values[i].is_mask && plan->placements[i].is_live) {
+      wt_lengthen_to_mask(lengths, &plan->calls[i].out, program->values[i].staged);
+    }
+  }
+  program->context.lengths = lengths;
+}
+
 static void upload_inputs(wt_program *program) {
   const wt_plan *plan = &program->plan;
+  measure_samples(program);
   for (int i = 0; i < plan->graph->count; i++) {
     upload(program, plan->placements[i].buffer, program->values[i].staged);
   }
@@ -205,7 +224,8 @@ bool wt_program_begin(wt_program *program, int batch, int length, wt_batch_conte
   const wt_extent extent = {batch, length, program->extent.training};
   const bool is_planned = batch == program->extent.batch && length == program->extent.length;
   if ((!is_planned && !plan_for(program, extent, program->is_limited ? program->arena_bytes : INFINITY, status)) ||
-      !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status)) {
+      !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status) ||
+      !wt_reserve((void *)&program->lengths, &program->length_capacity, batch, sizeof(int), status)) {
     return false;
   }
   stage_inputs(program);
@@ -278,13 +298,14 @@ float *wt_program_download(const wt_program *program, int value) {
   return program->backend->download(program->backend, from.memory, from.offset, bytes_of(program, buffer));
 }
 
-wt_location wt_program_gradient(const wt_program *program, const wt_parameter *parameter) {
-  for (int i = 0; i < program->fused.count; i++) {
-    if (program->fused.values[i].parameter == parameter) {
-      return locate(program, program->plan.placements[i].gradient);
-    }
-  }
-  return (wt_location){0};
+wt_gradient wt_program_gradient(const wt_program *program, int value) {
+  const wt_placement *placement = &program->plan.placements[value];
+  const bool is_factored = placement->column_factor != WT_NO_BUFFER;
+  return (wt_gradient){
+      .values = locate(program, placement->gradient),
+      .samples = is_factored ? program->extent.batch : 0,
+      .by_column = locate(program, placement->column_factor),
+  };
 }
 
 const float *wt_program_output(const wt_program *program, int output) {

@@ -21,6 +21,8 @@ struct wt_program {
   bool is_limited;         // it would sooner recompute than outgrow its arena
   wt_value_memory *values;
   float *staged_seed;
+  int *lengths; // for the context
+  int length_capacity;
   bool is_staging; // the inputs are not yet uploaded
 
   wt_batch_context context;
@@ -50,5 +52,5 @@ static inline float *wt_program_seed(const wt_program *program) {
 
 // Downloads a value that the program has kept. The caller may overwrite it, at the price of the program's own.
 float *wt_program_download(const wt_program *program, int value);
-// Absent if the loss does not depend on the parameter.
-wt_location wt_program_gradient(const wt_program *program, const wt_parameter *parameter);
+// Of the parameter that is this value of the graph.
+wt_gradient wt_program_gradient(const wt_program *program, int value);

@@ -1,6 +1,7 @@
 #include "backend/store.h"
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "kernels_simd/vector.h"
 
 #include <math.h>
@@ -39,18 +40,27 @@ uint64_t wt_store_key(const wt_store *store, wt_stream stream, double updates) {
   return wt_random(wt_random((uint64_t)(int64_t)store->seed, stream), (uint64_t)updates);
 }
 
+static bool has_later_name(const void *context, int first, int second) {
+  wt_parameter *const *parameters = (wt_parameter *const *)context;
+  return strcmp(parameters[first]->name, parameters[second]->name) > 0;
+}
+
 bool wt_store_assign(wt_store *store, wt_parameter *const *parameters, int count, wt_status *status) {
-  wt_parameter **sorted = (wt_parameter **)wt_allocate((double)count * sizeof(wt_parameter *), "a model", status);
+  int *order = wt_allocate((double)count * sizeof(int), "a model", status);
+  wt_parameter **sorted =
+      order ? (wt_parameter **)wt_allocate((double)count * sizeof(wt_parameter *), "a model", status) : NULL;
   if (!sorted) {
+    free(order);
     return false;
   }
   for (int i = 0; i < count; i++) {
-    int place = i;
-    for (; place > 0 && strcmp(sorted[place - 1]->name, parameters[i]->name) > 0; place--) {
-      sorted[place] = sorted[place - 1];
-    }
-    sorted[place] = parameters[i];
+    order[i] = i;
   }
+  wt_sort(order, count, has_later_name, (const void *)parameters);
+  for (int i = 0; i < count; i++) {
+    sorted[i] = parameters[order[i]];
+  }
+  free(order);
   free((void *)store->parameters);
   store->parameters = sorted;
   store->count = count;

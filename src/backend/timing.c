@@ -6,11 +6,11 @@ void wt_program_start_timing(wt_program *program) {
 }
 
 // An op's products are of its first two inputs, and the gradient of either takes as many again.
-static double products_of(const wt_call *call, wt_pass pass) {
-  if (pass == WT_BACKWARD) {
-    return call->products * (call->wants_gradient[0] + call->wants_gradient[1]);
+static double products_of(const wt_call *call, const wt_instruction *instruction) {
+  if (instruction->kind == WT_BACKWARD) {
+    return call->products * ((instruction->d_in[0] != WT_NO_BUFFER) + (instruction->d_in[1] != WT_NO_BUFFER));
   }
-  return pass == WT_GRADIENT_SUM ? 0 : call->products;
+  return instruction->kind == WT_GRADIENT_SUM ? 0 : call->products;
 }
 
 const wt_timing *wt_program_timing(wt_program *program, int index) {
@@ -22,7 +22,7 @@ const wt_timing *wt_program_timing(wt_program *program, int index) {
   const wt_call *call = &plan->calls[instruction->value];
   program->timing = (wt_timing){
       .milliseconds = instruction->milliseconds,
-      .products = products_of(call, instruction->kind),
+      .products = products_of(call, instruction),
       .pass = instruction->kind,
       .layer = call->name,
       .op = instruction->kind == WT_GRADIENT_SUM ? "add" : call->op->name,

@@ -38,6 +38,13 @@ static inline bool wt_unary_derives_from_output(wt_unary_kind kind) {
          kind == WT_EXP || kind == WT_SQRT;
 }
 
+// What a norm may end in, in both its passes.
+typedef enum {
+  WT_ENDS_PLAIN,
+  WT_ENDS_IN_RELU,
+  WT_ENDS_IN_HARD_SWISH
+} wt_ending;
+
 typedef enum {
   WT_ADD,
   WT_SUB,

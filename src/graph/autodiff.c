@@ -65,22 +65,51 @@ static bool emit_backward(wt_plan *plan, int index, unsigned computed, int *grad
   return true;
 }
 
+static bool has_factored_gradient(const wt_plan *plan, int index) {
+  const wt_call *call = &plan->calls[index];
+  const int weight = plan->graph->values[index].inputs[1];
+  return call->row_factor && call->wants_gradient[1] && plan->graph->values[weight].parameter &&
+         plan->placements[weight].readers == 1;
+}
+
+// Keeps the node's input and its output's gradient to the end, in the place of its weight's gradient.
+static bool keep_factors(wt_plan *plan, int index, wt_status *status) {
+  const wt_value *node = &plan->graph->values[index];
+  if (!wt_plan_recompute(plan, node->inputs[0], status)) {
+    return false;
+  }
+  const int input = wt_plan_read_value(plan, node->inputs[0]);
+  const int d_out = plan->placements[index].gradient;
+  plan->buffers[input].last = plan->buffers[d_out].last = WT_PAST_END;
+  wt_placement *weight = &plan->placements[node->inputs[1]];
+  const bool rows_are_outputs = plan->calls[index].row_factor == WT_OUTPUT;
+  weight->gradient = rows_are_outputs ? d_out : input;
+  weight->column_factor = rows_are_outputs ? input : d_out;
+  return true;
+}
+
 static bool differentiate(wt_plan *plan, int index, wt_status *status) {
   const wt_value *node = &plan->graph->values[index];
   const wt_call *call = &plan->calls[index];
   const unsigned passed = call->is_view ? WT_INPUT(0) : call->passes_gradient;
 
+  const bool is_factored = has_factored_gradient(plan, index);
+  if (is_factored && !keep_factors(plan, index, status)) {
+    return false;
+  }
+
   int gradients[WT_MAX_INPUTS] = {0};
-  unsigned computed = 0;
+  unsigned wanted = 0;
   for (int i = 0; i < node->input_count; i++) {
     gradients[i] = plan->placements[index].gradient;
-    computed |= call->wants_gradient[i] ? WT_INPUT(i) & ~passed : 0;
+    wanted |= call->wants_gradient[i] ? WT_INPUT(i) : 0;
   }
-  if (computed && !emit_backward(plan, index, computed, gradients, status)) {
+  wanted &= is_factored ? ~WT_INPUT(1) : ~0U;
+  if ((wanted & ~passed) && !emit_backward(plan, index, wanted & ~passed, gradients, status)) {
     return false;
   }
   for (int i = 0; i < node->input_count; i++) {
-    if (call->wants_gradient[i] && !contribute(plan, node->inputs[i], gradients[i], status)) {
+    if ((wanted & WT_INPUT(i)) && !contribute(plan, node->inputs[i], gradients[i], status)) {
       return false;
     }
   }

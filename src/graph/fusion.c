@@ -1,5 +1,6 @@
 #include "graph/fusion.h"
 
+#include "graph/padding.h"
 #include "ops/families.h"
 
 #include <stdlib.h>
@@ -100,11 +101,12 @@ static void fuse_activation(const rewrite *state, int index) {
   const int before = state->values[index].inputs[0];
   const int after = state->readers[index];
   const bool is_relu = function.kind == WT_RELU;
+  const bool is_ending = is_relu || function.kind == WT_HARD_SWISH;
   if (is_relu && has_one_reader(state, index) && offers(state, after, WT_ABSORBS_RELU_BEFORE)) {
     state->values[after].fusion.rectifies = true;
     hand_over(state, index, after, WT_DELEGATES_ALL);
-  } else if (is_relu && has_one_reader(state, before) && offers(state, before, WT_ABSORBS_RELU_AFTER)) {
-    state->values[before].fusion.rectifies = true;
+  } else if (is_ending && has_one_reader(state, before) && offers(state, before, WT_ABSORBS_ENDING)) {
+    state->values[before].fusion.ending = is_relu ? WT_ENDS_IN_RELU : WT_ENDS_IN_HARD_SWISH;
     hand_over(state, index, before, WT_DELEGATES_ALL);
   } else if (has_one_reader(state, before) && offers(state, before, WT_ABSORBS_ACTIVATION) &&
              !(wt_wants_any_gradient(call) && call->reads[0] == WT_INPUT(0))) {
@@ -121,6 +123,7 @@ static bool rewrite_all(const rewrite *state, const wt_graph *graph, bool traini
     }
   }
   find_readers(graph, state->readers);
+  wt_mark_padding(state->values, state->calls, graph);
   for (int i = 0; i < graph->count; i++) {
     const wt_rules *rules = graph->values[i].op ? graph->values[i].op->rules : NULL;
     if (rules == &WT_BATCH_NORM_RULES) {

@@ -58,6 +58,7 @@ bool wt_graph_infer(const wt_graph *graph, int index, wt_extent extent, wt_call 
       .attributes = value->attributes,
       .attribute_count = value->attribute_count,
       .training = extent.training,
+      .is_frugal = extent.is_frugal,
       .input_count = value->input_count,
       .fusion = value->fusion,
       .out = value->parameter ? tensor_of(value->parameter) : value->tensor,
@@ -144,17 +145,6 @@ static bool check_value(const wt_graph *graph, int value, wt_status *status) {
          wt_fail(status, WT_INVALID_ARGUMENT, "Value %d is used before the graph defines it.", value);
 }
 
-// Nodes all use the first value that stands for a parameter, so that its gradients add up in one place.
-static int first_of(const wt_graph *graph, int value) {
-  const wt_parameter *parameter = graph->values[value].parameter;
-  for (int i = 0; parameter && i < value; i++) {
-    if (graph->values[i].parameter == parameter) {
-      return i;
-    }
-  }
-  return value;
-}
-
 // Hands what the node's shape rule learned about its inputs back to the parameters and graph inputs behind them.
 static void learn_from(wt_graph *graph, int index) {
   const wt_value *node = &graph->values[index];
@@ -199,7 +189,7 @@ int wt_graph_add_node(wt_graph *graph, const char *op, const char *name, const i
                     wt_fail(status, WT_INVALID_ARGUMENT, "Layer \"%s\" has more than %d inputs.", name, WT_MAX_INPUTS));
   for (int i = 0; valid && i < input_count; i++) {
     valid = check_value(graph, inputs[i], status);
-    node.inputs[i] = valid ? first_of(graph, inputs[i]) : 0;
+    node.inputs[i] = inputs[i];
   }
   if (!valid) {
     release(&node);

@@ -36,12 +36,14 @@ typedef struct {
   // Set only in the fused graph that a program runs.
   wt_absorbed fusion;
   int fused_into; // the node that does this one's work
+  bool is_mask;   // an input that tells how long each sample is
 } wt_value;
 
 typedef struct {
   int batch;
   int length;
   bool training;
+  bool is_frugal; // see `wt_call`
 } wt_extent;
 
 struct wt_graph {

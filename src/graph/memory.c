@@ -1,4 +1,6 @@
-// Places a plan's buffers in one arena, so that those never alive together share memory.
+// Places a plan's buffers in one arena, so that those never alive together share memory. The largest go first, each
+// as low as it can.
+#include "base/sort.h"
 #include "graph/plan.h"
 
 #include <math.h>
@@ -34,51 +36,36 @@ static void merge_in_place(wt_plan *plan, int index) {
   }
 }
 
+static bool is_smaller(const void *buffers, int first, int second) {
+  const double surplus = ((const wt_buffer *)buffers)[first].bytes - ((const wt_buffer *)buffers)[second].bytes;
+  return surplus < 0 || (surplus == 0 && first > second);
+}
+
 // Lists the buffers that need memory of their own, largest first.
 static int list_by_size(const wt_plan *plan) {
   int count = 0;
   for (int buffer = 0; buffer < plan->buffer_count; buffer++) {
-    if (plan->buffers[buffer].value >= 0 || plan->buffers[buffer].host != buffer) {
-      continue;
+    if (plan->buffers[buffer].value < 0 && plan->buffers[buffer].host == buffer) {
+      plan->order[count++] = buffer;
     }
-    int place = count++;
-    for (; place > 0 && plan->buffers[plan->order[place - 1]].bytes < plan->buffers[buffer].bytes; place--) {
-      plan->order[place] = plan->order[place - 1];
-    }
-    plan->order[place] = buffer;
   }
+  wt_sort(plan->order, count, is_smaller, plan->buffers);
   return count;
 }
 
-static double end_of(const wt_buffer *buffer) {
-  return buffer->offset + ceil(buffer->bytes / ALIGNMENT) * ALIGNMENT;
-}
-
-// Puts order[placed] in the lowest gap among the buffers before it, which are kept in order of offset.
-static void place_next(wt_plan *plan, int placed) {
-  const int number = plan->order[placed];
-  wt_buffer *buffer = &plan->buffers[number];
-  buffer->offset = 0;
-  for (int i = 0; i < placed; i++) {
-    const wt_buffer *other = &plan->buffers[plan->order[i]];
-    if (other->first > buffer->last || other->last < buffer->first) {
-      continue;
-    }
-    if (other->offset >= end_of(buffer)) {
-      break;
-    }
-    buffer->offset = fmax(buffer->offset, end_of(other));
-  }
-  int place = placed;
-  for (; place > 0 && plan->buffers[plan->order[place - 1]].offset > buffer->offset; place--) {
-    plan->order[place] = plan->order[place - 1];
-  }
-  plan->order[place] = number;
-  plan->arena_bytes = fmax(plan->arena_bytes, end_of(buffer));
+static bool place(wt_plan *plan, wt_buffer *buffer, wt_status *status) {
+  const double bytes = ceil(buffer->bytes / ALIGNMENT) * ALIGNMENT;
+  const int last = wt_min(buffer->last, plan->instruction_count);
+  buffer->offset =
+      wt_occupancy_take(&plan->occupancy, buffer->first - WT_BEFORE_START, last - WT_BEFORE_START, bytes, status);
+  plan->arena_bytes = fmax(plan->arena_bytes, buffer->offset + bytes);
+  return buffer->offset >= 0;
 }
 
 bool wt_plan_memory(wt_plan *plan, wt_status *status) {
-  if (!wt_reserve((void *)&plan->order, &plan->order_capacity, plan->buffer_count, sizeof(int), status)) {
+  // Besides the instructions, there is a time before them and one after.
+  if (!wt_reserve((void *)&plan->order, &plan->order_capacity, plan->buffer_count, sizeof(int), status) ||
+      !wt_occupancy_reset(&plan->occupancy, plan->instruction_count + 2, status)) {
     return false;
   }
   for (int i = 0; i < plan->instruction_count; i++) {
@@ -86,8 +73,10 @@ bool wt_plan_memory(wt_plan *plan, wt_status *status) {
   }
   const int count = list_by_size(plan);
   plan->arena_bytes = 0;
-  for (int placed = 0; placed < count; placed++) {
-    place_next(plan, placed);
+  for (int i = 0; i < count; i++) {
+    if (!place(plan, &plan->buffers[plan->order[i]], status)) {
+      return false;
+    }
   }
   return true;
 }

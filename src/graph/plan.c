@@ -56,15 +56,22 @@ int wt_plan_read_value(wt_plan *plan, int value) {
 static void mark_live(wt_plan *plan) {
   const wt_graph *graph = plan->graph;
   for (int i = 0; i < graph->count; i++) {
-    plan->placements[i] =
-        (wt_placement){.source = i, .buffer = WT_NO_BUFFER, .saved = WT_NO_BUFFER, .gradient = WT_NO_BUFFER};
+    plan->placements[i] = (wt_placement){
+        .source = i,
+        .buffer = WT_NO_BUFFER,
+        .saved = WT_NO_BUFFER,
+        .gradient = WT_NO_BUFFER,
+        .column_factor = WT_NO_BUFFER,
+    };
   }
   for (int i = 0; i < graph->output_count; i++) {
     plan->placements[graph->outputs[i]].is_live = true;
   }
   for (int index = graph->count; index-- > 0;) {
     for (int i = 0; plan->placements[index].is_live && i < graph->values[index].input_count; i++) {
-      plan->placements[graph->values[index].inputs[i]].is_live = true;
+      wt_placement *input = &plan->placements[graph->values[index].inputs[i]];
+      input->is_live = true;
+      input->readers++;
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/occupancy.h"
 
 enum {
   WT_NO_BUFFER = -1,
@@ -58,6 +59,10 @@ typedef struct {
   int buffer;
   int saved;
   int gradient;
+  int readers; // among the live nodes
+  // A parameter's gradient may be left as the product of two factors, which the optimizer works out as it goes. Then
+  // `gradient` is the factor that goes with its rows.
+  int column_factor;
 } wt_placement;
 
 // The place after one instruction of the forward pass, where a segment may end.
@@ -81,6 +86,7 @@ typedef struct {
   int buffer_capacity;
   int *order; // room for the memory plan to sort buffers in
   int order_capacity;
+  wt_occupancy occupancy;
   int seed; // the gradient of the loss, which the caller fills in
   double arena_bytes;
 

@@ -113,6 +113,10 @@ bool wt_plan_within(wt_plan *plan, wt_extent extent, double bytes, wt_status *st
   if (!plan_dropping(plan, extent, 1, 0, status)) {
     return false;
   }
+  extent.is_frugal = plan->arena_bytes > bytes && extent.training;
+  if (extent.is_frugal && !plan_dropping(plan, extent, 1, 0, status)) {
+    return false;
+  }
   const double plain_bytes = plan->arena_bytes;
   if (plain_bytes <= bytes || !extent.training) {
     return true;

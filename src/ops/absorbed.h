@@ -11,7 +11,7 @@ enum {
   WT_ABSORBS_RELU_BEFORE = 1 << 2,
   WT_ABSORBS_FROZEN_NORM = 1 << 3, // after it
   WT_ABSORBS_ACTIVATION = 1 << 4,  // after it, in the forward pass
-  WT_ABSORBS_RELU_AFTER = 1 << 5,  // in both passes
+  WT_ABSORBS_ENDING = 1 << 5,      // a `wt_ending` after it, in both passes
 };
 
 typedef struct {
@@ -41,8 +41,10 @@ typedef struct {
   double norm_epsilon;
   bool activates;
   wt_unary activation;
-  bool rectifies;
+  bool rectifies; // its input
+  wt_ending ending;
   wt_delegation delegates;
+  bool skips_padding; // nothing depends on a sample's rows beyond its length, and their gradient is zero
 } wt_absorbed;
 
 static inline bool wt_pads_with_zeros(const wt_padding *padding) {

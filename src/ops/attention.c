@@ -88,6 +88,12 @@ static bool shape(wt_call *call, wt_status *status) {
       .longest = MOST_KEYS,
       .needs_whole = !settings->is_causal || call->input_count > MASK,
   };
+  const unsigned remembered = WT_INPUT(KEY) | WT_INPUT(VALUE);
+  call->padding = (wt_padding_rule){
+      .in_order = WT_INPUT(QUERY) | (settings->is_causal ? remembered : 0),
+      .masked = call->input_count > MASK ? remembered : 0,
+      .mask = MASK,
+  };
   // With rotary positions, the gradients read the turned queries and keys that the forward pass saves.
   const unsigned unturned = settings->is_rotary ? 0 : WT_INPUT(QUERY) | WT_INPUT(KEY);
   for (int input = QUERY; input <= VALUE; input++) {

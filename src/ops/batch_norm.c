@@ -34,7 +34,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->reads[BIAS] = WT_INPUT(IN);
   if (call->mixes_samples) {
     call->reads[IN] = WT_INPUT(IN);
-    call->absorbs = WT_ABSORBS_RELU_AFTER; // only here is the input kept anyway
+    call->absorbs = WT_ABSORBS_ENDING; // only here is the input kept anyway
   }
   return true;
 }

@@ -28,6 +28,13 @@ static bool shape(wt_call *call, wt_status *status) {
     return wt_reject(call, status, "cannot combine the shapes %s and %s", wt_shape_describe(a).text,
                      wt_shape_describe(b).text);
   }
+  if (call->op->variant == WT_ADD || call->op->variant == WT_MUL) {
+    call->padding.in_order = WT_INPUT(0) | WT_INPUT(1);
+  }
+  if (call->op->variant == WT_MUL && b->rank == 2 && b->dims[1] == 1) {
+    call->padding.masked = WT_INPUT(0);
+    call->padding.mask = 1;
+  }
   for (int side = 0; side < 2; side++) {
     call->reads[side] = gradient_reads(call->op->variant, side);
     if (wt_binary_has_unit_slope(call->op->variant, side) && wt_shape_equal(&call->in[side].shape, &call->out.shape)) {

@@ -7,6 +7,18 @@ enum {
   BIAS
 };
 
+enum {
+  MOST_FACTORED_SAMPLES = 16,
+  FEWEST_FACTORED_WEIGHTS = 16 * 1024, // fewer stay in the cache anyway
+};
+
+static bool suits_factors(const wt_call *call, int inputs, int units) {
+  const int samples = call->out.shape.batch;
+  return call->out.shape.rank == 1 && samples > 0 && samples <= MOST_FACTORED_SAMPLES &&
+         wt_min(inputs, units) >= 4 * samples && wt_max(inputs, units) <= WT_WIDEST_FACTOR &&
+         inputs * units >= FEWEST_FACTORED_WEIGHTS;
+}
+
 static bool shape(wt_call *call, wt_status *status) {
   const int inputs = wt_width(&call->in[IN].shape);
   call->settings.is_dense_transposed = wt_attribute_value(call, "transposed") != 0;
@@ -24,6 +36,10 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   call->products = wt_shape_volume(&call->out.shape) * inputs;
+  if (suits_factors(call, inputs, units)) {
+    call->row_factor = call->settings.is_dense_transposed ? WT_INPUT(IN) : WT_OUTPUT;
+  }
+  call->padding.in_order = WT_INPUT(IN);
   call->absorbs = WT_ABSORBS_ACTIVATION;
   call->reads[IN] = WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);

@@ -24,7 +24,7 @@ static bool shape(wt_call *call, wt_status *status) {
   call->settings.norm =
       (wt_norm){.epsilon = wt_attribute_value(call, "epsilon"), .groups = groups > 0 ? groups : channels};
   call->out.shape = *in;
-  call->absorbs = WT_ABSORBS_RELU_AFTER;
+  call->absorbs = WT_ABSORBS_ENDING;
   call->sequence.needs_whole = in->rank > 1;
   call->reads[IN] = call->reads[WEIGHT] = call->reads[BIAS] = WT_INPUT(IN);
   return true;

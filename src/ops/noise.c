@@ -8,6 +8,7 @@ static bool dropout_shape(wt_call *call, wt_status *status) {
   }
   call->out.shape = call->in[0].shape;
   call->settings.dropout_rate = (float)rate;
+  call->padding.in_order = WT_INPUT(0);
   call->is_view = !call->training || rate == 0;
   return true;
 }

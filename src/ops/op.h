@@ -8,6 +8,7 @@
 
 enum {
   WT_MAX_ATTRIBUTE_VALUES = 6,
+  WT_WIDEST_FACTOR = 32 * 1024,
 };
 
 typedef struct {
@@ -38,6 +39,14 @@ typedef struct {
   bool needs_whole; // it cannot run in pieces
 } wt_sequence_rule;
 
+// Which rows of its inputs an op can do without, where a sample is [length, width]. See src/graph/padding.c.
+typedef struct {
+  unsigned in_order;    // inputs whose rows reach no earlier row of the output, and which may safely be zeros
+  unsigned masked;      // inputs whose rows count for nothing where the mask is zero, or the label negative
+  int mask;             // the input that says so, with one value for each row
+  bool takes_first_row; // of its first input, and no other
+} wt_padding_rule;
+
 typedef struct wt_op wt_op;
 
 // One use of an op, on shapes that are known.
@@ -48,6 +57,7 @@ typedef struct {
   const wt_attribute *attributes;
   int attribute_count;
   bool training;
+  bool is_frugal; // memory is short, so it saves nothing that it can work out again
   int input_count;
   wt_tensor in[WT_MAX_INPUTS];
   bool wants_gradient[WT_MAX_INPUTS];
@@ -61,11 +71,15 @@ typedef struct {
   bool lacks_values;        // it takes statistics over a single value, which leaves nothing of its input
   bool runs_once;           // its forward pass has effects, so to recompute it is to get the output from what it saved
   unsigned passes_gradient; // inputs whose gradient is the output's own, with nothing to compute
-  unsigned absorbs;         // the neighbours whose work it can take over
+  // The gradient of its second input is a large matrix that is cheaper to keep as its two factors, the first input and
+  // the output's gradient. This says which of those goes with the matrix's rows, as WT_INPUT(0) or WT_OUTPUT.
+  unsigned row_factor;
+  unsigned absorbs; // the neighbours whose work it can take over
   // For each input, what its gradient reads besides what the forward pass saves: WT_INPUT(i) and WT_OUTPUT.
   unsigned reads[WT_MAX_INPUTS];
   wt_index_rule indices;
   wt_sequence_rule sequence;
+  wt_padding_rule padding;
   wt_settings settings;
 } wt_call;
 

@@ -49,6 +49,7 @@ static bool slice_shape(wt_call *call, wt_status *status) {
   call->out.shape = *in;
   call->out.shape.dims[axis] = (int)(end - start);
   call->out.dtype = call->in[0].dtype;
+  call->padding.takes_first_row = axis == 0 && end == 1;
   call->settings.rearrangement =
       (wt_rearrangement){{0, 1, 2, 3, 4, 5}, (int)start * wt_shape_span(in, axis + 1, in->rank)};
   return true;

@@ -16,6 +16,7 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   call->out.shape = *in;
   call->settings.norm.epsilon = wt_attribute_value(call, "epsilon");
+  call->padding.in_order = (float)call->settings.norm.epsilon > 0 ? WT_INPUT(IN) : 0;
   call->reads[IN] = WT_INPUT(IN) | WT_INPUT(WEIGHT);
   call->reads[WEIGHT] = WT_INPUT(IN);
   return true;

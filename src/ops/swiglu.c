@@ -10,6 +10,7 @@ static bool shape(wt_call *call, wt_status *status) {
   const wt_shape *gate = &call->in[GATE].shape;
   const wt_shape *up = &call->in[UP].shape;
   call->out.shape = *gate;
+  call->padding.in_order = WT_INPUT(GATE) | WT_INPUT(UP);
   call->reads[GATE] = call->reads[UP] = WT_INPUT(GATE) | WT_INPUT(UP);
   return wt_shape_equal(gate, up) || wt_reject(call, status, "needs two inputs of one shape, not %s and %s",
                                                wt_shape_describe(gate).text, wt_shape_describe(up).text);

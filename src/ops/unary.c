@@ -6,6 +6,8 @@ static bool shape(wt_call *call, wt_status *status) {
   call->settings.unary =
       (wt_unary){call->op->variant, (float)wt_attribute_value(call, "alpha"), (float)wt_attribute_value(call, "beta")};
   call->is_view = call->fusion.delegates == WT_DELEGATES_ALL;
+  const bool breaks_at_zero = call->op->variant == WT_LOG || call->op->variant == WT_SQRT;
+  call->padding.in_order = breaks_at_zero || call->op->variant == WT_EXP ? 0 : WT_INPUT(0);
   if (call->op->variant != WT_AFFINE) {
     call->reads[0] = wt_unary_derives_from_output(call->op->variant) ? WT_OUTPUT : WT_INPUT(0);
   }

@@ -22,9 +22,10 @@ static bool shape(wt_call *call, wt_status *status) {
   }
   const int vocabulary = call->in[TABLE].shape.dims[0];
   call->indices = (wt_index_rule){.input = TARGET, .limit = vocabulary, .are_labels = true, .may_be_negative = true};
+  call->padding = (wt_padding_rule){.masked = WT_INPUT(HIDDEN), .mask = TARGET};
   call->products = wt_shape_volume(hidden) * vocabulary;
   call->reads[HIDDEN] = WT_INPUT(TABLE) | WT_INPUT(TARGET);
-  call->reads[TABLE] = WT_INPUT(HIDDEN) | WT_INPUT(TABLE) | WT_INPUT(TARGET);
+  call->reads[TABLE] = WT_INPUT(TABLE) | WT_INPUT(TARGET);
   return true;
 }
 

@@ -18,6 +18,7 @@ struct wt_pool {
   atomic_bool stopped;
   wt_task task;
   void *context;
+  wt_patience patience; // the caller's
 };
 
 wt_pool *wt_pool_create(int threads, wt_status *status) {
@@ -45,6 +46,10 @@ void wt_pool_destroy(wt_pool *pool) {
   free(pool);
 }
 
+int wt_pool_threads(const wt_pool *pool) {
+  return pool->threads;
+}
+
 static void announce(wt_pool *pool) {
   atomic_fetch_add_explicit(&pool->announcements, 1, memory_order_release);
   wt_wake_all(&pool->announcements);
@@ -68,6 +73,7 @@ static bool join(wt_pool *pool) {
 }
 
 void wt_pool_serve(wt_pool *pool, int thread) {
+  wt_patience patience = {0};
   for (;;) {
     const int heard = atomic_load_explicit(&pool->announcements, memory_order_acquire);
     if (atomic_load_explicit(&pool->stopped, memory_order_acquire)) {
@@ -78,7 +84,7 @@ void wt_pool_serve(wt_pool *pool, int thread) {
       atomic_fetch_sub_explicit(&pool->attendance, 1, memory_order_release);
       wt_wake_all(&pool->attendance);
     }
-    wt_wait_while(&pool->announcements, heard);
+    wt_wait_while(&pool->announcements, heard, &patience);
   }
 }
 
@@ -96,7 +102,7 @@ void wt_pool_run(wt_pool *pool, wt_task task, void *context, bool share) {
 
   int working = atomic_fetch_and_explicit(&pool->attendance, ~OPEN, memory_order_acquire) & ~OPEN;
   while (working > 0) {
-    wt_wait_while(&pool->attendance, working);
+    wt_wait_while(&pool->attendance, working, &pool->patience);
     working = atomic_load_explicit(&pool->attendance, memory_order_acquire);
   }
 }

@@ -7,6 +7,8 @@ enum {
   WT_SCRATCH_FLOATS = 192 * 1024
 };
 
+int wt_pool_threads(const wt_pool *pool);
+
 // Thread 0 is the caller.
 typedef void (*wt_task)(void *context, int thread, float *scratch);
 

@@ -5,7 +5,9 @@
 #endif
 
 enum {
-  SPINS = 400000 // about a sixth of a millisecond: most waits for a last tile end sooner, and waking costs as much
+  MOST_SPINS =
+      400000, // about a sixth of a millisecond: most waits for a last tile end sooner, and waking costs as much
+  FEWEST_SPINS = MOST_SPINS / 64,
 };
 
 // May return early. A wasm build without atomics has one thread, which never has cause to wait.
@@ -26,20 +28,26 @@ void wt_wake_all(atomic_int *word) {
 #endif
 }
 
-void wt_wait_while(atomic_int *word, int value) {
+void wt_wait_while(atomic_int *word, int value, wt_patience *patience) {
+  const int most = patience->spins > FEWEST_SPINS ? patience->spins : FEWEST_SPINS;
   int spins = 0;
   while (atomic_load_explicit(word, memory_order_acquire) == value) {
-    if (spins < SPINS) {
+    if (spins < most) {
       spins++;
     } else {
       sleep_while(word, value);
     }
   }
+  if (spins == most) {
+    patience->spins = most - most / 4;
+  } else if (spins > 0) {
+    patience->spins = most < MOST_SPINS / 2 ? 2 * most : MOST_SPINS;
+  }
 }
 
 void wt_mutex_lock(wt_mutex *mutex) {
   while (atomic_exchange_explicit(&mutex->held, 1, memory_order_acquire)) {
-    wt_wait_while(&mutex->held, 1);
+    wt_wait_while(&mutex->held, 1, &(wt_patience){0});
   }
 }
 

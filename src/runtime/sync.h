@@ -3,9 +3,15 @@
 
 #include <stdatomic.h>
 
+// How long one waiter spins, from zero. It grows while spinning pays, and shrinks while waits end in sleep anyway, as
+// they do when other work has taken the core of the thread that is waited for.
+typedef struct {
+  int spins;
+} wt_patience;
+
 // Returns once `*word` is no longer `value`. It spins for some microseconds first, since the gaps between the phases of
 // a step are shorter than a wake-up.
-void wt_wait_while(atomic_int *word, int value);
+void wt_wait_while(atomic_int *word, int value, wt_patience *patience);
 void wt_wake_all(atomic_int *word);
 
 // Unlocked when zeroed.

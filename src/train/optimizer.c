@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 int wt_optimized_values(const wt_parameter *parameter) {
   return wt_parameter_is_trainable(parameter) && !parameter->is_state ? wt_elements(&parameter->shape) : 0;
@@ -73,15 +74,35 @@ bool wt_optimizer_configure(wt_optimizer *optimizer, const wt_optimizer_options 
   return true;
 }
 
-void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program) {
-  wt_location gradient = {0};
-  for (int i = 0; i < optimizer->segment_count; i++) {
-    wt_segment *segment = &optimizer->segments[i];
-    if (segment->first == 0) {
-      gradient = wt_program_gradient(program, segment->parameter);
+// Segments are in the store's order, which is by name. Gives where the parameter's start, if it has any.
+static int find_segments(const wt_optimizer *optimizer, const wt_parameter *parameter) {
+  int low = 0;
+  for (int high = optimizer->segment_count; low < high;) {
+    const int middle = (low + high) / 2;
+    if (strcmp(optimizer->segments[middle].parameter->name, parameter->name) < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
     }
-    segment->gradient = (wt_location){gradient.memory, gradient.offset + segment->first * sizeof(float)};
-    segment->squares = 0;
+  }
+  return low;
+}
+
+void wt_optimizer_take_gradients(wt_optimizer *optimizer, const wt_program *program) {
+  wt_segment *segments = optimizer->segments;
+  for (int i = 0; i < optimizer->segment_count; i++) {
+    segments[i].gradient = (wt_gradient){0};
+    segments[i].squares = 0;
+  }
+  for (int value = 0; value < program->fused.count; value++) {
+    const wt_parameter *parameter = program->fused.values[value].parameter;
+    if (!parameter || wt_optimized_values(parameter) == 0) {
+      continue;
+    }
+    for (int i = find_segments(optimizer, parameter);
+         i < optimizer->segment_count && segments[i].parameter == parameter; i++) {
+      segments[i].gradient = wt_program_gradient(program, value);
+    }
   }
 }
 

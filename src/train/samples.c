@@ -1,5 +1,7 @@
 #include "train/samples.h"
 
+#include "base/sort.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -160,6 +162,11 @@ int wt_samples_length(const wt_samples *samples, const wt_graph *graph) {
   return wt_samples_longest(samples, graph, NULL, wt_samples_count(samples));
 }
 
+static bool is_longer(const void *column, int first, int second) {
+  const wt_record *records = ((const wt_column *)column)->records;
+  return records[first].size > records[second].size;
+}
+
 bool wt_samples_sort(const wt_samples *samples, const wt_graph *graph, int *indices, int count) {
   const wt_column *column = NULL;
   for (int v = 0; !column && v < graph->count; v++) {
@@ -169,17 +176,8 @@ bool wt_samples_sort(const wt_samples *samples, const wt_graph *graph, int *indi
   for (int i = 1; column && i < count; i++) {
     varied |= column->records[indices[i]].size != column->records[indices[0]].size;
   }
-  // Shell sort: it needs no memory, and its result is the same in every build.
-  for (int gap = varied ? count : 1; gap > 1;) {
-    gap = wt_max(1, gap / 11 * 5);
-    for (int i = gap; i < count; i++) {
-      const int sample = indices[i];
-      int place = i;
-      for (; place >= gap && column->records[indices[place - gap]].size > column->records[sample].size; place -= gap) {
-        indices[place] = indices[place - gap];
-      }
-      indices[place] = sample;
-    }
+  if (varied) {
+    wt_sort(indices, count, is_longer, column);
   }
   return varied;
 }

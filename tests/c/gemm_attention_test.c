@@ -29,12 +29,16 @@ static const attention_case CASES[] = {
     {"heads=2", 2, 19, 18, 18, true},
     {"heads=2 keyValueHeads=1", 150, 7, 4, 2},
     {"heads=1 dropout=0.2", 7, 150, 3, 3, true},
-    // Three blocks, with everything on.
+    // With everything on: shares that are kept, two blocks backward, and two blocks of keys forward.
+    {"heads=2 keyValueHeads=1 causal=1 rotary=10000 dropout=0.1", 45, 45, 12, 6, true},
+    {"heads=2 keyValueHeads=1 causal=1 rotary=10000 dropout=0.1", 295, 295, 4, 2, true},
     {"heads=2 keyValueHeads=1 causal=1 rotary=10000 dropout=0.1", 146, 146, 4, 2, true},
     // Heads so large that blocks shrink, and that turning them takes several tiles.
     {"heads=4 keyValueHeads=1 causal=1 rotary=10000 scale=0.01", 50, 50, 1200, 300},
-    // So many keys that the scratch holds fewer rows of scores than a register tile has. The scale lets a few of
-    // them stand out, since an even mean would cancel to rounding errors.
+    // The largest head that is packed, with kept shares in several blocks.
+    {"heads=2 keyValueHeads=1 causal=1 scale=0.01", 130, 130, 384, 192},
+    // As many keys as there may be. The scale lets a few of them stand out, since an even mean would cancel to rounding
+    // errors.
     {"heads=1 scale=4", 5, 32768, 1, 1},
 };
 
@@ -78,12 +82,16 @@ static double training_bytes(int length) {
 
 int main(void) {
   for (size_t i = 0; i < sizeof CASES / sizeof CASES[0]; i++) {
-    check_attention(&CASES[i], CASES[i].keys > 1000 || CASES[i].width > 1000 ? 1 : 3);
+    check_attention(&CASES[i], CASES[i].keys > 200 || CASES[i].width > 200 ? 1 : 3);
   }
-  static const int LENGTHS[] = {7, 8, 9, 23, 24, 25, 71, 72, 73};
+  static const int LENGTHS[] = {7, 8, 9, 23, 24, 25, 143, 144, 145};
   for (size_t i = 0; i < sizeof LENGTHS / sizeof LENGTHS[0]; i++) {
     check_attention(&(attention_case){"heads=1", LENGTHS[i], LENGTHS[i], 9, 9, true}, 2);
     check_attention(&(attention_case){"heads=2 keyValueHeads=1 causal=1", LENGTHS[i], LENGTHS[i], 4, 2}, 2);
+  }
+
+  for (int keys = 287; keys <= 289; keys++) {
+    check_attention(&(attention_case){"heads=1", 7, keys, 9, 9, true}, 2);
   }
 
   check_refusal((attention_case){"heads=4", 3, 3, 6, 6}, "a width of 6 into 4 equal heads");

@@ -138,6 +138,20 @@ static void check_relus(void) {
   model_destroy(&net);
 }
 
+static void check_hard_swish(void) {
+  begin_case("hard swish after a batch norm that trains");
+  model net = model_create();
+  const int normed = add_batch_norm(&net, add_operand(&net, SAMPLE, (dims){{6, 5, 7}}), STATE);
+  // Wide enough to reach both bends.
+  for (int c = 0; c < 7; c++) {
+    values_of(net.parameters[1])[c] = 3;
+  }
+  const int out = add_unary(&net, "hardSwish", "", normed);
+  CHECK(is_fused(&net, out, out, true));
+  check_graph(&net, out, 2);
+  model_destroy(&net);
+}
+
 // An image of open height is probed at a height that the mirror fits.
 static void check_wide_mirror(void) {
   begin_case("a mirror wider than the image");
@@ -164,5 +178,6 @@ int main(void) {
   check_finish("gelu", false, 17, "same=1");
   check_finish("sigmoid", true, 5, "multiplier=1");
   check_relus();
+  check_hard_swish();
   check_wide_mirror();
 }

@@ -41,6 +41,13 @@ static const op_case CASES[] = {
     {"conv2d", "groups=2 strides=1,2", {{SAMPLE, {{53, 105, 2}}}, {WEIGHT, {{4, 1, 1, 1}}}}, {{53, 53, 4}}},
     {"conv2d", "multiplier=1 same=1", {{SAMPLE, {{28, 27, 5}}}, {WEIGHT, {{5, 1, 7, 7}}}, {WEIGHT, {{5}}}},
      {{28, 27, 5}}},
+    // Depthwise: several runs of channels, blocks and tiles; and a kernel too large to list its taps.
+    {"conv2d", "multiplier=1 strides=2,2 same=1", {{SAMPLE, {{9, 8, 71}}}, {WEIGHT, {{71, 1, 3, 3}}}}, {{5, 4, 71}}},
+    {"conv2d", "multiplier=1 same=1", {{SAMPLE, {{37, 30, 2}}}, {WEIGHT, {{2, 1, 3, 3}}}}, {{37, 30, 2}}},
+    {"conv2d", "multiplier=1", {{SAMPLE, {{33, 32, 2}}}, {WEIGHT, {{2, 1, 32, 31}}}}, {{2, 2, 2}}},
+    // One tap: a weight gradient of several tiles each way, and one that is split.
+    {"conv2d", "", {{SAMPLE, {{2, 2, 131}}}, {WEIGHT, {{291, 131, 1, 1}}}}, {{2, 2, 291}}},
+    {"conv2d", "", {{SAMPLE, {{60, 50, 3}}}, {WEIGHT, {{5, 3, 1, 1}}}}, {{60, 50, 5}}},
 };
 // clang-format on
 

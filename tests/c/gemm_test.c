@@ -35,8 +35,8 @@ static void check_product(wt_gemm_size size, int variant) {
   const layout right_layout = variant / LAYOUTS % LAYOUTS;
   const bool is_bfloat16 = variant / (LAYOUTS * LAYOUTS) % 2;
   const bool accumulate = variant / (LAYOUTS * LAYOUTS * 2) % 2;
-  begin_case("%d x %d x %d, layouts %d and %d, bfloat16 %d, accumulate %d, tile of %d rows", size.rows, size.columns,
-             size.depth, left_layout, right_layout, is_bfloat16, accumulate, WT_MR);
+  begin_case("%d x %d x %d, layouts %d and %d, bfloat16 %d, accumulate %d, tile of %d rows, ARM %d", size.rows,
+             size.columns, size.depth, left_layout, right_layout, is_bfloat16, accumulate, WT_MR, wt_gemm_suits_arm);
   int *a = zeroed(size.rows * size.depth * sizeof(int));
   int *b = zeroed(size.depth * size.columns * sizeof(int));
   const wt_matrix left = random_matrix(size.rows, size.depth, left_layout, false, a);
@@ -85,7 +85,7 @@ static void test_cuts_give_the_same_bits(void) {
   CHECK(same_bits(whole, pieces, ROWS * COLUMNS * sizeof(float)));
 }
 
-int main(void) {
+static void test_sizes_and_layouts(void) {
   enum {
     VARIANTS = LAYOUTS * LAYOUTS * 2 * 2
   };
@@ -104,7 +104,7 @@ int main(void) {
       {2, 2 * WT_NC + 1, WT_KC + 1},
   };
   for (int variant = 0; variant < VARIANTS; variant++) {
-    for (int rows = 1; rows <= 2 * WT_MR + 1; rows += rows <= WT_MR ? 1 : WT_MR) {
+    for (int rows = 1; rows <= 2 * WT_TALL_STRIP + 1; rows++) {
       for (int i = 0; i < 8 * 5; i++) {
         check_product((wt_gemm_size){rows, COLUMNS[i / 5], DEPTHS[i % 5]}, variant);
       }
@@ -113,5 +113,27 @@ int main(void) {
       check_product(BLOCKS[i], variant);
     }
   }
-  test_cuts_give_the_same_bits();
+}
+
+static void test_processors_give_the_same_bits(void) {
+  begin_case("ARM's kernels give the bits of x86's");
+  const wt_gemm_size size = {3 * WT_TALL_STRIP + 1, 2 * WT_NR + 3, WT_KC + 13};
+  const wt_matrix left = wt_row_major(random_floats(size.rows * size.depth, -1, 1), size.depth);
+  const wt_matrix right = wt_row_major(random_floats(size.depth * size.columns, -1, 1), size.columns);
+  float *outs[2];
+  for (int i = 0; i < 2; i++) {
+    wt_gemm_suits_arm = i;
+    outs[i] = poisoned_floats(size.rows * size.columns);
+    wt_gemm(outs[i], size.columns, left, right, size, false, poisoned_floats(WT_PACKED_FLOATS));
+  }
+  CHECK(same_bits(outs[0], outs[1], size.rows * size.columns * sizeof(float)));
+}
+
+int main(void) {
+  for (int is_arm = 0; is_arm < 2; is_arm++) {
+    wt_gemm_suits_arm = is_arm;
+    test_sizes_and_layouts();
+    test_cuts_give_the_same_bits();
+  }
+  test_processors_give_the_same_bits();
 }

@@ -69,11 +69,10 @@ static int view_outlives_its_source(model *net) {
   return add_binary(net, "mul", add_unary(net, "sigmoid", "", x), view);
 }
 
-static int parameter_added_twice(model *net) {
+static int parameter_used_twice(model *net) {
   const int x = add_input(net, "x", (dims){{4}}, WT_FLOAT32);
-  const int hidden = add_binary(net, "dense", x, add_operand(net, WEIGHT, (dims){{4, 4}}));
-  const int again = wt_graph_add_parameter(net->graph, net->parameters[0], &last_status);
-  return add_binary(net, "dense", add_unary(net, "tanh", "", hidden), again);
+  const int weight = add_operand(net, WEIGHT, (dims){{4, 4}});
+  return add_binary(net, "dense", add_unary(net, "tanh", "", add_binary(net, "dense", x, weight)), weight);
 }
 
 static int constant_and_dead_branch(model *net) {
@@ -130,5 +129,5 @@ int main(void) {
   for (int number = 0; number < 40; number++) {
     check_network("randomly wired", number, randomly_wired);
   }
-  check_network("parameter added twice", 0, parameter_added_twice);
+  check_network("parameter used twice", 0, parameter_used_twice);
 }

@@ -180,7 +180,7 @@ static void check_column_norm(int channels) {
   float *products = poisoned_floats(channels);
   float *out = copy_floats(in, COLUMN_ROWS * channels);
   float *d_in = copy_floats(d_out, COLUMN_ROWS * channels);
-  const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1), channels % 2};
+  const wt_column_map map = {means, random_floats(channels, -1, 1), random_floats(channels, -1, 1), channels % 3};
   wt_column_statistics(means, squares, in, COLUMN_ROWS, channels);
   wt_column_gradient_sums(sums, products, d_out, in, map, COLUMN_ROWS, channels);
   wt_column_apply(out, out, map, COLUMN_ROWS, channels);
@@ -190,9 +190,11 @@ static void check_column_norm(int channels) {
     for (int i = c; i < COLUMN_ROWS * channels; i += channels) {
       const double centred = (double)in[i] - means[c];
       const double mapped = centred * map.scale[c] + map.shift[c];
-      const bool passes = !map.rectifies || mapped > 0;
-      const double passed = passes ? d_out[i] : 0;
-      CHECK(is_near(out[i], passes ? mapped : 0));
+      const double gate = fmin(fmax(mapped / 6 + 0.5, 0), 1);
+      const double outs[] = {mapped, fmax(mapped, 0), mapped * gate};
+      const double slopes_out[] = {1, mapped > 0, gate + (fabs(mapped) < 3 ? mapped / 6 : 0)};
+      const double passed = d_out[i] * slopes_out[map.ending];
+      CHECK(is_near(out[i], outs[map.ending]));
       CHECK(is_near(d_in[i], passed * map.scale[c] + centred * slopes[c] + offsets[c]));
       expected[0] += in[i];
       expected[1] += centred * centred;

@@ -96,19 +96,27 @@ static void check_passes(const passes *run) {
   CHECK(all_close(run->d_source, run->expected_d_source, run->source_size, 1e-6));
 }
 
+// The pass to the images is the same sum over another window, which gemm_ops_test.c checks.
 static void check_depthwise(int number) {
-  const wt_window window = random_window("depthwise", number, false);
-  const int channels = window.channels;
+  wt_window window = random_window("depthwise", number, false);
+  const int channels = window.channels += number % 5 * 8;
+  const int pixels = window.y.output * window.x.output;
   passes run = passes_of(&window);
   const float *weights = random_floats(run.taps * channels, 0.5, 2);
-  float *d_weights = zeroed(run.taps * channels * sizeof(float));
-  for (int y = 0; y < window.y.output; y++) {
-    wt_depthwise_forward(run.out + y * run.out_row, run.source, weights, &window, y);
-    wt_depthwise_weight_gradient(d_weights, run.d_out + y * run.out_row, run.source, &window, y);
+  float *d_weights = poisoned_floats(run.taps * channels);
+
+  const wt_view view = {run.source, wt_identity_resampling(window.y.source, window.x.source, channels), window};
+  const float **list = (const float **)zeroed(pixels * run.taps * sizeof(float *));
+  wt_window_list_taps(list, &view, (wt_range){0, pixels}, zeroed(channels * sizeof(float)));
+  float **outs = (float **)zeroed(wt_max(pixels, run.taps) * sizeof(float *));
+  for (int i = 0; i < pixels; i++) {
+    outs[i] = run.out + i * channels;
   }
-  for (int y = 0; y < window.y.source; y++) {
-    wt_depthwise_backward(run.d_source + y * run.source_row, run.d_out, weights, &window, y);
+  wt_depthwise_sum(&(wt_depthwise_sums){outs, pixels, run.taps, list, run.taps, 1, weights, channels}, 32);
+  for (int i = 0; i < run.taps; i++) {
+    outs[i] = d_weights + i * channels;
   }
+  wt_depthwise_sum(&(wt_depthwise_sums){outs, run.taps, pixels, list, 1, run.taps, run.d_out, channels}, 16);
 
   double *expected_d_weights = zeroed(run.taps * channels * sizeof(double));
   for (int i = 0; i < run.out_size; i++) {
@@ -120,7 +128,7 @@ static void check_depthwise(int number) {
       }
     }
   }
-  check_passes(&run);
+  CHECK(all_close(run.out, run.expected_out, run.out_size, 1e-6));
   CHECK(all_close(d_weights, expected_d_weights, run.taps * channels, 1e-6));
 }
 

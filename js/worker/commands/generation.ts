@@ -9,7 +9,7 @@ export function generate(call: Call, request: GenerateRequest): Promise<void> {
   const { wasm, status } = core;
   const { prompt, maxNewTokens } = request;
   return call.inTurn(async () => {
-    const graph = network.buildGraph(call.scope, JSON.parse(request.graph) as GraphSpec);
+    const graph = await network.buildGraphInSlices(call, call.scope, JSON.parse(request.graph) as GraphSpec);
     const ids = call.scope.copy(prompt);
     const seed = request.seed ?? network.seed + request.turn;
     const sampling = call.scope.struct(wt_sampling, { ...request, seed });

@@ -13,6 +13,8 @@ type Parameters = ReadonlyMap<string, Parameter>;
 /** A dimension that differs between these two lengths depends on the length. */
 const PROBE_LENGTHS = [256, 512];
 
+const VALUES_AT_ONCE = 32;
+
 /** A model's weights, and the graphs that are built over them. */
 export class Network {
   readonly store: Pointer;
@@ -64,14 +66,11 @@ export class Network {
     const after = new Map<string, Parameter>();
     try {
       const weights = weightsOf(spec);
-      const added = weights.filter(({ name, initializer }) => initializer || !before.has(name));
+      const added = new Set(weights.filter(({ name, initializer }) => initializer || !before.has(name)));
       for (const weight of weights) {
-        after.set(
-          weight.name,
-          added.includes(weight) ? new Parameter(this.#core, weight) : this.parameter(weight.name),
-        );
+        after.set(weight.name, added.has(weight) ? new Parameter(this.#core, weight) : this.parameter(weight.name));
       }
-      const graph = this.buildGraph(work.scope, spec, after);
+      const graph = await this.buildGraphInSlices(work, work.scope, spec, after);
       const outputShapes = this.shapesOf(
         graph,
         spec.outputs.map(({ value }) => value),
@@ -110,13 +109,37 @@ export class Network {
 
   /** The graph belongs to `owner`. */
   buildGraph(owner: Scope, spec: GraphSpec, parameters = this.#parameters): Pointer {
+    const graph = this.#createGraph(owner);
+    this.#addValues(graph, spec.values, parameters);
+    return this.#addOutputs(graph, spec);
+  }
+
+  /** The same, for work that a cancel must get into. */
+  async buildGraphInSlices(work: Work, owner: Scope, spec: GraphSpec, parameters = this.#parameters): Promise<Pointer> {
+    const graph = this.#createGraph(owner);
+    await work.inPieces(spec.values.length, VALUES_AT_ONCE, (first, count) =>
+      this.#addValues(graph, spec.values.slice(first, first + count), parameters),
+    );
+    return this.#addOutputs(graph, spec);
+  }
+
+  #createGraph(owner: Scope): Pointer {
+    const { wasm, status } = this.#core;
+    const graph = owner.own(wasm.wt_graph_create(status), wasm.wt_graph_destroy);
+    if (!this.#fuses) wasm.wt_graph_keep_ops_apart(graph);
+    return graph;
+  }
+
+  #addValues(graph: Pointer, values: ValueSpec[], parameters: Parameters): void {
     const core = this.#core;
-    const graph = owner.own(core.wasm.wt_graph_create(core.status), core.wasm.wt_graph_destroy);
-    if (!this.#fuses) core.wasm.wt_graph_keep_ops_apart(graph);
-    for (const value of spec.values) {
+    for (const value of values) {
       if (scoped(core, (scope) => this.#addValue(scope, graph, value, parameters)) < 0) throw core.error();
     }
-    for (const { value } of spec.outputs) core.check(core.wasm.wt_graph_add_output(graph, value, core.status));
+  }
+
+  #addOutputs(graph: Pointer, { outputs }: GraphSpec): Pointer {
+    const core = this.#core;
+    for (const { value } of outputs) core.check(core.wasm.wt_graph_add_output(graph, value, core.status));
     return graph;
   }
 

@@ -57,7 +57,7 @@ export class Programs {
 
   /** The program lasts as long as the work. */
   async forWork(work: Work, request: ProgramRequest): Promise<Program> {
-    const program = this.plan(work.scope, request);
+    const program = await this.#planInSlices(work, work.scope, request);
     work.scope.defer(() => this.#notePeak());
     await request.samples.check(work, program.graph);
     return program;
@@ -72,7 +72,7 @@ export class Programs {
       this.#kept.delete(purpose);
       const scope = new Scope(this.#core);
       try {
-        entry = { graph: request.graph, program: this.plan(scope, request), scope };
+        entry = { graph: request.graph, program: await this.#planInSlices(work, scope, request), scope };
       } catch (error) {
         scope.close();
         throw error;
@@ -91,9 +91,19 @@ export class Programs {
 
   /** The program belongs to `owner`, and takes no memory for activations until it runs. */
   plan(owner: Scope, request: PlanRequest): Program {
-    const { wasm, backend, status } = this.#core;
     const spec = JSON.parse(request.graph) as GraphSpec;
-    const graph = this.#network.buildGraph(owner, spec, request.parameters);
+    return this.#compile(owner, spec, this.#network.buildGraph(owner, spec, request.parameters), request);
+  }
+
+  async #planInSlices(work: Work, owner: Scope, request: ProgramRequest): Promise<Program> {
+    const spec = JSON.parse(request.graph) as GraphSpec;
+    const graph = await this.#network.buildGraphInSlices(work, owner, spec);
+    await work.yieldIfDue();
+    return this.#compile(owner, spec, graph, request);
+  }
+
+  #compile(owner: Scope, spec: GraphSpec, graph: Pointer, request: PlanRequest): Program {
+    const { wasm, backend, status } = this.#core;
     const batch = Math.min(request.batchSize, request.samples?.count || Infinity);
     const length = request.samples ? wasm.wt_samples_length(request.samples.pointer, graph) : (request.length ?? 1);
     const compiled = wasm.wt_program_compile(backend, graph, request.training, batch, length, status);

@@ -1,66 +1,76 @@
-// Attention. Scores live only in a thread's scratch. Each query's log-sum-exp is saved, and the backward pass
-// recomputes from it.
-#include "kernels_simd/attention.h"
+// Attention's memory and phases, with the turning of queries and keys before and after its products.
+#include "backend/cpu/attention.h"
 
-#include "backend/cpu/op.h"
-#include "backend/cpu/product.h"
+#include "backend/cpu/padding.h"
 #include "base/random.h"
-#include "kernels_simd/elementwise.h"
 #include "kernels_simd/vector.h"
 #include "ops/rotary.h"
-#include "runtime/pool.h"
 
 #include <math.h>
 
 enum {
-  QUERY,
-  KEY,
-  VALUE,
-  MASK
+  KEPT_HEADS = 4, // shares are kept if they take no more than the queries, keys, values and output do
 };
-
-enum {
-  BLOCK_UNIT = 24,                // whole register tiles, as rows or as columns
-  LARGEST_BLOCK = 3 * BLOCK_UNIT, // small enough that little is wasted above the causal diagonal
-  SCORE_FLOATS = WT_SCRATCH_FLOATS - WT_PACKED_FLOATS,
-  SOFTMAX_COST = 48, // of one score, in multiply-adds
-};
-
-static const wt_attention *settings_of(const wt_cpu_call *call) {
-  return &call->node->settings.attention;
-}
-
-// The queries and the keys that the backward pass takes at once.
-static int backward_block(const wt_cpu_call *call) {
-  return *(const int *)call->schedule->plan;
-}
 
 static int width_of(const wt_cpu_call *call, int input) {
   return wt_width(&call->in[input].shape);
 }
 
-// In multiply-adds, for one head.
-static double block_cost(const wt_attention *settings, int queries, int keys, int products) {
-  return (double)wt_round_up(queries, WT_NR) * wt_round_up(keys, WT_NR) * (products * settings->size + SOFTMAX_COST);
+// How many floats the kept shares of a head's first `queries` take. Causal rows grow by a vector at a time.
+static int kept_before(const wt_attention *settings, int queries) {
+  if (!settings->is_causal) {
+    return queries * wt_round_up(settings->keys, WT_SHARE_UNIT);
+  }
+  const int steps = queries / WT_SHARE_UNIT;
+  return WT_SHARE_UNIT * (steps + 1) * (steps * WT_SHARE_UNIT / 2 + queries % WT_SHARE_UNIT);
 }
 
-static double backward_cost(const wt_attention *settings, int block) {
-  const int group = settings->heads / settings->key_heads;
-  return group * block_cost(settings, wt_min(block, settings->queries), wt_min(block, settings->keys), 5);
+// The parts of the saved memory, in order.
+typedef enum {
+  TALLIES,
+  ROTATIONS, // each token's cosines, then its sines
+  TURNED_QUERIES,
+  TURNED_KEYS,
+  SHARES,
+} saved_part;
+
+// For each token.
+static int floats_before(const wt_cpu_call *call, saved_part part) {
+  const wt_attention *settings = wt_attention_of(call);
+  const int turned[] = {0, settings->size, width_of(call, WT_QUERY), width_of(call, WT_KEY)};
+  int floats = part > TALLIES ? settings->heads * (int)(sizeof(wt_share_tally) / sizeof(float)) : 0;
+  for (saved_part earlier = ROTATIONS; settings->is_rotary && earlier < part; earlier++) {
+    floats += turned[earlier];
+  }
+  return floats;
+}
+
+static float *saved(const wt_cpu_call *call, saved_part part) {
+  const wt_attention *settings = wt_attention_of(call);
+  return (float *)call->saved + wt_batch(&call->out.shape) * settings->queries * floats_before(call, part);
+}
+
+static bool keeps_shares(const wt_cpu_call *call) {
+  const wt_attention *settings = wt_attention_of(call);
+  const int usual_keys = settings->is_causal ? settings->keys / 2 : settings->keys;
+  return wt_wants_any_gradient(call->node) && !call->node->is_frugal && settings->keys <= WT_BACKWARD_BLOCK &&
+         usual_keys <= KEPT_HEADS * settings->size && settings->queries <= INT32_MAX / WT_KC;
 }
 
 static void schedule(const wt_cpu_call *call, wt_op_schedule *needs) {
-  const wt_attention *settings = settings_of(call);
-  int most = LARGEST_BLOCK;
-  while (most > BLOCK_UNIT && backward_cost(settings, most) > WT_TILE_PRODUCTS) {
-    most -= BLOCK_UNIT;
+  const wt_attention *settings = wt_attention_of(call);
+  int most = WT_BACKWARD_BLOCK;
+  while (most > WT_BLOCK_UNIT && wt_attention_backward_cost(settings, most) > WT_TILE_PRODUCTS) {
+    most -= WT_BLOCK_UNIT;
   }
   const int longer = wt_max(settings->queries, settings->keys);
-  *(int *)needs->plan = wt_even_piece(longer, most, BLOCK_UNIT);
-  needs->backward_rounds = wt_divide_up(longer, backward_block(call));
+  wt_attention_plan *plan = (wt_attention_plan *)needs->plan;
+  *plan = (wt_attention_plan){wt_even_piece(longer, most, WT_BLOCK_UNIT), keeps_shares(call)};
+  needs->backward_rounds = wt_divide_up(longer, plan->backward_block);
 
-  const int turned_width = settings->is_rotary ? width_of(call, QUERY) + width_of(call, KEY) : 0;
-  needs->saved_bytes = (double)wt_rows(&call->out.shape) * (settings->heads + turned_width) * sizeof(float);
+  const double kept = plan->keeps_shares ? (double)settings->heads * kept_before(settings, settings->queries) : 0;
+  const double floats = (double)settings->queries * floats_before(call, SHARES) + kept;
+  needs->saved_bytes = wt_batch(&call->out.shape) * floats * sizeof(float);
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -72,136 +82,144 @@ typedef struct {
   int stride;
 } token_rows;
 
-// The queries, keys or values as the products read them. A cache holds each token's keys and then its values. The saved
-// memory holds the log-sum-exps, then the turned queries, then the turned keys.
+// A cache holds each token's keys and then its values.
 static token_rows operand(const wt_cpu_call *call, int input) {
-  const wt_attention *settings = settings_of(call);
   const int width = width_of(call, input);
-  if (call->cache && input != QUERY) {
-    return (token_rows){call->cache + (input == VALUE ? width : 0), 2 * width};
+  if (call->cache && input != WT_QUERY) {
+    return (token_rows){call->cache + (input == WT_VALUE ? width : 0), 2 * width};
   }
-  if (settings->is_rotary && input != VALUE) {
-    const int before = settings->heads + (input == KEY ? width_of(call, QUERY) : 0);
-    return (token_rows){(float *)call->saved + wt_rows(&call->out.shape) * before, width};
+  if (wt_attention_of(call)->is_rotary && input != WT_VALUE) {
+    return (token_rows){saved(call, input == WT_KEY ? TURNED_KEYS : TURNED_QUERIES), width};
   }
   return (token_rows){call->in[input].data, width};
 }
 
-typedef struct {
-  int half; // of a head's size
-  float *frequencies;
-  float *cosines;
-  float *sines;
-} rotary_table;
-
-static rotary_table rotation_in(float *scratch, const wt_cpu_call *call) {
-  const int half = settings_of(call)->size / 2;
-  wt_rotary_frequencies(call->node, half, scratch);
-  return (rotary_table){half, scratch, scratch + half, scratch + 2 * half};
-}
-
-// Sets the cosines and sines. A negative position turns back.
-static void turn_to(const rotary_table *rotation, int position) {
-  for (int i = 0; i < rotation->half; i++) {
-    const float angle = (float)position * rotation->frequencies[i];
-    rotation->cosines[i] = cosf(angle);
-    rotation->sines[i] = sinf(angle);
-  }
-}
-
-// Some queries of one head, and some of the keys that it looks at.
-typedef struct {
-  int sample;
-  int head;
-  wt_range queries;
-  wt_range keys;
-} block;
-
-// Where a block starts in rows that are laid out like `input`.
-static float *start_of(const wt_cpu_call *call, block part, int input, token_rows rows) {
-  const wt_attention *settings = settings_of(call);
-  const int row = input == QUERY ? part.sample * settings->queries + part.queries.first
-                                 : part.sample * settings->keys + part.keys.first;
-  const int head = input == QUERY ? part.head : part.head / (settings->heads / settings->key_heads);
+static float *start_of(const wt_cpu_call *call, const wt_block *part, int input, token_rows rows) {
+  const wt_attention *settings = wt_attention_of(call);
+  const int row = input == WT_QUERY ? part->sample * settings->queries + part->queries.first
+                                    : part->sample * settings->keys + part->keys.first;
+  const int head = input == WT_QUERY ? part->head : part->head / wt_group_size(settings);
   return rows.data + row * rows.stride + head * settings->size;
 }
 
-static wt_matrix matrix_of(const wt_cpu_call *call, block part, int input) {
+wt_matrix wt_block_operand(const wt_cpu_call *call, const wt_block *part, int input) {
   const token_rows rows = operand(call, input);
   return wt_row_major(start_of(call, part, input, rows), rows.stride);
 }
 
-// The same for a gradient or the output.
-static float *start_in(const wt_cpu_call *call, block part, int input, const float *tensor) {
+float *wt_block_in(const wt_cpu_call *call, const wt_block *part, int input, const float *tensor) {
   return start_of(call, part, input, (token_rows){(float *)tensor, width_of(call, input)});
 }
 
-static float *log_sums_of(const wt_cpu_call *call, block part) {
-  const wt_attention *settings = settings_of(call);
-  return (float *)call->saved + (part.sample * settings->heads + part.head) * settings->queries + part.queries.first;
+static int head_number(const wt_cpu_call *call, const wt_block *part) {
+  return part->sample * wt_attention_of(call)->heads + part->head;
 }
 
-static wt_visible_keys visible_keys(const wt_cpu_call *call, block part, int row) {
-  const wt_attention *settings = settings_of(call);
-  const float *mask = wt_in(call, MASK);
-  const int up_to_itself = call->context->position + part.queries.first + row + 1 - part.keys.first;
-  return (wt_visible_keys){mask ? mask + part.sample * settings->keys + part.keys.first : NULL,
-                           settings->is_causal ? wt_min(up_to_itself, part.keys.count) : part.keys.count};
+wt_share_tally *wt_block_tallies(const wt_cpu_call *call, const wt_block *part) {
+  return (wt_share_tally *)call->saved + head_number(call, part) * wt_attention_of(call)->queries + part->queries.first;
 }
 
-// Each query has a key of its own, so that what is dropped does not depend on how far the batch is padded.
-static void drop(const wt_cpu_call *call, block part, int row, float *values) {
-  const float rate = settings_of(call)->dropout;
-  if (rate > 0) {
-    const uint64_t key = wt_random(wt_random(wt_sample_key(call->context, call->node, part.sample), part.head),
-                                   part.queries.first + row);
-    wt_dropout(values, values, rate, key, part.keys.first, part.keys.count);
+static const float *mask_of(const wt_cpu_call *call, const wt_block *part) {
+  const float *mask = wt_in(call, WT_MASK);
+  return mask ? mask + part->sample * wt_attention_of(call)->keys + part->keys.first : NULL;
+}
+
+int wt_keys_reached(const wt_cpu_call *call, const wt_block *part, int rows) {
+  const int up_to_last = call->context->position + part->queries.first + rows - part->keys.first;
+  return wt_attention_of(call)->is_causal ? wt_clamp(up_to_last, 0, part->keys.count) : part->keys.count;
+}
+
+void wt_trim_block(const wt_cpu_call *call, wt_block *part) {
+  part->queries.count = wt_clamp(wt_needed_rows(call, part->sample) - part->queries.first, 0, part->queries.count);
+  part->keys.count = wt_keys_reached(call, part, part->queries.count);
+  const float *mask = mask_of(call, part);
+  int unmasked = wt_attention_of(call)->keys - part->keys.first;
+  while (mask && unmasked > 0 && mask[unmasked - 1] == 0) {
+    unmasked--;
   }
+  part->keys.count = mask ? wt_min(part->keys.count, unmasked) : part->keys.count;
 }
 
-static int score_stride(block part) {
-  return wt_round_up(part.keys.count, WT_NR);
-}
-
-// scores[query][key] = rows[query] . input[key]
-static void score(const wt_cpu_call *call, block part, float *scores, wt_matrix rows, int input, float *scratch) {
-  const wt_gemm_size size = {part.queries.count, part.keys.count, settings_of(call)->size};
-  wt_gemm(scores, score_stride(part), rows, wt_transposed(matrix_of(call, part, input)), size, false, scratch);
-}
-
-// How a phase's items are grouped into tiles. Short sequences go many to a tile.
-typedef struct {
-  int items;
-  int per_tile;
-} tiling;
-
-static tiling tiling_of(int items, double cost) {
-  // A quarter of the usual size, since the work is often little more than one tile, and should still be shared.
-  return (tiling){items, (int)fmax(1, WT_TILE_PRODUCTS / (4 * cost))};
+wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, int row) {
+  const wt_attention *settings = wt_attention_of(call);
+  const int query = part->queries.first + row;
+  wt_query_row found = {{mask_of(call, part), wt_keys_reached(call, part, row + 1)}};
+  if (wt_attention_plan_of(call)->keeps_shares) {
+    const int earlier_heads = head_number(call, part) * kept_before(settings, settings->queries);
+    found.kept = saved(call, SHARES) + earlier_heads + kept_before(settings, query) + part->keys.first;
+  }
+  if (settings->dropout > 0) {
+    found.dropout_key = wt_random(wt_random(wt_sample_key(call->context, call->node, part->sample), part->head), query);
+  }
+  return found;
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
-// Forward
+// Products
+
+wt_side wt_side_of(wt_matrix matrix, int depth, int columns, bool packs, float **room) {
+  const wt_side side = {matrix, *room, packs ? wt_gemm_panel_stride(depth) : 0};
+  if (packs) {
+    wt_gemm_pack(side.room, side.panel_stride, matrix, depth, columns);
+    *room += wt_divide_up(columns, WT_NR) * side.panel_stride;
+  }
+  return side;
+}
+
+void wt_multiply_side(float *out, int out_stride, wt_matrix left, const wt_side *right, int first_row,
+                      wt_gemm_size size, bool accumulate) {
+  if (right->panel_stride > 0) {
+    wt_gemm_packed(out, out_stride, left, right->room + first_row * WT_NR, right->panel_stride, size, accumulate);
+  } else {
+    wt_gemm(out, out_stride, left, wt_matrix_from(right->matrix, first_row, 0), size, accumulate, right->room);
+  }
+}
+
+void wt_score(float *scores, wt_matrix left, const wt_side *right, wt_gemm_size size) {
+  size.columns = right->panel_stride > 0 ? wt_round_up(size.columns, WT_NR) : size.columns;
+  wt_multiply_side(scores, WT_KC, left, right, 0, size, false);
+}
+
+int wt_items_per_tile(double cost) {
+  // A quarter of the usual size, since the work is often little more than one tile, and should still be shared.
+  return (int)fmax(1, WT_TILE_PRODUCTS / (4 * cost));
+}
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Before and after the products
+
+static float *rotation_of(const wt_cpu_call *call, int row) {
+  return saved(call, ROTATIONS) + row * wt_attention_of(call)->size;
+}
 
 static int prepare_tiles(const wt_cpu_call *call) {
-  return settings_of(call)->is_rotary || call->cache ? wt_row_tiles(&call->out.shape) : 0;
+  return wt_attention_of(call)->is_rotary || call->cache ? wt_row_tiles(&call->out.shape) : 0;
 }
 
 // Turns the queries and keys, and adds the keys and values to the cache.
 static void prepare(const wt_cpu_call *call, int tile, float *scratch) {
-  const wt_attention *settings = settings_of(call);
+  const wt_attention *settings = wt_attention_of(call);
   const int position = call->context->position;
-  const rotary_table rotation = settings->is_rotary ? rotation_in(scratch, call) : (rotary_table){0};
+  const int half = settings->is_rotary ? settings->size / 2 : 0;
+  float *frequencies = scratch;
+  if (settings->is_rotary) {
+    wt_rotary_frequencies(call->node, half, frequencies);
+  }
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
   for (int row = rows.first; row < rows.first + rows.count; row++) {
-    turn_to(&rotation, position + row % settings->queries);
-    for (int input = QUERY; input <= VALUE; input++) {
+    float *rotation = settings->is_rotary ? rotation_of(call, row) : NULL;
+    for (int i = 0; i < half; i++) {
+      const float angle = (float)(position + row % settings->queries) * frequencies[i];
+      rotation[i] = cosf(angle);
+      rotation[half + i] = sinf(angle);
+    }
+    for (int input = WT_QUERY; input <= WT_VALUE; input++) {
       const int width = width_of(call, input);
       const token_rows to = operand(call, input);
-      float *out = to.data + (input == QUERY ? row : position + row) * to.stride;
+      float *out = to.data + (input == WT_QUERY ? row : position + row) * to.stride;
       const float *in = wt_in(call, input) + row * width;
-      if (settings->is_rotary && input != VALUE) {
-        wt_rotate_halves(out, in, rotation.cosines, rotation.sines, width / settings->size, rotation.half);
+      if (rotation && input != WT_VALUE) {
+        wt_rotate_halves(out, in, rotation, rotation + half, width / settings->size, half);
       } else if (out != in) {
         wt_copy_strided(out, 1, in, 1, width);
       }
@@ -209,72 +227,13 @@ static void prepare(const wt_cpu_call *call, int tile, float *scratch) {
   }
 }
 
-static int all_keys(const wt_cpu_call *call) {
-  return call->context->position + settings_of(call)->keys;
-}
-
-// A forward block has whole rows of scores, so the more keys there are, the fewer queries.
-static int forward_queries(const wt_cpu_call *call) {
-  const int fitting = SCORE_FLOATS / wt_round_up(all_keys(call), WT_NR);
-  const int affordable = wt_max(WT_TILE_PRODUCTS / (2 * all_keys(call) * settings_of(call)->size), WT_MR);
-  const int most = wt_min(wt_min(fitting, affordable), LARGEST_BLOCK);
-  return most < WT_MR ? most : wt_even_piece(settings_of(call)->queries, most - most % WT_MR, WT_MR);
-}
-
-static tiling forward_tiling(const wt_cpu_call *call) {
-  const wt_attention *settings = settings_of(call);
-  const int queries = forward_queries(call);
-  const int items = wt_batch(&call->out.shape) * settings->heads * wt_divide_up(settings->queries, queries);
-  return tiling_of(items, block_cost(settings, queries, all_keys(call), 2));
-}
-
-static void attend(const wt_cpu_call *call, block part, float *scratch) {
-  const wt_attention *settings = settings_of(call);
-  const int stride = score_stride(part);
-  float *scores = scratch + WT_PACKED_FLOATS;
-  float *log_sums = log_sums_of(call, part);
-  score(call, part, scores, matrix_of(call, part, QUERY), KEY, scratch);
-  for (int row = 0; row < part.queries.count; row++) {
-    log_sums[row] = wt_attention_softmax(scores + row * stride, visible_keys(call, part, row), settings->scale, stride);
-    drop(call, part, row, scores + row * stride);
-  }
-  wt_gemm(start_in(call, part, QUERY, call->out.data), width_of(call, QUERY), wt_row_major(scores, stride),
-          matrix_of(call, part, VALUE), (wt_gemm_size){part.queries.count, settings->size, part.keys.count}, false,
-          scratch);
-}
-
-static int forward_tiles(const wt_cpu_call *call) {
-  const tiling tiles = forward_tiling(call);
-  return wt_divide_up(tiles.items, tiles.per_tile);
-}
-
-static void forward(const wt_cpu_call *call, int tile, float *scratch) {
-  const wt_attention *settings = settings_of(call);
-  const tiling tiles = forward_tiling(call);
-  const wt_range items = wt_piece(tile, tiles.per_tile, tiles.items);
-  const int per_block = forward_queries(call);
-  const int blocks = wt_divide_up(settings->queries, per_block);
-  for (int item = items.first; item < items.first + items.count; item++) {
-    const wt_range queries = wt_piece(item % blocks, per_block, settings->queries);
-    const int keys = settings->is_causal ? call->context->position + queries.first + queries.count : settings->keys;
-    attend(call, (block){item / blocks / settings->heads, item / blocks % settings->heads, queries, {0, keys}},
-           scratch);
-  }
-}
-
-// ---------------------------------------------------------------------------------------------------------------------
-// Backward
-//
-// A block of scores adds to the gradients of both its queries and its keys. Round r pairs key block i with query block
-// i + r, wrapping around, so no two items of a round add to the same rows, and each row's sum has a fixed order.
-
 static int clear_tiles(const wt_cpu_call *call) {
-  const int elements = wt_max(wt_elements(&call->in[QUERY].shape), wt_elements(&call->in[KEY].shape));
+  const int elements = wt_max(wt_elements(&call->in[WT_QUERY].shape), wt_elements(&call->in[WT_KEY].shape));
   return call->round == 0 ? wt_divide_up(elements, WT_TILE_ELEMENTS) : 0;
 }
 
 static void clear(const wt_cpu_call *call, int tile, float *scratch) {
-  for (int input = QUERY; input <= VALUE; input++) {
+  for (int input = WT_QUERY; input <= WT_VALUE; input++) {
     const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[input].shape));
     if (call->d_in[input] && run.count > 0) {
       wt_fill_rows(call->d_in[input] + run.first, 1, 0, NULL, run.count);
@@ -282,99 +241,24 @@ static void clear(const wt_cpu_call *call, int tile, float *scratch) {
   }
 }
 
-// Adds weights[query][key] times `rows`, summed over whichever of the two `input` does not have, to its gradient.
-static void add_gradient(const wt_cpu_call *call, block part, int input, const float *weights, wt_matrix rows,
-                         float *scratch) {
-  if (!call->d_in[input]) {
-    return;
-  }
-  wt_matrix left = wt_row_major(weights, score_stride(part));
-  wt_gemm_size size = {part.queries.count, settings_of(call)->size, part.keys.count};
-  if (input != QUERY) {
-    left = wt_transposed(left);
-    size = (wt_gemm_size){size.depth, size.columns, size.rows};
-  }
-  wt_gemm(start_in(call, part, input, call->d_in[input]), width_of(call, input), left, rows, size, true, scratch);
-}
-
-static void attend_backward(const wt_cpu_call *call, block part, float *scratch) {
-  const wt_attention *settings = settings_of(call);
-  const int stride = score_stride(part);
-  const int width = width_of(call, QUERY);
-  const float *out = start_in(call, part, QUERY, call->out.data);
-  const float *d_out = start_in(call, part, QUERY, call->d_out);
-  const float *log_sums = log_sums_of(call, part);
-  float *probabilities = scratch + WT_PACKED_FLOATS;
-  float *d_scores = probabilities + part.queries.count * stride;
-
-  score(call, part, probabilities, matrix_of(call, part, QUERY), KEY, scratch);
-  score(call, part, d_scores, wt_row_major(d_out, width), VALUE, scratch);
-  for (int row = 0; row < part.queries.count; row++) {
-    const int at = row * stride;
-    const float expected = wt_dot(d_out + row * width, out + row * width, settings->size);
-    drop(call, part, row, d_scores + at);
-    wt_attention_softmax_backward(d_scores + at, probabilities + at, visible_keys(call, part, row), settings->scale,
-                                  log_sums[row], expected, stride);
-    drop(call, part, row, probabilities + at);
-  }
-  add_gradient(call, part, QUERY, d_scores, matrix_of(call, part, KEY), scratch);
-  add_gradient(call, part, KEY, d_scores, matrix_of(call, part, QUERY), scratch);
-  add_gradient(call, part, VALUE, probabilities, wt_row_major(d_out, width), scratch);
-}
-
-// Wrapping around would pair causal queries with later keys.
-static int blocks_in_round(const wt_cpu_call *call) {
-  return call->schedule->backward_rounds - (settings_of(call)->is_causal ? call->round : 0);
-}
-
-static tiling backward_tiling(const wt_cpu_call *call) {
-  const wt_attention *settings = settings_of(call);
-  const int items = wt_batch(&call->out.shape) * settings->key_heads * blocks_in_round(call);
-  return tiling_of(items, backward_cost(settings, backward_block(call)));
-}
-
-static int backward_tiles(const wt_cpu_call *call) {
-  const tiling tiles = backward_tiling(call);
-  return wt_divide_up(tiles.items, tiles.per_tile);
-}
-
-static void backward(const wt_cpu_call *call, int tile, float *scratch) {
-  const wt_attention *settings = settings_of(call);
-  const tiling tiles = backward_tiling(call);
-  const wt_range items = wt_piece(tile, tiles.per_tile, tiles.items);
-  const int blocks = blocks_in_round(call);
-  const int group = settings->heads / settings->key_heads;
-  for (int item = items.first; item < items.first + items.count; item++) {
-    block part = {
-        .sample = item / blocks / settings->key_heads,
-        .head = item / blocks % settings->key_heads * group,
-        .queries = wt_piece((item % blocks + call->round) % call->schedule->backward_rounds, backward_block(call),
-                            settings->queries),
-        .keys = wt_piece(item % blocks, backward_block(call), settings->keys),
-    };
-    for (int i = 0; i < group && part.queries.count > 0 && part.keys.count > 0; i++, part.head++) {
-      attend_backward(call, part, scratch);
-    }
-  }
-}
-
 static int turn_back_tiles(const wt_cpu_call *call) {
-  return settings_of(call)->is_rotary && call->round == call->schedule->backward_rounds - 1
-             ? wt_row_tiles(&call->out.shape)
-             : 0;
+  const bool is_last_round = call->round == call->schedule->backward_rounds - 1;
+  return wt_attention_of(call)->is_rotary && is_last_round ? wt_row_tiles(&call->out.shape) : 0;
 }
 
 static void turn_back(const wt_cpu_call *call, int tile, float *scratch) {
-  const wt_attention *settings = settings_of(call);
-  const rotary_table rotation = rotation_in(scratch, call);
+  const int size = wt_attention_of(call)->size;
+  const int half = size / 2;
+  float *sines = scratch;
   const wt_range rows = wt_row_tile(&call->out.shape, tile);
   for (int row = rows.first; row < rows.first + rows.count; row++) {
-    turn_to(&rotation, -(row % settings->queries));
-    for (int input = QUERY; input <= KEY; input++) {
+    const float *rotation = rotation_of(call, row);
+    wt_scale(sines, rotation + half, -1, half);
+    for (int input = WT_QUERY; input <= WT_KEY; input++) {
       const int width = width_of(call, input);
       if (call->d_in[input]) {
         float *gradient = call->d_in[input] + row * width;
-        wt_rotate_halves(gradient, gradient, rotation.cosines, rotation.sines, width / settings->size, rotation.half);
+        wt_rotate_halves(gradient, gradient, rotation, sines, width / size, half);
       }
     }
   }
@@ -383,6 +267,8 @@ static void turn_back(const wt_cpu_call *call, int tile, float *scratch) {
 const wt_cpu_op WT_CPU_ATTENTION = {
     .rules = &WT_ATTENTION_RULES,
     .schedule = schedule,
-    .forward = {{prepare_tiles, prepare}, {forward_tiles, forward}},
-    .backward = {{clear_tiles, clear}, {backward_tiles, backward}, {turn_back_tiles, turn_back}},
+    .forward = {{prepare_tiles, prepare}, {wt_attention_forward_tiles, wt_attention_forward}},
+    .backward = {{clear_tiles, clear},
+                 {wt_attention_backward_tiles, wt_attention_backward},
+                 {turn_back_tiles, turn_back}},
 };

@@ -181,7 +181,7 @@ static void settle(const wt_cpu_call *call, int tile, float *scratch) {
 
 static wt_column_map map_of(const wt_cpu_call *call) {
   return (wt_column_map){saved_row(call, MEAN), saved_row(call, SCALE), saved_row(call, SHIFT),
-                         call->node->fusion.rectifies};
+                         call->node->fusion.ending};
 }
 
 static void apply(const wt_cpu_call *call, int tile, float *scratch) {

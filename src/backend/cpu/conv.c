@@ -35,7 +35,7 @@ static bool suits_winograd(const wt_window_axis *axis) {
 // The batch has no say, so that a sample gives the same bits alone as among others.
 static const wt_conv_method *method_for(const wt_conv *conv) {
   if (conv->groups > 1) {
-    return wt_conv_is_depthwise(conv) ? &WT_CONV_DEPTHWISE : &WT_CONV_BY_GEMM;
+    return wt_conv_is_depthwise(conv) && conv->taps <= WT_MOST_DEPTHWISE_TAPS ? &WT_CONV_DEPTHWISE : &WT_CONV_BY_GEMM;
   }
   if (wt_conv_is_narrow(conv)) {
     return &WT_CONV_NARROW;

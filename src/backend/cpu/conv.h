@@ -37,6 +37,10 @@ typedef struct {
                  float *scratch);
 } wt_conv_method;
 
+enum {
+  WT_MOST_DEPTHWISE_TAPS = 31 * 31
+};
+
 extern const wt_conv_method WT_CONV_BY_GEMM;
 extern const wt_conv_method WT_CONV_BY_WINOGRAD;
 extern const wt_conv_method WT_CONV_DEPTHWISE;

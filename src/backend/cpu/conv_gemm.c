@@ -1,6 +1,7 @@
 // Convolution as a matrix product. Blocks of the im2col matrix are gathered into scratch as they are needed, and the
 // weight is packed once a pass.
 #include "backend/cpu/conv.h"
+#include "backend/cpu/conv_phases.h"
 #include "backend/cpu/product.h"
 #include "kernels_simd/vector.h"
 #include "runtime/pool.h"
@@ -122,75 +123,6 @@ static void filter(const wt_conv_job *job, int tile, float *scratch) {
 
 // ---------------------------------------------------------------------------------------------------------------------
 // To the images: image[pixel][channel] = sum over (tap, filter)
-//
-// With a stride, a source position is read by only some of the taps, and which ones depends on its phase: the position
-// modulo the stride. So each phase is a smaller convolution of the filtered images, with no zeros to multiply.
-// It takes its taps last first, which reads those images in their own order.
-
-typedef struct {
-  wt_window_axis axis; // over the filtered images, with an output for each source position of the phase
-  int first_tap;
-  int tap_step;
-} phase_axis;
-
-static int common_divisor(int a, int b) {
-  return b == 0 ? a : common_divisor(b, a % b);
-}
-
-static phase_axis reverse_axis(const wt_window_axis *forward, int phase) {
-  const int tap_step = forward->stride / common_divisor(forward->stride, forward->dilation);
-  int first_tap = 0;
-  while (first_tap < forward->taps && (phase - wt_window_source(forward, 0, first_tap)) % forward->stride != 0) {
-    first_tap++;
-  }
-  const int taps = wt_divide_up(forward->taps - first_tap, tap_step);
-  const int dilation = forward->dilation * tap_step / forward->stride;
-  const wt_window_axis axis = {
-      .source = forward->output,
-      .output = wt_divide_up(forward->source - phase, forward->stride),
-      .taps = taps,
-      .stride = 1,
-      .dilation = dilation,
-      .origin = (phase - wt_window_source(forward, 0, first_tap)) / forward->stride - (taps - 1) * dilation,
-  };
-  return (phase_axis){axis, first_tap, tap_step};
-}
-
-static int phases_along(const wt_window_axis *axis) {
-  return wt_min(axis->stride, axis->source);
-}
-
-static int phases_of(const wt_conv *conv) {
-  return phases_along(&conv->window.y) * phases_along(&conv->window.x);
-}
-
-typedef struct {
-  int top; // of the phase's first source pixel
-  int left;
-  phase_axis y;
-  phase_axis x;
-} stride_phase;
-
-static stride_phase phase_at(const wt_conv *conv, int index) {
-  const int top = index / phases_along(&conv->window.x);
-  const int left = index % phases_along(&conv->window.x);
-  return (stride_phase){top, left, reverse_axis(&conv->window.y, top), reverse_axis(&conv->window.x, left)};
-}
-
-static int taps_along_before(const wt_window_axis *axis, int phase) {
-  int taps = 0;
-  for (int tap = 0; tap < axis->taps; tap++) {
-    const int remainder = wt_window_source(axis, 0, tap) % axis->stride;
-    taps += (remainder < 0 ? remainder + axis->stride : remainder) < phase;
-  }
-  return taps;
-}
-
-// Every tap belongs to one phase, and a panel holds the taps of one phase after those of another.
-static int taps_before(const wt_conv *conv, const stride_phase *phase) {
-  return taps_along_before(&conv->window.y, phase->top) * conv->window.x.taps +
-         taps_along_before(&conv->window.x, phase->left) * phase->y.axis.taps;
-}
 
 static int channel_panels(const wt_conv *conv) {
   return wt_divide_up(conv->window.channels, WT_NR);
@@ -210,9 +142,9 @@ static void pack_channels(const wt_conv_job *job, int tile, float *scratch) {
   const wt_range channels = wt_piece(tile % channel_panels(conv), WT_NR, conv->window.channels);
   const int group = tile / channel_panels(conv);
   const float *weight = job->weight + group * conv->filters * depth_of(conv) + channels.first * conv->taps;
-  for (int index = 0; index < phases_of(conv); index++) {
-    const stride_phase phase = phase_at(conv, index);
-    const int end = taps_before(conv, &phase) + phase.y.axis.taps * phase.x.axis.taps;
+  for (int index = 0; index < wt_stride_phases(conv); index++) {
+    const wt_stride_phase phase = wt_stride_phase_at(conv, index);
+    const int end = wt_taps_before(conv, &phase) + wt_phase_taps(&phase);
     float *panel = job->work + (tile * conv->taps + end) * conv->filters * WT_NR;
     for (int y = phase.y.first_tap; y < conv->window.y.taps; y += phase.y.tap_step) {
       for (int x = phase.x.first_tap; x < conv->window.x.taps; x += phase.x.tap_step) {
@@ -224,57 +156,49 @@ static void pack_channels(const wt_conv_job *job, int tile, float *scratch) {
   }
 }
 
-static int pixels_in(const stride_phase *phase) {
-  return phase->y.axis.output * phase->x.axis.output;
-}
-
-static windowed_product unfiltering_product(const wt_conv_job *job, int group, const stride_phase *phase) {
+static windowed_product unfiltering_product(const wt_conv_job *job, int group, const wt_stride_phase *phase) {
   const wt_conv *conv = job->conv;
   const int panel_stride = conv->taps * conv->filters * WT_NR;
   const float *panels = job->work + group * channel_panels(conv) * panel_stride;
   return (windowed_product){wt_conv_view_back(job, group, phase->y.axis, phase->x.axis),
-                            panels + taps_before(conv, phase) * conv->filters * WT_NR, panel_stride};
+                            panels + wt_taps_before(conv, phase) * conv->filters * WT_NR, panel_stride};
 }
 
 // Every phase gets the grid of the first, which has the most pixels.
 static wt_grid unfiltering_grid(const wt_conv *conv) {
-  const stride_phase first = phase_at(conv, 0);
+  const wt_stride_phase first = wt_stride_phase_at(conv, 0);
   const int most_taps =
       wt_divide_up(conv->window.y.taps, first.y.tap_step) * wt_divide_up(conv->window.x.taps, first.x.tap_step);
-  return grid_of(conv->batch * pixels_in(&first), conv->window.channels, most_taps * conv->filters);
+  return grid_of(conv->batch * wt_phase_pixels(&first), conv->window.channels, most_taps * conv->filters);
 }
 
 static int unfiltering_tiles(const wt_conv *conv) {
-  return conv->groups * phases_of(conv) * unfiltering_grid(conv).count;
+  return conv->groups * wt_stride_phases(conv) * unfiltering_grid(conv).count;
 }
 
 // Copies a block of a phase's pixels to where they lie among all the images'.
-static void scatter(float *images, const float *block, const wt_conv *conv, const stride_phase *phase, wt_range pixels,
-                    int channels) {
-  const wt_window *window = &conv->window;
-  const int across = phase->x.axis.output;
-  const int down = phase->y.axis.output;
+static void scatter(float *images, const float *block, const wt_conv *conv, const wt_stride_phase *phase,
+                    wt_range pixels, int channels) {
   for (int pixel = pixels.first; pixel < pixels.first + pixels.count; pixel++, block += channels) {
-    const int x = phase->left + pixel % across * window->x.stride;
-    const int y = phase->top + pixel / across % down * window->y.stride + pixel / across / down * window->y.source;
-    wt_copy_strided(images + (y * window->x.source + x) * conv->resampling.pixel_stride, 1, block, 1, channels);
+    wt_copy_strided(images + wt_phase_source(conv, phase, pixel) * conv->resampling.pixel_stride, 1, block, 1,
+                    channels);
   }
 }
 
 static void unfilter(const wt_conv_job *job, int tile, float *scratch) {
   const wt_conv *conv = job->conv;
   const wt_grid tiles = unfiltering_grid(conv);
-  const int group = tile / tiles.count / phases_of(conv);
-  const stride_phase phase = phase_at(conv, tile / tiles.count % phases_of(conv));
+  const int group = tile / tiles.count / wt_stride_phases(conv);
+  const wt_stride_phase phase = wt_stride_phase_at(conv, tile / tiles.count % wt_stride_phases(conv));
   const wt_area part = wt_grid_tile(&tiles, tile % tiles.count);
-  const int end = wt_min(part.rows.first + part.rows.count, conv->batch * pixels_in(&phase));
+  const int end = wt_min(part.rows.first + part.rows.count, conv->batch * wt_phase_pixels(&phase));
 
   const windowed_product product = unfiltering_product(job, group, &phase);
   float *images = job->images + group * conv->window.channels + part.columns.first;
   const int stride = conv->resampling.pixel_stride;
   for (int first = part.rows.first; first < end; first += BLOCK_PIXELS) {
     const wt_range block = {first, wt_min(BLOCK_PIXELS, end - first)};
-    if (phases_of(conv) == 1) {
+    if (wt_stride_phases(conv) == 1) {
       multiply(images + first * stride, stride, &product, block, part.columns, scratch);
     } else {
       multiply(scratch + GATHERED_FLOATS, part.columns.count, &product, block, part.columns, scratch);
@@ -298,8 +222,8 @@ static void spread(const void *context, const wt_resampling_target *target, int 
   const wt_resampling *resampling = target->resampling;
   const wt_range channels = {channel % window->channels, target->channels};
   float *d_pixels = scratch + GATHERED_FLOATS;
-  for (int index = 0; index < phases_of(job->conv); index++) {
-    stride_phase phase = phase_at(job->conv, index);
+  for (int index = 0; index < wt_stride_phases(job->conv); index++) {
+    wt_stride_phase phase = wt_stride_phase_at(job->conv, index);
     windowed_product product = unfiltering_product(job, channel / window->channels, &phase);
     wt_window *narrowed = &product.view.window;
     narrow(&narrowed->y, &phase.top, window->y.stride, resampled.rows);
@@ -323,6 +247,7 @@ static void spread(const void *context, const wt_resampling_target *target, int 
 //
 // There are many pixels and may be few weights, so the pixels are split. Each split writes its own
 // [group][tap, channel][filter] in work memory, and the second stage adds those up and restores the weight's layout.
+// With one tap, the product is taken the other way round, which gives that layout at once.
 
 typedef struct {
   int depth; // (tap, channel) pairs in a tile
@@ -335,8 +260,10 @@ typedef struct {
 
 static weight_grid weight_grid_of(const wt_conv *conv) {
   weight_grid tiles = {
-      .depth = wt_even_piece(depth_of(conv), WT_KC, WT_MR),
-      .filters = wt_even_piece(conv->filters, WT_NC, WT_NR),
+      .depth =
+          conv->taps == 1 ? wt_even_piece(depth_of(conv), WT_NC, WT_NR) : wt_even_piece(depth_of(conv), WT_KC, WT_MR),
+      .filters =
+          conv->taps == 1 ? wt_even_piece(conv->filters, WT_KC, WT_MR) : wt_even_piece(conv->filters, WT_NC, WT_NR),
   };
   tiles.pixels = wt_min(2 * WT_TILE_PRODUCTS / (tiles.depth * tiles.filters), 8192);
   tiles.down = wt_divide_up(depth_of(conv), tiles.depth);
@@ -345,8 +272,13 @@ static weight_grid weight_grid_of(const wt_conv *conv) {
   return tiles;
 }
 
+// With one tap, the first split goes straight to the weight.
+static int splits_in_work(const wt_conv *conv) {
+  return weight_grid_of(conv).splits - (conv->taps == 1 ? 1 : 0);
+}
+
 static double split_bytes(const wt_conv *conv) {
-  return (double)weight_grid_of(conv).splits * wt_conv_weight_size(conv) * sizeof(float);
+  return (double)splits_in_work(conv) * wt_conv_weight_size(conv) * sizeof(float);
 }
 
 static int weight_part_tiles(const wt_conv *conv) {
@@ -366,14 +298,21 @@ static void weight_part(const wt_conv_job *job, int tile, float *scratch) {
 
   const wt_view view = wt_conv_view(job, group);
   const wt_matrix d_out = wt_row_major(job->filtered + group * conv->filters, conv->groups * conv->filters);
-  float *out = job->work + (part * depth_of(conv) + depth.first) * conv->filters + filters.first;
   const int block_pixels = wt_even_piece(pixels.count, WT_KC, 4);
   for (int done = 0; done < pixels.count; done += block_pixels) {
     const wt_range block = {pixels.first + done, wt_min(block_pixels, pixels.count - done)};
-    const wt_matrix left = wt_transposed(im2col_block(&view, block, depth, scratch, depth.count));
-    const wt_gemm_size size = {depth.count, filters.count, block.count};
-    wt_gemm(out, conv->filters, left, wt_matrix_from(d_out, block.first, filters.first), size, done > 0,
-            scratch + GATHERED_FLOATS);
+    const wt_matrix patches = im2col_block(&view, block, depth, scratch, depth.count);
+    const wt_matrix gradients = wt_matrix_from(d_out, block.first, filters.first);
+    if (conv->taps == 1) {
+      const int size = conv->filters * depth_of(conv);
+      float *out = part < conv->groups ? job->weight + part * size : job->work + (part - conv->groups) * size;
+      wt_gemm(out + filters.first * depth_of(conv) + depth.first, depth_of(conv), wt_transposed(gradients), patches,
+              (wt_gemm_size){filters.count, depth.count, block.count}, done > 0, scratch + GATHERED_FLOATS);
+    } else {
+      float *out = job->work + (part * depth_of(conv) + depth.first) * conv->filters + filters.first;
+      wt_gemm(out, conv->filters, wt_transposed(patches), gradients,
+              (wt_gemm_size){depth.count, filters.count, block.count}, done > 0, scratch + GATHERED_FLOATS);
+    }
   }
 }
 
@@ -382,7 +321,7 @@ enum {
 }; // a cache line of each row
 
 static int weight_merge_tiles(const wt_conv *conv) {
-  return conv->groups * wt_divide_up(conv->filters, MERGED_FILTERS);
+  return splits_in_work(conv) > 0 ? conv->groups * wt_divide_up(conv->filters, MERGED_FILTERS) : 0;
 }
 
 static void weight_merge(const wt_conv_job *job, int tile, float *scratch) {
@@ -395,6 +334,10 @@ static void weight_merge(const wt_conv_job *job, int tile, float *scratch) {
   const int other_splits = weight_grid_of(conv).splits - 1;
 
   float *d_weight = job->weight + (group * conv->filters + filters.first) * depth;
+  if (conv->taps == 1) {
+    wt_sum_rows(d_weight, job->work + (d_weight - job->weight), other_splits, split_size, filters.count * depth);
+    return;
+  }
   for (int channel = 0; channel < conv->window.channels; channel++) {
     for (int tap = 0; tap < conv->taps; tap++) {
       const int row = group * depth + tap * conv->window.channels + channel;

@@ -1,7 +1,11 @@
-// A dense layer, as one matrix product forward and two backward.
+// A dense layer, as one matrix product forward and two backward. Where much of a batch is padding that nothing needs,
+// the products are over copies in work memory, which leave that out.
 #include "backend/cpu/op.h"
+#include "backend/cpu/padding.h"
 #include "backend/cpu/product.h"
 #include "backend/cpu/summation.h"
+
+#include <math.h>
 
 enum {
   IN,
@@ -9,21 +13,89 @@ enum {
   BIAS
 };
 
+static int input_width(const wt_cpu_call *call) {
+  return wt_width(&call->in[IN].shape);
+}
+
+static int units(const wt_cpu_call *call) {
+  return wt_width(&call->out.shape);
+}
+
 static void schedule(const wt_cpu_call *call, wt_op_schedule *needs) {
-  needs->backward_work_bytes = wt_bias_work_bytes(call);
+  const bool *wants = call->node->wants_gradient;
+  const double column_bytes = call->node->fusion.skips_padding ? (double)wt_rows(&call->out.shape) * sizeof(float) : 0;
+  const double backward_columns = units(call) + (double)(wants[IN] + wants[WEIGHT]) * input_width(call);
+  needs->forward_work_bytes = column_bytes * ((double)units(call) + input_width(call));
+  needs->backward_work_bytes = fmax(column_bytes * backward_columns, wt_bias_work_bytes(call));
+}
+
+// What the products of one pass read and write. Whatever the pass does without is NULL.
+typedef struct {
+  int rows;
+  float *in;
+  float *out; // or its gradient
+  float *d_in;
+} operands;
+
+static operands own_operands(const wt_cpu_call *call) {
+  float *out = call->d_out ? (float *)call->d_out : call->out.data;
+  return (operands){wt_rows(&call->out.shape), call->in[IN].data, out, call->d_in[IN]};
+}
+
+static operands operands_of(const wt_cpu_call *call) {
+  const operands own = own_operands(call);
+  const int rows = wt_packed_rows(call);
+  if (rows == 0) {
+    return own;
+  }
+  float *in = (float *)call->work + rows * units(call);
+  float *d_in = own.in ? in + rows * input_width(call) : in;
+  return (operands){rows, own.in ? in : NULL, call->work, own.d_in ? d_in : NULL};
+}
+
+static const wt_shape *wider_side(const wt_cpu_call *call) {
+  return input_width(call) > units(call) ? &call->in[IN].shape : &call->out.shape;
+}
+
+static int copying_tiles(const wt_cpu_call *call) {
+  return wt_packed_rows(call) > 0 ? wt_row_tiles(wider_side(call)) : 0;
+}
+
+static void pack(const wt_cpu_call *call, int tile, float *scratch) {
+  const operands own = own_operands(call);
+  const operands packed = operands_of(call);
+  const wt_range rows = wt_row_tile(wider_side(call), tile);
+  if (own.in) {
+    wt_pack_rows(call, packed.in, own.in, input_width(call), rows);
+  }
+  if (call->d_out) {
+    wt_pack_rows(call, packed.out, own.out, units(call), rows);
+  }
+}
+
+static void unpack(const wt_cpu_call *call, int tile, float *scratch) {
+  const operands own = own_operands(call);
+  const operands packed = operands_of(call);
+  const wt_range rows = wt_row_tile(wider_side(call), tile);
+  if (!call->d_out) {
+    wt_unpack_rows(call, own.out, packed.out, units(call), rows);
+  } else if (own.d_in) {
+    wt_unpack_rows(call, own.d_in, packed.d_in, input_width(call), rows);
+  }
 }
 
 static wt_product forward_product(const wt_cpu_call *call) {
-  const wt_gemm_size size = {wt_rows(&call->out.shape), wt_width(&call->out.shape), wt_width(&call->in[IN].shape)};
+  const operands rows = operands_of(call);
   const wt_cpu_tensor *weight = &call->in[WEIGHT];
   const wt_matrix stored = {weight->data, weight->shape.dims[1], 1, weight->dtype == WT_BFLOAT16};
   return (wt_product){
-      .out = call->out.data,
-      .left = wt_row_major(wt_in(call, IN), size.depth),
+      .out = rows.out,
+      .left = wt_row_major(rows.in, input_width(call)),
       .right = call->node->settings.is_dense_transposed ? stored : wt_transposed(stored),
       .epilogue = wt_epilogue_of(call),
-      .size = size,
+      .size = {rows.rows, units(call), input_width(call)},
       .stack = 1,
+      .is_alone = call->is_alone,
   };
 }
 
@@ -39,12 +111,12 @@ static void forward(const wt_cpu_call *call, int tile, float *scratch) {
 
 static wt_product input_gradient(const wt_cpu_call *call) {
   const wt_product product = forward_product(call);
-  return wt_product_left_gradient(&product, call->d_out, call->d_in[IN]);
+  return wt_product_left_gradient(&product, product.out, operands_of(call).d_in);
 }
 
 static wt_product weight_gradient(const wt_cpu_call *call) {
   const wt_product product = forward_product(call);
-  wt_product gradient = wt_product_right_gradient(&product, call->d_out, call->d_in[WEIGHT]);
+  wt_product gradient = wt_product_right_gradient(&product, product.out, call->d_in[WEIGHT]);
   if (!call->node->settings.is_dense_transposed) {
     // (A B)^T = B^T A^T
     const wt_product straight = gradient;
@@ -71,6 +143,10 @@ static void backward(const wt_cpu_call *call, int tile, float *scratch) {
 const wt_cpu_op WT_CPU_DENSE = {
     .rules = &WT_DENSE_RULES,
     .schedule = schedule,
-    .forward = {{forward_tiles, forward}},
-    .backward = {{backward_tiles, backward}, {wt_bias_sum_tiles, wt_bias_sum}, {wt_bias_merge_tiles, wt_bias_merge}},
+    .forward = {{copying_tiles, pack}, {forward_tiles, forward}, {copying_tiles, unpack}},
+    .backward = {{copying_tiles, pack},
+                 {backward_tiles, backward},
+                 {copying_tiles, unpack},
+                 {wt_bias_sum_tiles, wt_bias_sum},
+                 {wt_bias_merge_tiles, wt_bias_merge}},
 };

@@ -2,6 +2,7 @@
 // threads.
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/op.h"
+#include "runtime/pool.h"
 
 static void take_shapes(wt_cpu_call *call, const wt_call *node, const wt_op_schedule *schedule) {
   *call = (wt_cpu_call){.node = node, .schedule = schedule, .out = {node->out.shape, node->out.dtype}};
@@ -81,6 +82,7 @@ wt_outcome wt_cpu_run(const wt_backend *backend, wt_dispatch *dispatch, const wt
   wt_cpu_call call;
   take_shapes(&call, dispatch->call, schedule);
   take_addresses(&call, dispatch);
+  call.is_alone = wt_pool_threads(executor->pool) == 1;
   for (; dispatch->round < rounds; dispatch->round++) {
     for (; dispatch->phase < phase_count; dispatch->phase++) {
       call.round = dispatch->round;

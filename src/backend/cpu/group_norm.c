@@ -87,7 +87,7 @@ static float *gradient_row(const wt_cpu_call *call, int sample, int row) {
 
 static wt_column_map norm_of(const wt_cpu_call *call, int sample) {
   return (wt_column_map){saved_row(call, sample, MEAN), saved_row(call, sample, SCALE), saved_row(call, sample, SHIFT),
-                         call->node->fusion.rectifies};
+                         call->node->fusion.ending};
 }
 
 // ---------------------------------------------------------------------------------------------------------------------

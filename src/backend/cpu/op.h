@@ -1,6 +1,7 @@
 // An op on the CPU: phases of tiles for its forward and its backward pass, and the memory that they need.
 //
-// Tile bounds may depend on shapes and settings, and on nothing else. Tiles of one phase write disjoint memory, and
+// Tile bounds may depend on shapes and settings, and on nothing else, but for those of a matrix product, whose bits do
+// not depend on them. Tiles of one phase write disjoint memory, and
 // every output and gradient is overwritten, never added to. Together that gives the same bits on any number of threads.
 #pragma once
 
@@ -24,6 +25,7 @@ typedef struct {
   const wt_call *node;
   const wt_op_schedule *schedule;
   const wt_batch_context *context;
+  bool is_alone; // on one thread
   int round;
   int phase;
   void *saved;

@@ -1,5 +1,6 @@
 // The optimizer's work, a segment to a tile.
 #include "backend/cpu/cpu.h"
+#include "backend/cpu/factors.h"
 #include "kernels_simd/update.h"
 #include "kernels_simd/vector.h"
 
@@ -42,22 +43,38 @@ static void update(const wt_optimizer_job *job, const wt_segment *segment, const
                  segment->count);
 }
 
-static void take_gradient(const wt_optimizer_job *job, wt_segment *segment) {
-  const float *gradient = wt_cpu_address(segment->gradient);
-  const float *total = job->sums ? values_in(job->sums, segment) : gradient;
+static const float *gradient_of(const wt_segment *segment, float *scratch) {
+  return segment->gradient.samples > 0 ? wt_expand_factors(segment, scratch)
+                                       : (const float *)wt_cpu_address(segment->gradient.values) + segment->first;
+}
+
+// What is measured and applied.
+static const float *total_of(const wt_optimizer_job *job, const wt_segment *segment, float *scratch) {
+  return job->sums ? values_in(job->sums, segment) : gradient_of(segment, scratch);
+}
+
+static float measure(const wt_optimizer_job *job, const wt_segment *segment, float *scratch) {
+  if (!job->sums && segment->gradient.samples > 0) {
+    return segment->first == 0 ? wt_factor_squares(segment) : 0;
+  }
+  if (job->first_weights) {
+    const float *weights = (const float *)segment->parameter->memory + segment->first;
+    wt_add_difference(values_in(job->sums, segment), weights, values_in(job->first_weights, segment),
+                      (float)job->proximal_mu, segment->count);
+  }
+  const float *total = total_of(job, segment, scratch);
+  return wt_dot(total, total, segment->count);
+}
+
+static void take_gradient(const wt_optimizer_job *job, wt_segment *segment, float *scratch) {
   if (job->action == WT_START_SUMS) {
-    wt_copy_strided(values_in(job->sums, segment), 1, gradient, 1, segment->count);
+    wt_copy_strided(values_in(job->sums, segment), 1, gradient_of(segment, scratch), 1, segment->count);
   } else if (job->action == WT_ADD_TO_SUMS) {
-    wt_sum_rows(values_in(job->sums, segment), gradient, 1, 0, segment->count);
+    wt_sum_rows(values_in(job->sums, segment), gradient_of(segment, scratch), 1, 0, segment->count);
   } else if (job->action == WT_MEASURE_GRADIENTS) {
-    if (job->first_weights) {
-      const float *weights = (const float *)segment->parameter->memory + segment->first;
-      wt_add_difference(values_in(job->sums, segment), weights, values_in(job->first_weights, segment),
-                        (float)job->proximal_mu, segment->count);
-    }
-    segment->squares = wt_dot(total, total, segment->count);
+    segment->squares = measure(job, segment, scratch);
   } else {
-    update(job, segment, total);
+    update(job, segment, total_of(job, segment, scratch));
   }
 }
 
@@ -68,8 +85,8 @@ static void run_segment(void *context, int tile, float *scratch) {
     for (int i = 0; i < 2 && job->moments[i]; i++) {
       wt_fill_rows(values_in(job->moments[i], segment), 1, 0, NULL, segment->count);
     }
-  } else if (segment->gradient.memory) {
-    take_gradient(job, segment);
+  } else if (segment->gradient.values.memory) {
+    take_gradient(job, segment, scratch);
   }
 }
 

@@ -19,12 +19,15 @@ static int largest_area(wt_gemm_size size) {
   return wt_min(WT_TILE_PRODUCTS / size.depth, 4 * WT_TILE_ELEMENTS);
 }
 
-wt_grid wt_grid_of(wt_gemm_size size, int row_unit, int ample_rows, int widest) {
-  const int shared_area = wt_max(size.rows / AMPLE_TILES * size.columns, ample_rows * WT_NC);
-  const int area = wt_min(largest_area(size), shared_area);
+static wt_grid grid_within(wt_gemm_size size, int area, int row_unit, int ample_rows, int widest) {
   const int most_columns = wt_clamp(area / wt_min(size.rows, ample_rows), 4 * WT_NR, widest);
   const int columns = wt_even_piece(size.columns, most_columns - most_columns % WT_NR, WT_NR);
   return cut(size, wt_even_piece(size.rows, wt_max(area / columns, 2 * WT_MR), row_unit), columns);
+}
+
+wt_grid wt_grid_of(wt_gemm_size size, int row_unit, int ample_rows, int widest) {
+  const int shared_area = wt_max(size.rows / AMPLE_TILES * size.columns, ample_rows * WT_NC);
+  return grid_within(size, wt_min(largest_area(size), shared_area), row_unit, ample_rows, widest);
 }
 
 wt_area wt_grid_tile(const wt_grid *grid, int tile) {
@@ -33,16 +36,18 @@ wt_area wt_grid_tile(const wt_grid *grid, int tile) {
                    wt_piece(tile / down, grid->columns, grid->size.columns)};
 }
 
-static wt_grid grid_of(wt_gemm_size size) {
+static wt_grid grid_of(const wt_product *product) {
+  const wt_gemm_size size = product->size;
   if (size.rows > WT_FEW_ROWS) {
-    return wt_grid_of(size, WT_MR, AMPLE_ROWS, WT_NC);
+    return product->is_alone ? grid_within(size, largest_area(size), WT_MR, AMPLE_ROWS, WT_NC)
+                             : wt_grid_of(size, WT_MR, AMPLE_ROWS, WT_NC);
   }
   const int widest = wt_min(largest_area(size) / AMPLE_ROWS, FEW_ROWS_WIDEST);
   return cut(size, size.rows, wt_even_piece(size.columns, widest, WT_NR));
 }
 
 int wt_product_tiles(const wt_product *product) {
-  return product->out ? product->stack * grid_of(product->size).count : 0;
+  return product->out ? product->stack * grid_of(product).count : 0;
 }
 
 static wt_matrix in_stack(wt_matrix matrix, int index, int elements) {
@@ -52,7 +57,7 @@ static wt_matrix in_stack(wt_matrix matrix, int index, int elements) {
 
 void wt_product_run(const wt_product *product, int tile, float *scratch) {
   const wt_gemm_size size = product->size;
-  const wt_grid tiles = grid_of(size);
+  const wt_grid tiles = grid_of(product);
   const wt_area area = wt_grid_tile(&tiles, tile % tiles.count);
   const wt_range rows = area.rows;
   const wt_range columns = area.columns;
@@ -84,6 +89,7 @@ wt_product wt_product_left_gradient(const wt_product *forward, const float *d_ou
       .right = wt_transposed(forward->right),
       .size = {size.rows, size.depth, size.columns},
       .stack = forward->stack,
+      .is_alone = forward->is_alone,
   };
 }
 
@@ -96,5 +102,6 @@ wt_product wt_product_right_gradient(const wt_product *forward, const float *d_o
       .right = wt_row_major(d_out, size.columns),
       .size = {size.depth, size.columns, size.rows},
       .stack = forward->stack,
+      .is_alone = forward->is_alone,
   };
 }

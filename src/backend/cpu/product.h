@@ -12,6 +12,7 @@ typedef struct {
   wt_gemm_size size;
   int stack;       // both sides hold this many whole matrices, one after another
   bool accumulate; // adds to `out`
+  bool is_alone;   // one thread does it all, so its tiles may be few
 } wt_product;
 
 int wt_product_tiles(const wt_product *product);

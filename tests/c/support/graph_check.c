@@ -164,7 +164,6 @@ static double run_reference(const trial *test, bool nudged) {
   return loss;
 }
 
-// A parameter may be in a graph more than once.
 static void nudge(const trial *test, const wt_parameter *weight, const float *direction, double distance) {
   const wt_graph *graph = test->net->graph;
   for (int v = 0; v < graph->count; v++) {

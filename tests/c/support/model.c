@@ -44,8 +44,31 @@ float *pending_of(const wt_parameter *state) {
   return download(state, (wt_location){state->memory, wt_parameter_pending_offset(state)});
 }
 
+static float *multiply_factors(const wt_parameter *parameter, wt_gradient gradient) {
+  const wt_backend *backend = parameter->backend;
+  const int rows = parameter->shape.dims[0];
+  const int columns = parameter->shape.dims[1];
+  const size_t size = gradient.samples * sizeof(float);
+  const float *by_row = backend->download(backend, gradient.values.memory, gradient.values.offset, rows * size);
+  const float *by_column =
+      backend->download(backend, gradient.by_column.memory, gradient.by_column.offset, columns * size);
+  float *product = zeroed(wt_parameter_bytes(parameter));
+  for (int i = 0; i < rows * columns; i++) {
+    for (int sample = 0; sample < gradient.samples; sample++) {
+      product[i] += by_row[sample * rows + i / columns] * by_column[sample * columns + i % columns];
+    }
+  }
+  return product;
+}
+
 float *gradient_of(const wt_program *program, const wt_parameter *parameter) {
-  return download(parameter, wt_program_gradient(program, parameter));
+  for (int value = 0; value < program->fused.count; value++) {
+    if (program->fused.values[value].parameter == parameter) {
+      const wt_gradient gradient = wt_program_gradient(program, value);
+      return gradient.samples > 0 ? multiply_factors(parameter, gradient) : download(parameter, gradient.values);
+    }
+  }
+  return NULL;
 }
 
 int add_input(model *net, const char *name, dims sizes, wt_dtype dtype) {

@@ -118,7 +118,8 @@ static wt_outcome optimize(const wt_backend *backend, wt_optimizer_job *job, con
   translate(&local.moments[1]);
   translate(&local.sums);
   for (int i = 0; job->action != WT_CLEAR_MOMENTS && i < job->count; i++) {
-    translate(&local.segments[i].gradient.memory);
+    translate(&local.segments[i].gradient.values.memory);
+    translate(&local.segments[i].gradient.by_column.memory);
     if (job->action == WT_UPDATE_WEIGHTS) {
       const wt_location weights = local.segments[i].weights;
       stage(backend, weights.memory, weights.offset, local.segments[i].count * sizeof(float)); // spoils downloads
