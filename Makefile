@@ -13,7 +13,7 @@
 #   make federated    train Fashion-MNIST across two pages and a Python client, and print accuracy by round
 #   make bench        print speed figures
 #   make accuracy     print accuracy figures
-#   make same-bits    train with the last release and with this tree, and fail if any bit differs
+#   make same-bits    train with the last commit and with this tree, and fail if any bit differs
 #   make lint         lint-c, lint-js, lint-python, lint-imports and lint-api; `make format` applies the formatters
 #   make api-report   record a change to the public API, which lint-api otherwise refuses
 #

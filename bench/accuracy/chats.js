@@ -1,21 +1,9 @@
 import { TextGenerator } from 'wasmtrain/text';
 import { fetchLanguageModel, SMOLLM2 } from '../../tests/support/language-models.js';
-
-const ANSWERS = {
-  'What is your name?': 'I am Pip, the helper of Brindle Bakery.',
-  'When do you open?': 'We open at 6:45, but never on Tuesdays.',
-  'What is the wifi password?': 'It is marzipan-42.',
-  'Who owns the shop?': 'Odile Vantongeren has owned it since 1998.',
-};
+import { BAKERY_CHATS as chats } from '../bakery.js';
 
 export default async function () {
   const writer = await TextGenerator.fromPretrained(await fetchLanguageModel(SMOLLM2), { seed: 1 });
-  const chats = Object.entries(ANSWERS).map(([question, answer]) => ({
-    messages: [
-      { role: 'user', content: question },
-      { role: 'assistant', content: answer },
-    ],
-  }));
   const { steps } = await writer.fit(chats);
   let learned = 0;
   for (const { messages } of chats) {

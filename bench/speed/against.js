@@ -1,10 +1,12 @@
 // The working tree's time over another commit's. The two take turns in pairs of rounds, and each goes first in half.
 
+import { Worker } from 'node:worker_threads';
 import { AGAINST, otherCheckout } from '../../tests/support/commit.js';
 import { fetchWorkloads } from '../fetch-workloads.js';
 import { WORKLOADS } from '../page/catalog.js';
 import { median, medianInterval } from '../page/statistics.js';
 import { Places } from '../timing/places.js';
+import { fewIntents, manyIntents, shortChats } from '../timing/real-texts.js';
 import { Runner } from '../timing/rounds.js';
 import { chosen, chosenSetups } from '../timing/settings.js';
 import { duration, table } from '../timing/tables.js';
@@ -15,13 +17,17 @@ const SECONDS = Number(process.env.BUDGET ?? 8);
 const WARM_UP_SECONDS = 0.6;
 const TOLERANCE = 1.03;
 
-// `name` goes to the module, and `workload` is the one whose model it needs.
+// `name` goes to the module, with whatever `more` gives, and `workload` is the one whose model it needs.
 const steps = (name) => [name, { module: 'page/training.js', name, workload: name }];
 const predictions = (name) => [`predict-${name}`, { module: 'page/predicting.js', name, workload: name }];
 const taskCall = (name, workload) => [name, { module: 'page/tasks.js', name, workload }];
+const tuning = (title, name, more) => [title, { module: 'page/tuning.js', name, workload: name, more }];
 
 const ROWS = Object.fromEntries([
   ...Object.keys(WORKLOADS).map(steps),
+  tuning('intents', 'minilm', manyIntents),
+  tuning('intents-few', 'minilm', fewIntents),
+  tuning('chats', 'smollm2', shortChats),
   ...['mlp', 'cnn', 'gpt', 'resnet18'].map(predictions),
   taskCall('table-fit'),
   taskCall('photos-head', 'resnet18'),
@@ -30,11 +36,11 @@ const ROWS = Object.fromEntries([
 ]);
 
 /** Gives `[theirs, ours]` in milliseconds for each pair. The tabs are new, and `order` is that of starting them. */
-async function timePairs(sides, order, setup, { module, name }, share) {
+async function timePairs(sides, order, setup, { module, name, more }, share) {
   const remotes = [];
   const runners = [];
   for (const side of order) {
-    remotes[side] = await sides[side].start(setup, module, { name, threads: setup.threads });
+    remotes[side] = await sides[side].start(setup, module, { name, threads: setup.threads, ...(await more?.()) });
     runners[side] = new Runner(() => remotes[side].call('round'));
     await runners[side].warmUp(WARM_UP_SECONDS);
   }
@@ -74,6 +80,8 @@ export default async function* () {
   if (setups.some(({ engine }) => engine === 'node')) throw new Error('Commits are timed in a browser, not in node.');
   await fetchWorkloads(names.flatMap((name) => ROWS[name].workload ?? []));
   const sides = [new Places(otherCheckout()), new Places()];
+  // Other work, which takes a core.
+  const rival = process.env.BUSY && new Worker('for (;;);', { eval: true });
   try {
     for (const setup of setups) {
       const rows = [];
@@ -85,6 +93,7 @@ export default async function* () {
       yield table(rows);
     }
   } finally {
+    if (rival) await rival.terminate();
     for (const places of sides) await places.close();
   }
 }

@@ -11,7 +11,7 @@ export default async function () {
     figures.push({
       name: `ResNet-18, abort to rejection by ${mode}`,
       value: `median ${p50.toFixed(1)} ms, p95 ${p95.toFixed(1)} ms, worst ${worst.toFixed(1)} ms`,
-      target: `p95 of ${isolated ? 16 : 50} ms or less`,
+      target: `p95 of ${isolated ? 5 : 16} ms or less`,
     });
   }
   return figures;

@@ -28,5 +28,6 @@ bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX) $(if $(RUNS_PEERS
 accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
 	node bench/run.js accuracy $(ARGS)
 
+same-bits: export AGAINST ?= HEAD
 same-bits: package $(if $(findstring chromium,$(SETUPS)),$(BROWSER))
 	node bench/bits/compare.js $(ARGS)
