@@ -3,7 +3,7 @@ export interface ByteSource {
   /** What error messages call it. */
   name: string;
   size: number;
-  /** Gives a copy, which the caller may transfer. */
+  /** The range must lie within the file. Gives a copy, which the caller may transfer. */
   read(offset: number, length: number): Promise<Uint8Array<ArrayBuffer>>;
 }
 

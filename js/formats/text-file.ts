@@ -23,6 +23,8 @@ function undecodable({ name }: ByteSource, cause: string): WasmTrainError {
   return new WasmTrainError('BAD_FILE', `${name} ${cause}. Save it as UTF-8, or for a table pass its "encoding".`);
 }
 
+const pieceAt = (source: ByteSource, offset: number) => source.read(offset, Math.min(PIECE_SIZE, source.size - offset));
+
 /** Where UTF-16 shows: in a mark, or in a zero byte in the first character or about a line break. */
 const WIDE = /^(?:þÿ|ÿþ|\0.|.\0)|\0[\r\n]\0/s;
 /** A sample ends between characters, and before any stray zero or other control byte. */
@@ -30,7 +32,7 @@ const WHOLE_CHARACTERS = /^[\t\n\r -\uffff]*(?=[\0-~])/;
 
 /** ASCII says nothing of an encoding, so the sample starts where that ends. */
 async function sampleOf(source: ByteSource, { pause }: TextOptions): Promise<Uint8Array | undefined> {
-  const read = async (offset: number) => new TextDecoder('latin1').decode(await source.read(offset, PIECE_SIZE));
+  const read = async (offset: number) => new TextDecoder('latin1').decode(await pieceAt(source, offset));
   const wide = (await read(0)).search(WIDE);
   if (wide >= 0) return source.read(wide + (wide % 2), 2);
   for (let offset = 0; offset < source.size; offset += PIECE_SIZE) {
@@ -66,7 +68,7 @@ export async function readText(source: ByteSource, options: TextOptions = {}): P
   const pieces: string[] = [];
   // The last piece is empty, and ends the stream.
   for (let offset = 0; offset < source.size + PIECE_SIZE; offset += PIECE_SIZE) {
-    const bytes = await source.read(offset, PIECE_SIZE);
+    const bytes = offset < source.size ? await pieceAt(source, offset) : new Uint8Array();
     try {
       pieces.push(decoder.decode(bytes, { stream: bytes.length > 0 }));
     } catch {

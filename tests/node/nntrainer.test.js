@@ -4,7 +4,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { layers, loadModel, sequential } from 'wasmtrain';
 import { exportNntrainer, readDat } from 'wasmtrain/nntrainer';
-import { useFolders } from '../support/folders.js';
+import { useFolders, writeFiles } from '../support/folders.js';
 import { floatBytes, ini, textBytes, withModel } from '../support/nntrainer.js';
 import { startServer } from '../support/server.js';
 
@@ -49,6 +49,12 @@ describe('weights', () => {
       await server.close();
     }
     expect(await outputOf({ 'line.ini': ini(LINE), 'line (1).bin': LINE_BIN })).toEqual(LINE_AT_10_100);
+  });
+
+  test('are found beside a path', async () => {
+    const folder = writeFiles(newFolder(), { 'line.ini': `# café\n${Buffer.from(ini(LINE))}`, 'line.bin': LINE_BIN });
+    const output = await withModel(join(folder, 'line.ini'), (model) => predict(model, [[10, 100]]));
+    expect(output).toEqual(LINE_AT_10_100);
   });
 
   test('of sibling branches come last-declared first', () => {
