@@ -13,7 +13,9 @@ static bool plan_for(wt_program *program, wt_extent extent, double bytes, wt_sta
     return wt_fail(status, WT_INVALID_ARGUMENT, "A program needs an output, and a batch of at least 1.");
   }
   program->extent.batch = 0; // until the plan is whole
-  if (!wt_plan_within(plan, extent, bytes, status)) {
+  // The lengths come before the arena in the heap, where they do not keep it from growing.
+  if (!wt_reserve((void *)&program->lengths, &program->length_capacity, extent.batch, sizeof(int), status) ||
+      !wt_plan_within(plan, extent, bytes, status)) {
     return false;
   }
   program->extent = extent;
@@ -224,8 +226,7 @@ bool wt_program_begin(wt_program *program, int batch, int length, wt_batch_conte
   const wt_extent extent = {batch, length, program->extent.training};
   const bool is_planned = batch == program->extent.batch && length == program->extent.length;
   if ((!is_planned && !plan_for(program, extent, program->is_limited ? program->arena_bytes : INFINITY, status)) ||
-      !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status) ||
-      !wt_reserve((void *)&program->lengths, &program->length_capacity, batch, sizeof(int), status)) {
+      !check_weights(&program->plan, status) || !wt_program_reserve(program, program->plan.arena_bytes, status)) {
     return false;
   }
   stage_inputs(program);

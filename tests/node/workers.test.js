@@ -68,11 +68,12 @@ test("many runs, saves, restores and aborts on one model leave the engine's heap
   const model = await newModel({ units: WIDE });
   model.checkpointCallbacks.registerSave('bin', () => new Uint8Array(1 << 20));
   const sizes = [];
-  for (let round = 0; round < 16; round++) {
+  for (let round = 0; round < 20; round++) {
     const [controller, checkpoint] = [new AbortController(), { name: 'run', store: newFolder() }];
     const options = { maxSteps: 6, checkpoint, signal: controller.signal, onEpoch: () => controller.abort() };
     await fitSample(model, options).catch(() => fitSample(model, { maxSteps: 6, checkpoint }));
     sizes.push((await model.memory()).heapBytes);
   }
-  expect(sizes.at(-1)).toBe(sizes[3]);
+  // The first rounds cut up the heap, until their holes fit what the next one needs.
+  expect(sizes.at(-1)).toBe(sizes[7]);
 });

@@ -162,7 +162,7 @@ export class Budget {
     const blocks: Blocks = (arena, isSplit) => {
       const { moments, orders, gradientSums, firstWeights, bestWeights } = isSplit ? split : whole;
       const state = [...(demand.hasMoments ? [] : moments), orders, gradientSums, firstWeights, bestWeights];
-      return [...before, ...state, arena, pushed, this.transientBytes + SLACK_BYTES];
+      return [...before, ...state, SLACK_BYTES, arena, pushed, this.transientBytes];
     };
 
     const training = shrink(core, program, limit, blocks, { headroom: demand.headroom, maySplit });
@@ -191,15 +191,19 @@ export class Budget {
   take(hasOpenLengths: boolean): void {
     const core = this.#core;
     const { limit, program, validator, pushed = 0 } = this.#demand;
-    const later = this.transientBytes + SLACK_BYTES;
     let { arena } = this.fitting;
     if (hasOpenLengths && limit < Infinity) {
       // Nothing says how long the sequences will be, so a quarter of the room is left for them.
-      arena = Math.max(arena, 0.75 * roomFor(core, limit, Math.min(limit, 2e9), (bytes) => [bytes, pushed, later]));
+      const blocks = (bytes: number) => [SLACK_BYTES, bytes, pushed, this.transientBytes];
+      arena = Math.max(arena, 0.75 * roomFor(core, limit, Math.min(limit, 2e9), blocks));
     }
     if (validator) core.wasm.wt_program_share_arena(validator.pointer, program.pointer);
-    core.check(core.wasm.wt_program_reserve(program.pointer, arena, core.status));
-    core.growTo(heapEnd(core, [later]));
+    scoped(core, (scope) => {
+      // This leaves a hole for small things below the arena. Above it, they would keep it from growing where it is.
+      scope.allocate(SLACK_BYTES);
+      core.check(core.wasm.wt_program_reserve(program.pointer, arena, core.status));
+      core.growTo(heapEnd(core, [this.transientBytes]));
+    });
   }
 
   /** A sentence, or nothing. */
