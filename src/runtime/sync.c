@@ -5,8 +5,8 @@
 #endif
 
 enum {
-  MOST_SPINS =
-      400000, // about a sixth of a millisecond: most waits for a last tile end sooner, and waking costs as much
+  // About a sixth of a millisecond: most waits for a last tile end sooner, and waking costs as much.
+  MOST_SPINS = 400000,
   FEWEST_SPINS = MOST_SPINS / 64,
 };
 

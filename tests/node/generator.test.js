@@ -289,3 +289,11 @@ describe('says what to do about', () => {
     expect(await writer.model.getWeights()).toEqual(before);
   });
 });
+
+test('a model of 48 layers learns through adapters on every projection', async () => {
+  const writer = await from(tinyModelFiles('llama', { num_hidden_layers: 48 }));
+  const lora = { targetModules: 'all', dropout: 0.1 };
+  const before = await writer.evaluate(TEXT);
+  await writer.fit(TEXT, { lora, maxSteps: 10, optimizer: { learningRate: 1e-2 } });
+  expect((await writer.evaluate(TEXT)).loss).toBeLessThan(0.8 * before.loss);
+});

@@ -230,8 +230,8 @@ describe('a small file that asks for too much', () => {
     ['padding', padded(32768), 'OUT_OF_MEMORY'],
     ['window', pooled({ size: [32768, 32768], same: 1 }), 'ok'],
     ['input', [source([2 ** 31 - 1, 2 ** 31 - 1]), node('relu', [0])], 'OUT_OF_MEMORY'],
-    ['depth', [...padded(0), ...chain(8190)], 'BAD_FILE'],
-    ['depth, within the limit', [...padded(0), ...chain(3000)], 'ok'],
+    ['depth', [...padded(0), ...chain(65_534)], 'BAD_FILE'],
+    ['depth, within the limit', [...padded(0), ...chain(30_000)], 'ok'],
   ])('%s', async (_, values, outcome) => {
     const graph = { values, outputs: [{ name: 'out', value: values.length - 1 }] };
     expect(await outcomeOf(fileOf(graph, { gain: randomTensor(seeded(1), gain.shape) }))).toBe(outcome);

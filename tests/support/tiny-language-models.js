@@ -70,13 +70,13 @@ function toBfloat16({ data, shape }) {
   return { data: Uint16Array.from(new Uint32Array(data.buffer), (bits) => bits >>> 16), shape };
 }
 
-function llama(random, width, inner) {
+function llama(random, width, inner, depth = 2) {
   const tensors = {};
   const add = (name, shape, low = -0.3, high = 0.3) => {
     tensors[`${name}.weight`] = toBfloat16(randomTensor(random, shape, low, high));
   };
   add('model.embed_tokens', [WORDS, width]);
-  for (const layer of ['model.layers.0', 'model.layers.1']) {
+  for (const layer of Array.from({ length: depth }, (_, index) => `model.layers.${index}`)) {
     for (const name of ['input', 'post_attention']) add(`${layer}.${name}_layernorm`, [width], 0.8, 1.2);
     for (const name of 'qkvo') add(`${layer}.self_attn.${name}_proj`, ['kv'.includes(name) ? width / 2 : width, width]);
     for (const name of ['gate', 'up']) add(`${layer}.mlp.${name}_proj`, [inner, width]);
@@ -91,7 +91,7 @@ function llama(random, width, inner) {
     intermediate_size: inner,
     num_attention_heads: 4,
     num_key_value_heads: 2,
-    num_hidden_layers: 2,
+    num_hidden_layers: depth,
     max_position_embeddings: CONTEXT,
   };
   return { config, tensors };
@@ -99,7 +99,7 @@ function llama(random, width, inner) {
 
 /** Only the Llama has a chat template. `changes` go into config.json. */
 export function tinyModelFiles(family, changes = {}, width = 32) {
-  const { config, tensors } = { gpt2, llama }[family](seeded(1), width, 1.5 * width);
+  const { config, tensors } = { gpt2, llama }[family](seeded(1), width, 1.5 * width, changes.num_hidden_layers);
   return {
     'config.json': JSON.stringify({
       ...config,
