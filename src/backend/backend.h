@@ -30,6 +30,7 @@ typedef struct {
   wt_memory *const *caches; // while decoding, by the op's id: what it kept of those tokens
   int length;               // of the whole batch's longest sequence, if these samples are only a part of it
   const int *lengths;       // for ops that skip padding: how many of each sample's rows matter
+  int prefix;               // and how many of those have the same ids in every sample
 
   // Only for a replica's share of a batch
   wt_outcome (*combine)(void *combiner, wt_partials partials);

@@ -2,6 +2,7 @@
 
 #include "graph/fusion.h"
 #include "graph/padding.h"
+#include "graph/prefix.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -212,9 +213,24 @@ static void measure_samples(wt_program *program) {
   program->context.lengths = lengths;
 }
 
+static void measure_prefix(wt_program *program) {
+  const wt_plan *plan = &program->plan;
+  int prefix = program->lengths[0];
+  for (int sample = 1; sample < program->extent.batch; sample++) {
+    prefix = wt_min(prefix, program->lengths[sample]);
+  }
+  for (int i = 0; i < plan->graph->count; i++) {
+    if (plan->graph->values[i].is_ids && plan->placements[i].is_live) {
+      prefix = wt_common_prefix(program->values[i].staged, &plan->calls[i].out.shape, prefix);
+    }
+  }
+  program->context.prefix = prefix;
+}
+
 static void upload_inputs(wt_program *program) {
   const wt_plan *plan = &program->plan;
   measure_samples(program);
+  measure_prefix(program);
   for (int i = 0; i < plan->graph->count; i++) {
     upload(program, plan->placements[i].buffer, program->values[i].staged);
   }

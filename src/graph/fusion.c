@@ -1,6 +1,7 @@
 #include "graph/fusion.h"
 
 #include "graph/padding.h"
+#include "graph/prefix.h"
 #include "ops/families.h"
 
 #include <stdlib.h>
@@ -124,6 +125,7 @@ static bool rewrite_all(const rewrite *state, const wt_graph *graph, bool traini
   }
   find_readers(graph, state->readers);
   wt_mark_padding(state->values, state->calls, graph);
+  wt_mark_prefixes(state->values, state->calls, graph->count);
   for (int i = 0; i < graph->count; i++) {
     const wt_rules *rules = graph->values[i].op ? graph->values[i].op->rules : NULL;
     if (rules == &WT_BATCH_NORM_RULES) {

@@ -36,6 +36,7 @@ typedef struct {
   // Set only in the fused graph that a program runs.
   wt_absorbed fusion;
   int fused_into; // the node that does this one's work
+  bool is_ids;    // an input whose samples may share a prefix
   bool is_mask;   // an input that tells how long each sample is
 } wt_value;
 

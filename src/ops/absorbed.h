@@ -45,6 +45,7 @@ typedef struct {
   wt_ending ending;
   wt_delegation delegates;
   bool skips_padding; // nothing depends on a sample's rows beyond its length, and their gradient is zero
+  bool shares_prefix; // samples that start with the same ids have the same rows there
 } wt_absorbed;
 
 static inline bool wt_pads_with_zeros(const wt_padding *padding) {

@@ -82,6 +82,7 @@ static bool shape(wt_call *call, wt_status *status) {
     return false;
   }
   call->out.shape = *query;
+  call->is_random = settings->dropout > 0;
   call->products = wt_shape_volume(query) * (settings->is_causal ? settings->keys + 1 : 2 * settings->keys);
   call->sequence = (wt_sequence_rule){
       .cached_width = 2 * width_of(call, KEY),

@@ -10,6 +10,7 @@ static bool dropout_shape(wt_call *call, wt_status *status) {
   call->settings.dropout_rate = (float)rate;
   call->padding.in_order = WT_INPUT(0);
   call->is_view = !call->training || rate == 0;
+  call->is_random = !call->is_view;
   return true;
 }
 
@@ -23,6 +24,7 @@ const wt_rules WT_DROPOUT_RULES = {
 // Standard normal values in the shape of the input, whose own values do not matter.
 static bool normal_shape(wt_call *call, wt_status *status) {
   call->out.shape = call->in[0].shape;
+  call->is_random = true;
   return true;
 }
 

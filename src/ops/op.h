@@ -69,6 +69,7 @@ typedef struct {
   bool is_view;             // the output is the first input's memory, and neither pass runs
   bool mixes_samples;       // a sample's output depends on the rest of its batch, which must not be split
   bool lacks_values;        // it takes statistics over a single value, which leaves nothing of its input
+  bool is_random;           // each sample draws numbers of its own
   bool runs_once;           // its forward pass has effects, so to recompute it is to get the output from what it saved
   unsigned passes_gradient; // inputs whose gradient is the output's own, with nothing to compute
   // The gradient of its second input is a large matrix that is cheaper to keep as its two factors, the first input and

@@ -1,5 +1,5 @@
 // A dense layer, as one matrix product forward and two backward. Where much of a batch is padding that nothing needs,
-// the products are over copies in work memory, which leave that out.
+// or a prefix that its samples share, the products are over copies in work memory, which leave that out.
 #include "backend/cpu/op.h"
 #include "backend/cpu/padding.h"
 #include "backend/cpu/product.h"
@@ -66,10 +66,10 @@ static void pack(const wt_cpu_call *call, int tile, float *scratch) {
   const operands packed = operands_of(call);
   const wt_range rows = wt_row_tile(wider_side(call), tile);
   if (own.in) {
-    wt_pack_rows(call, packed.in, own.in, input_width(call), rows);
+    wt_move_rows(call, WT_PACK_VALUES, packed.in, own.in, input_width(call), rows);
   }
   if (call->d_out) {
-    wt_pack_rows(call, packed.out, own.out, units(call), rows);
+    wt_move_rows(call, WT_PACK_GRADIENTS, packed.out, own.out, units(call), rows);
   }
 }
 
@@ -78,9 +78,9 @@ static void unpack(const wt_cpu_call *call, int tile, float *scratch) {
   const operands packed = operands_of(call);
   const wt_range rows = wt_row_tile(wider_side(call), tile);
   if (!call->d_out) {
-    wt_unpack_rows(call, own.out, packed.out, units(call), rows);
+    wt_move_rows(call, WT_UNPACK_VALUES, packed.out, own.out, units(call), rows);
   } else if (own.d_in) {
-    wt_unpack_rows(call, own.d_in, packed.d_in, input_width(call), rows);
+    wt_move_rows(call, WT_UNPACK_GRADIENTS, packed.d_in, own.d_in, input_width(call), rows);
   }
 }
 
