@@ -17,6 +17,8 @@ export function keyOf(cell: number | string): string {
 
 /** The categories or labels that a model knows. */
 export class Categories {
+  /** Most cells are spelled as their category is, and need no key worked out. */
+  readonly #bySpelling: Map<number | string, number | undefined>;
   readonly #byKey: Map<string, number>;
   readonly #byValue: Map<string, number>;
   /** If they are not all numbers, a later file's "2 kg" is no number either. */
@@ -25,6 +27,7 @@ export class Categories {
   constructor(known: string[]) {
     this.#byKey = new Map(known.map((each, place) => [keyOf(each), place]));
     this.#byValue = new Map(known.map((each, place) => [valueKey(each), place]));
+    this.#bySpelling = new Map(known.map((each) => [each, this.#byKey.get(keyOf(each))]));
     this.#areText = !known.every(isBareNumber);
   }
 
@@ -42,6 +45,6 @@ export class Categories {
   }
 
   placeOf(cell: number | string): number | undefined {
-    return this.#byKey.get(keyOf(cell)) ?? this.#byValue.get(valueKey(cell));
+    return this.#bySpelling.get(cell) ?? this.#byKey.get(keyOf(cell)) ?? this.#byValue.get(valueKey(cell));
   }
 }

@@ -13,6 +13,15 @@ export interface Category {
   count: number;
 }
 
+/** What a cell means, which is worked out once for all that are the same. */
+interface Spelling {
+  category: Category;
+  number: number | undefined;
+  days: number | undefined;
+  isWord: boolean;
+  count: number;
+}
+
 /** Whole numbers with more values than this are measurements, even among words. */
 const MOST_NUMBERED_NAMES = 50;
 
@@ -26,12 +35,12 @@ export class Profile {
   words = 0;
   /** Whether a cell has digits that a number would not keep. */
   hasCodes = false;
-  readonly #counts = new Map<number | string, number>();
+  readonly #spellings = new Map<number | string, Spelling>();
   readonly #categories = new Map<string, Category>();
 
   static async of(cells: Cell[], slices: Slices, key = keyOf): Promise<Profile> {
     const profile = new Profile();
-    await slices.each(cells, 1, (cell) => cell !== undefined && profile.#add(cell, key(cell)));
+    await slices.each(cells, 1, (cell) => cell !== undefined && profile.#add(cell, key));
     return profile;
   }
 
@@ -66,21 +75,28 @@ export class Profile {
     return count > this.present / 3 && this.distinct > Math.max(FEW_VALUES, fewest) ? type : this.plainType;
   }
 
-  #add(cell: number | string, key: string): void {
+  #add(cell: number | string, key: typeof keyOf): void {
+    const spelling = this.#spellings.get(cell) ?? this.#addSpelling(cell, key(cell));
+    const { category, number, days, isWord } = spelling;
     this.present++;
+    if (number !== undefined) this.number.add(number);
+    if (days !== undefined) this.date.add(days);
+    if (isWord) this.words++;
+    category.count++;
+    spelling.count++;
+    if (spelling.count > (this.#spellings.get(category.spelling) as Spelling).count) category.spelling = cell;
+  }
+
+  #addSpelling(cell: number | string, key: string): Spelling {
     this.hasCodes ||= typeof cell === 'string' && isCode(cell);
     this.numbering.add(String(cell));
     const number = quantityOf(cell, 'number');
     const days = number === undefined ? quantityOf(cell, 'date') : undefined;
-    if (number !== undefined) this.number.add(number);
-    else if (days !== undefined) this.date.add(days);
-    else if (!lacksQuantity(cell)) this.words++;
-
+    const isWord = (number ?? days) === undefined && !lacksQuantity(cell);
     const category = this.#categories.get(key) ?? { key, spelling: cell, count: 0 };
-    const count = (this.#counts.get(cell) ?? 0) + 1;
-    this.#counts.set(cell, count);
-    if (count > (this.#counts.get(category.spelling) as number)) category.spelling = cell;
-    category.count++;
+    const spelling = { category, number, days, isWord, count: 0 };
     this.#categories.set(key, category);
+    this.#spellings.set(cell, spelling);
+    return spelling;
   }
 }

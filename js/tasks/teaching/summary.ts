@@ -27,16 +27,19 @@ export const sum = (values: number[]): number => values.reduce((total, value) =>
 export function meanOf(rows: Float32Array[], weights = rows.map(() => 1)): Float32Array {
   const total = sum(weights);
   const mean = new Float64Array(rows[0].length);
-  rows.forEach((row, index) => row.forEach((value, at) => (mean[at] += (value * weights[index]) / total)));
+  rows.forEach((row, index) => {
+    for (let at = 0; at < row.length; at++) mean[at] += (row[at] * weights[index]) / total;
+  });
   return new Float32Array(mean);
 }
 
-export function varianceOf(rows: Float32Array[], mean: Float32Array, weights?: number[]): Float32Array {
-  const squares = meanOf(
-    rows.map((row) => row.map((value, at) => (value - mean[at]) ** 2)),
-    weights,
-  );
-  return squares.map((value) => (value * rows.length) / Math.max(1, rows.length - 1));
+export function varianceOf(rows: Float32Array[], mean: Float32Array, weights = rows.map(() => 1)): Float32Array {
+  const scale = rows.length / Math.max(1, rows.length - 1) / sum(weights);
+  const variance = new Float64Array(mean.length);
+  rows.forEach((row, index) => {
+    for (let at = 0; at < row.length; at++) variance[at] += (row[at] - mean[at]) ** 2 * weights[index] * scale;
+  });
+  return new Float32Array(variance);
 }
 
 function hidesEach(rows: Float32Array[]): boolean {
