@@ -89,11 +89,12 @@ export class Run {
     reporter.flush();
     // The other workers of a group end with the run.
     const lasting = replica?.ports && replica.rank > 0 ? [] : network.trained;
-    const fallback = new Fallback(lasting, trainer.report().step, memoryLimit);
+    const fallback = new Fallback(lasting);
 
     let finished = false;
     let failedSave: Problem | undefined;
     try {
+      await fallback.begin(this.#call, trainer.report().step, memoryLimit);
       finished = await this.#train(trainer, reporter, fallback, wasFinished);
     } catch (error) {
       // After a trap the weights may be half updated, and must not replace a good checkpoint.
