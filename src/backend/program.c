@@ -15,8 +15,8 @@ static bool plan_for(wt_program *program, wt_extent extent, double bytes, wt_sta
   }
   program->extent.batch = 0; // until the plan is whole
   // The lengths come before the arena in the heap, where they do not keep it from growing.
-  if (!wt_reserve((void *)&program->lengths, &program->length_capacity, extent.batch, sizeof(int), status) ||
-      !wt_plan_within(plan, extent, bytes, status)) {
+  if (!wt_plan_within(plan, extent, bytes, status) ||
+      !wt_reserve((void *)&program->lengths, &program->length_capacity, extent.batch, sizeof(int), status)) {
     return false;
   }
   program->extent = extent;
