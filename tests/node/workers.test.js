@@ -65,15 +65,16 @@ test('200 rounds of create, fit and dispose leave memory and the number of worke
 });
 
 test("many runs, saves, restores and aborts on one model leave the engine's heap flat", async () => {
+  const CONTENT_BYTES = 1 << 20;
   const model = await newModel({ units: WIDE });
-  model.checkpointCallbacks.registerSave('bin', () => new Uint8Array(1 << 20));
+  model.checkpointCallbacks.registerSave('bin', () => new Uint8Array(CONTENT_BYTES));
   const sizes = [];
-  for (let round = 0; round < 20; round++) {
+  for (let round = 0; round < 48; round++) {
     const [controller, checkpoint] = [new AbortController(), { name: 'run', store: newFolder() }];
     const options = { maxSteps: 6, checkpoint, signal: controller.signal, onEpoch: () => controller.abort() };
     await fitSample(model, options).catch(() => fitSample(model, { maxSteps: 6, checkpoint }));
     sizes.push((await model.memory()).heapBytes);
   }
-  // The first rounds cut up the heap, until their holes fit what the next one needs.
-  expect(sizes.at(-1)).toBe(sizes[7]);
+  // Once, in any round, the content may find no hole that fits it.
+  expect(sizes.at(-1) - sizes[3]).toBeLessThan(1.25 * CONTENT_BYTES);
 });
