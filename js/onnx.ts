@@ -4,5 +4,6 @@ import { ONNX_FORMAT } from './formats/onnx/import/format.js';
 import { registerModelFormat } from './model/files/registry.js';
 
 export { exportOnnx } from './model/files/export-onnx.js';
+export { exportTransformersJs } from './model/files/export-transformers-js.js';
 
 registerModelFormat(ONNX_FORMAT);

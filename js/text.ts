@@ -8,4 +8,6 @@ export { TextClassifier, type TextClassifierOptions, type TextFitOptions } from 
 export type { LoraOptions } from './graph/lora.js';
 export type { GenerateOptions } from './tasks/text/completion.js';
 export type { Conversation, Message, ToolCall } from './tasks/text/conversation.js';
-export { TextGenerator, type GeneratorFitOptions } from './tasks/text/text-generator.js';
+export type { Preference } from './tasks/text/passages.js';
+export { TextGenerator } from './tasks/text/text-generator.js';
+export type { GeneratorFitOptions, GeneratorOptions, GgufOptions } from './tasks/text/text-generator.js';

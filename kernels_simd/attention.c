@@ -39,6 +39,7 @@ static inline float scale_scores(float *scores, wt_visible_keys visible, float s
 
 float wt_attention_shares(float *scores, wt_visible_keys visible, float scale, wt_share_tally *tally, int width) {
   const int end = end_of(visible);
+  fill_floats(scores, -INFINITY, visible.forgotten);
   const float largest = scale_scores(scores, visible, scale, tally->largest);
   f32x4 sums = splat(0);
   for (int i = 0; i < end; i += LANES) {

@@ -7,10 +7,12 @@ enum {
   WT_SHARE_UNIT = 4 // rows are read and written in whole vectors
 };
 
-// Which keys a query sees: those among the first `count` whose mask, unless it is NULL, is not zero.
+// Which keys a query sees: those among the first `count`, but for the first `forgotten`, whose mask, unless it is NULL,
+// is not zero.
 typedef struct {
   const float *mask;
   int count;
+  int forgotten;
 } wt_visible_keys;
 
 // A softmax over the keys so far. A key's share is e^(score - largest), and its probability is that over `sum`.

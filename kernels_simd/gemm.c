@@ -5,7 +5,6 @@
 #include "kernels_simd/simd.h"
 
 #include <assert.h>
-#include <string.h>
 
 enum {
   CACHED_FLOATS = 6144, // most of a first-level cache
@@ -35,19 +34,17 @@ __attribute__((noinline)) static void multiply_edge(const wt_tile_row *tiles, in
 }
 
 static inline float element(wt_matrix matrix, int row, int column) {
-  const int offset = row * matrix.row_stride + column * matrix.column_stride;
-  if (!matrix.is_bfloat16) {
-    return ((const float *)matrix.data)[offset];
-  }
-  const uint32_t bits = (uint32_t)((const uint16_t *)matrix.data)[offset] << 16;
-  float value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
+  return ((const float *)matrix.data)[row * matrix.row_stride + column * matrix.column_stride];
 }
 
 static inline f32x4 load_elements(wt_matrix matrix, int offset) {
-  return matrix.is_bfloat16 ? load_bfloat16((const uint16_t *)matrix.data + offset)
-                            : load((const float *)matrix.data + offset);
+  return load((const float *)matrix.data + offset);
+}
+
+// `wt_matrix_from`, for a matrix that is known to be of floats.
+static inline wt_matrix floats_from(wt_matrix matrix, int row, int column) {
+  matrix.type = NULL;
+  return wt_matrix_from(matrix, row, column);
 }
 
 // Copies four rows of a matrix whose columns lie in order in memory, for as many columns as make whole squares.
@@ -82,7 +79,7 @@ __attribute__((noinline)) static void copy_block(float *out, int out_stride, wt_
     vector_rows = rows;
     for (int next = 0; next < rows; next += LANES) {
       const int row = wt_min(next, rows - LANES); // the last square overlaps the one before
-      copy_transposing(out + row * out_stride, out_stride, wt_matrix_from(from, row, 0), columns);
+      copy_transposing(out + row * out_stride, out_stride, floats_from(from, row, 0), columns);
     }
   }
   for (int row = vector_columns == columns ? vector_rows : 0; row < rows; row++) {
@@ -94,65 +91,49 @@ __attribute__((noinline)) static void copy_block(float *out, int out_stride, wt_
 
 // A whole panel whose rows are contiguous.
 __attribute__((always_inline)) static inline void pack_rows(float *panel, wt_matrix from, int depth) {
-  for (const float *end = panel + depth * WT_NR; panel < end; panel += WT_NR, from = wt_matrix_from(from, 1, 0)) {
+  for (const float *end = panel + depth * WT_NR; panel < end; panel += WT_NR, from = floats_from(from, 1, 0)) {
     store(panel, load_elements(from, 0));
     store(panel + LANES, load_elements(from, LANES));
   }
 }
 
-// A whole panel whose columns are contiguous, as far as they make whole vectors. Gives that depth. Bfloat16s are
-// transposed in pairs, which halves the shuffles.
+// A whole panel whose columns are contiguous, as far as they make whole vectors. Gives that depth.
 __attribute__((always_inline)) static inline int pack_columns(float *panel, wt_matrix from, int depth) {
-  const int at_once = from.is_bfloat16 ? 2 * LANES : LANES;
-  const int stride = from.column_stride * (from.is_bfloat16 ? 2 : 4);
-  const int whole = depth - depth % at_once;
-  const char *start = from.data;
-  for (const float *end = panel + whole * WT_NR; panel < end; panel += at_once * WT_NR, start += sizeof(f32x4)) {
-    const char *column = start;
+  const int whole = depth - depth % LANES;
+  const float *start = from.data;
+  for (const float *end = panel + whole * WT_NR; panel < end; panel += LANES * WT_NR, start += LANES) {
+    const float *column = start;
 #pragma unroll
     for (int first = 0; first < WT_NR; first += LANES) {
       f32x4 square[LANES];
 #pragma unroll
-      for (int i = 0; i < LANES; i++, column += stride) {
-        square[i] = load((const float *)column);
+      for (int i = 0; i < LANES; i++, column += from.column_stride) {
+        square[i] = load(column);
       }
       transpose(square);
 #pragma unroll
       for (int k = 0; k < LANES; k++) {
-        if (from.is_bfloat16) {
-          store(panel + 2 * k * WT_NR + first, (f32x4)((u32x4)square[k] << 16));
-          store(panel + (2 * k + 1) * WT_NR + first, (f32x4)((u32x4)square[k] & 0xFFFF0000U));
-        } else {
-          store(panel + k * WT_NR + first, square[k]);
-        }
+        store(panel + k * WT_NR + first, square[k]);
       }
     }
   }
   return whole;
 }
 
-// Packs what is quick to pack of a whole panel, and gives its depth.
-__attribute__((always_inline)) static inline int pack_quickly(float *panel, wt_matrix from, bool is_bfloat16,
-                                                              int depth) {
-  from.is_bfloat16 = is_bfloat16;
-  if (from.column_stride == 1) {
-    pack_rows(panel, from, depth);
-    return depth;
-  }
-  return from.row_stride == 1 ? pack_columns(panel, from, depth) : 0;
-}
-
 void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns) {
   for (int column = 0; column < columns; column += WT_NR, panels += panel_stride) {
-    const wt_matrix from = wt_matrix_from(right, 0, column);
+    const wt_matrix from = floats_from(right, 0, column);
     int done = 0;
     if (columns - column < WT_NR) {
       fill_floats(panels, 0, depth * WT_NR);
-    } else {
-      done = right.is_bfloat16 ? pack_quickly(panels, from, true, depth) : pack_quickly(panels, from, false, depth);
+    } else if (from.column_stride == 1) {
+      pack_rows(panels, from, depth);
+      done = depth;
+    } else if (from.row_stride == 1) {
+      done = pack_columns(panels, from, depth);
     }
     if (done < depth) {
-      copy_block(panels + done * WT_NR, WT_NR, wt_matrix_from(from, done, 0), depth - done,
+      copy_block(panels + done * WT_NR, WT_NR, floats_from(from, done, 0), depth - done,
                  wt_min(WT_NR, columns - column));
     }
   }
@@ -229,8 +210,7 @@ static inline wt_strip strip_of(wt_matrix left, int height, wt_gemm_size size, f
 
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate) {
-  assert(size.depth > 0 && size.depth <= WT_KC && !left.is_bfloat16);
-  left.is_bfloat16 = false; // lets the compiler drop that case
+  assert(size.depth > 0 && size.depth <= WT_KC && !left.type);
 
   _Alignas(64) float copy[WT_TALL_STRIP * WT_KC];
   wt_tile_row tiles = {
@@ -244,7 +224,7 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
     const int height = wt_gemm_strip_height(size.rows - row);
     const int rows = wt_min(height, size.rows - row);
     tiles.out = out + row * out_stride;
-    tiles.left = strip_of(wt_matrix_from(left, row, 0), height, (wt_gemm_size){rows, size.columns, size.depth}, copy);
+    tiles.left = strip_of(floats_from(left, row, 0), height, (wt_gemm_size){rows, size.columns, size.depth}, copy);
     tiles.panel_count = rows == height ? size.columns / WT_NR : 0;
     if (tiles.panel_count > 0) {
       wt_multiply_tiles(&tiles);
@@ -257,14 +237,20 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
 
 __attribute__((noinline)) static void pack_and_multiply(float *out, int out_stride, wt_matrix left, wt_matrix right,
                                                         wt_gemm_size size, bool accumulate, float *scratch) {
-  // Blocks of equal depth, so that the last is not a sliver.
-  const int block_depth = wt_round_up(wt_divide_up(size.depth, wt_divide_up(size.depth, WT_KC)), LANES);
+  // Blocks of equal depth, so that the last is not a sliver. A narrow type is quickest in whole groups.
+  const int even_depth = wt_divide_up(size.depth, wt_divide_up(size.depth, WT_KC));
+  const int block_depth = wt_round_up(even_depth, right.type ? WT_GROUP : LANES);
   for (int column = 0; column < size.columns; column += WT_NC) {
     for (int k = 0; k < size.depth; k += block_depth) {
       const wt_gemm_size block = {size.rows, wt_min(WT_NC, size.columns - column), wt_min(block_depth, size.depth - k)};
       const int panel_stride = wt_gemm_panel_stride(block.depth);
-      wt_gemm_pack(scratch, panel_stride, wt_matrix_from(right, k, column), block.depth, block.columns);
-      wt_gemm_packed(out + column, out_stride, wt_matrix_from(left, 0, k), scratch, panel_stride, block,
+      const wt_matrix part = wt_matrix_from(right, k, column);
+      if (part.type) {
+        wt_gemm_pack_narrow(scratch, panel_stride, part, block.depth, block.columns);
+      } else {
+        wt_gemm_pack(scratch, panel_stride, part, block.depth, block.columns);
+      }
+      wt_gemm_packed(out + column, out_stride, floats_from(left, 0, k), scratch, panel_stride, block,
                      accumulate || k > 0);
     }
   }
@@ -274,17 +260,17 @@ void wt_gemm(float *out, int out_stride, wt_matrix left, wt_matrix right, wt_gem
              float *scratch) {
   const int depth = size.depth - size.depth % WT_DIRECT_DEPTH;
   const bool is_contiguous = left.column_stride == 1 && (right.row_stride == 1 || right.column_stride == 1);
-  const bool is_direct = size.rows <= WT_FEW_ROWS && is_contiguous && depth > 0;
+  const bool is_direct = size.rows <= WT_FEW_ROWS && is_contiguous && depth > 0 && !right.type;
   const int columns = is_direct ? size.columns - size.columns % WT_NR : 0;
 
   for (int row = 0; columns > 0 && row < size.rows; row++) {
     if (!accumulate) {
       fill_floats(out + row * out_stride, 0, columns);
     }
-    wt_gemm_direct(out + row * out_stride, wt_matrix_from(left, row, 0).data, right, columns, depth);
+    wt_gemm_direct(out + row * out_stride, floats_from(left, row, 0).data, right, columns, depth);
   }
   if (columns > 0 && depth < size.depth) {
-    pack_and_multiply(out, out_stride, wt_matrix_from(left, 0, depth), wt_matrix_from(right, depth, 0),
+    pack_and_multiply(out, out_stride, floats_from(left, 0, depth), wt_matrix_from(right, depth, 0),
                       (wt_gemm_size){size.rows, columns, size.depth - depth}, true, scratch);
   }
   size.columns -= columns;

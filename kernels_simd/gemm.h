@@ -4,7 +4,7 @@
 // Every output sums over k in order, so its bits do not depend on how a product is cut into blocks.
 #pragma once
 
-#include <stdbool.h>
+#include "kernels_simd/weight_types.h"
 
 enum {
   // The rows of a register tile. On x86 the tall one fits only with a fused multiply-add, which needs no spare
@@ -35,12 +35,14 @@ static inline int wt_gemm_strip_height(int rows) {
   return may_be_tall && suits_tall ? WT_TALL_STRIP : WT_SHORT_STRIP;
 }
 
-// Element [i][j] is at data[i * row_stride + j * column_stride].
+// Element [i][j] is the value start + i * row_stride + j * column_stride of `data`.
 typedef struct {
   const void *data;
   int row_stride;
   int column_stride;
-  bool is_bfloat16; // allowed on the right side only
+  // Only a right side may have a narrow type, and it must be contiguous one way or the other. Floats start at 0.
+  const wt_weight_type *type;
+  int start;
 } wt_matrix;
 
 typedef struct {
@@ -50,17 +52,21 @@ typedef struct {
 } wt_gemm_size;
 
 static inline wt_matrix wt_row_major(const float *data, int row_stride) {
-  return (wt_matrix){data, row_stride, 1, false};
+  return (wt_matrix){data, row_stride, 1};
 }
 
 static inline wt_matrix wt_transposed(wt_matrix matrix) {
-  return (wt_matrix){matrix.data, matrix.column_stride, matrix.row_stride, matrix.is_bfloat16};
+  return (wt_matrix){matrix.data, matrix.column_stride, matrix.row_stride, matrix.type, matrix.start};
 }
 
 // The part of a matrix that starts at [row][column].
 static inline wt_matrix wt_matrix_from(wt_matrix matrix, int row, int column) {
   const int offset = row * matrix.row_stride + column * matrix.column_stride;
-  matrix.data = (const char *)matrix.data + offset * (matrix.is_bfloat16 ? 2 : 4);
+  if (matrix.type) {
+    matrix.start += offset;
+  } else {
+    matrix.data = (const float *)matrix.data + offset;
+  }
   return matrix;
 }
 
@@ -69,16 +75,20 @@ static inline int wt_gemm_panel_stride(int depth) {
   return (depth | 2) * WT_NR;
 }
 
-// Packs `depth` rows of `columns` into panels that start `panel_stride` floats apart. The last is filled up with zeros.
+// Packs `depth` rows of `columns` floats into panels that start `panel_stride` floats apart. The last is filled up with
+// zeros.
 void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns);
+// The same for a narrow type, up to WT_KC by WT_NC. The compact core is linked without it.
+__attribute__((weak)) void wt_gemm_pack_narrow(float *panels, int panel_stride, wt_matrix right, int depth,
+                                               int columns);
 
 // Multiplies by panels that are already packed. The depth is at most WT_KC. A left side is quickest if its rows lie
 // WT_KC apart.
 void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *panels, int panel_stride,
                     wt_gemm_size size, bool accumulate);
 
-// out[n] += sum_k row[k] * right[k][n], reading the right side where it lies, which must be contiguous one way or the
-// other. The sizes are multiples of WT_NR and WT_DIRECT_DEPTH.
+// out[n] += sum_k row[k] * right[k][n], reading the right side where it lies, which must be floats that are contiguous
+// one way or the other. The sizes are multiples of WT_NR and WT_DIRECT_DEPTH.
 void wt_gemm_direct(float *out, const float *row, wt_matrix right, int columns, int depth);
 
 // Multiplies matrices of any size, packing into WT_PACKED_FLOATS of scratch as it goes.

@@ -17,6 +17,7 @@ static inline f32x4 splat(float value) {
 }
 
 extern const float WT_OPAQUE_ONE;
+extern const uint32_t WT_OPAQUE_INTEGER_ONE;
 
 // For a constant in a hot loop. V8 builds a literal vector anew at each use, in three instructions, but keeps one that
 // comes from memory.
@@ -70,11 +71,6 @@ static inline void store_up_to(float *to, f32x4 value, int left) {
       wasm_v128_store32_lane(to + 2, (v128_t)value, 2);
     }
   }
-}
-
-// A bfloat16 is the upper half of a float32.
-static inline f32x4 load_bfloat16(const uint16_t *from) {
-  return (f32x4)wasm_i32x4_shl(wasm_u32x4_load16x4(from), 16);
 }
 
 // a * b + c, fused where the build allows.

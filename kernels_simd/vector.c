@@ -116,17 +116,6 @@ void wt_copy_strided(float *out, int out_step, const float *in, int in_step, int
   }
 }
 
-void wt_widen_bfloat16(float *out, const uint16_t *in, int count) {
-  int i = 0;
-  for (; i + LANES <= count; i += LANES) {
-    store(out + i, load_bfloat16(in + i));
-  }
-  for (; i < count; i++) {
-    const uint32_t bits = (uint32_t)in[i] << 16;
-    memcpy(out + i, &bits, sizeof bits);
-  }
-}
-
 wt_softmax_scale wt_softmax_measure(const float *in, int count) {
   const int whole = count - count % LANES;
   const f32x4 none = splat(-INFINITY);

@@ -1,8 +1,6 @@
 // Sums, copies and softmax over runs of floats.
 #pragma once
 
-#include <stdint.h>
-
 // Reads a value of each cache line, in order, which fetches them far sooner than reads that jump about would.
 void wt_prefetch(const float *from, int count);
 
@@ -24,7 +22,6 @@ void wt_scale(float *out, const float *in, float factor, int count);
 void wt_add_scaled(float *out, const float *in, float factor, int count);
 // out[i * out_step] = in[i * in_step], bit for bit, so that it serves ids too.
 void wt_copy_strided(float *out, int out_step, const float *in, int in_step, int count);
-void wt_widen_bfloat16(float *out, const uint16_t *in, int count);
 
 // The largest value, and the log of the sum of e^(value - largest). They stay apart since adding them would round away
 // a small loss beside large logits.

@@ -105,8 +105,17 @@ typedef enum {
   WT_FLOAT32,
   WT_INT32,
   WT_UINT8,
+  // The rest are narrow types, for frozen weights. See base/weight_type.h.
   WT_BFLOAT16,
-  WT_FLOAT16
+  WT_FLOAT16,
+  WT_Q8_0,
+  WT_Q4_0,
+  WT_Q4_1,
+  WT_Q5_0,
+  WT_Q5_1,
+  WT_Q4_K,
+  WT_Q5_K,
+  WT_Q6_K,
 } wt_dtype;
 
 typedef struct {
@@ -121,6 +130,19 @@ typedef enum {
   WT_FILL_UNIFORM_FAN_IN, // the same, divided by the root of the layer's inputs to a unit
   WT_FILL_NORMAL,         // with `scale` as the standard deviation
 } wt_fill;
+
+// Some values on their way into or out of a parameter. `first` and `count` are whole blocks of the type that is
+// written.
+typedef struct {
+  int first;
+  int count;
+  wt_dtype dtype;     // outside the parameter
+  bool is_transposed; // outside they are a part of the matrix's transpose. Only a float32 parameter takes those in
+  // For reading. The nearest number of a narrow type erases a small change to a value that had that type, whereas
+  // dithering keeps it on average. With `keeps_grids` the blocks that are written over keep their scales.
+  bool dithers;
+  bool keeps_grids;
+} wt_transfer;
 
 typedef struct wt_store wt_store;
 typedef struct wt_parameter wt_parameter;
@@ -142,12 +164,13 @@ const wt_shape *wt_parameter_shape(const wt_parameter *parameter);
 wt_dtype wt_parameter_dtype(const wt_parameter *parameter);
 // Downloads the values, to be read until they next change.
 const void *wt_parameter_data(const wt_parameter *parameter);
-// Gives `count` values from `first` on their initial values, which depend on the store's seed and the name.
+// Gives `count` float32 values from `first` on their initial values, which depend on the store's seed and the name.
 void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
                        int count);
-// Copies values in, converting from any float type.
-void wt_parameter_write(wt_parameter *parameter, int first, const void *values, wt_dtype dtype, int count);
-// Training moves the parameter at `rate` times the learning rate, and 0 freezes it. Thawing widens bfloat16 to float32.
+// These two convert between the types of weights.
+void wt_parameter_write(wt_parameter *parameter, const void *values, const wt_transfer *run);
+void wt_parameter_read(const wt_parameter *parameter, void *out, const wt_transfer *run);
+// Training moves the parameter at `rate` times the learning rate, and 0 freezes it. Thawing widens it to float32.
 // Programs compiled before a parameter is frozen or thawed must be compiled again.
 bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status);
 // Every update adds `decay` times the parameter to its gradient, besides the optimizer's own weight decay.
@@ -370,7 +393,7 @@ int wt_decoder_token(const wt_decoder *decoder);
 typedef struct wt_merger wt_merger;
 
 // weight += scale * b a, for a float32 `a` of [rank, inputs] and `b` of [units, rank]. The weight is [units, inputs],
-// or [inputs, units] if `transposed`; axes after the first count as one. It becomes float32, since rounding to bfloat16
+// or [inputs, units] if `transposed`; axes after the first count as one. It becomes float32, since a narrow type
 // would lose much of a small update, so programs that use it must be compiled again.
 wt_merger *wt_merger_create(wt_parameter *weight, const wt_parameter *a, const wt_parameter *b, double scale,
                             bool transposed, wt_executor *executor, wt_status *status);

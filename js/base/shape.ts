@@ -13,6 +13,10 @@ export function volume(shape: readonly number[]): number {
   return shape.reduce((product, size) => product * size, 1);
 }
 
+/** Only a frozen weight may be other than float32. */
+export type WeightType = Exclude<Dtype, 'int32' | 'uint8'>;
+
+/** For a quantized type it is a fraction, and exact for whole blocks. */
 export function bytesPerValue(dtype: Dtype): number {
   return WT_DTYPE_SIZES[wt_dtype.indexOf(dtype)];
 }

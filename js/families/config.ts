@@ -24,11 +24,11 @@ export class ModelConfig {
     return boolean(this.fields[key] ?? usual, key);
   }
 
-  size(key: string, usual: number): number {
+  size(key: string, usual?: number): number {
     return count(this.fields[key] ?? usual, key);
   }
 
-  layers(key: string, usual: number): number {
+  layers(key: string, usual?: number): number {
     return integerFrom(1, MOST_LAYERS)(this.fields[key] ?? usual, key);
   }
 
@@ -36,7 +36,7 @@ export class ModelConfig {
     return fraction(this.fields[key] ?? usual, key);
   }
 
-  epsilon(key: string, usual: number): number {
+  epsilon(key: string, usual?: number): number {
     return positive(this.fields[key] ?? usual, key);
   }
 

@@ -55,7 +55,7 @@ async function textOf(file: unknown, slices: Slices): Promise<string> {
   return (await readText(source, { pause: () => slices.pause() })).join('');
 }
 
-/** The records of a JSON Lines file. `Fields` is what you take them to be, which is not checked. */
+/** The records of a JSON Lines file, or of one that is a JSON array. `Fields` is what you take them to be, which is not checked. */
 export async function readJsonl<Fields = Record<string, unknown>>(
   file: Blob | ArrayBuffer | Uint8Array | string,
   options?: { signal?: AbortSignal },
@@ -63,6 +63,9 @@ export async function readJsonl<Fields = Record<string, unknown>>(
   const given = readOptions(options, { signal }, 'readJsonl');
   throwIfAborted(given.signal);
   const slices = new Slices(given.signal);
-  const records = await parseJsonl(await textOf(file, slices), 'the file', slices);
+  const text = await textOf(file, slices);
+  const whole = /^\s*\[/.test(text) && parsedJson(text);
+  if (Array.isArray(whole) && whole.every(isRecord)) return whole as Fields[];
+  const records = await parseJsonl(text, 'the file', slices);
   return records.map(({ record }) => record as Fields);
 }

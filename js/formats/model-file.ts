@@ -2,11 +2,14 @@
 
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { integerFrom, record, rule, seedOption } from '../base/options.js';
+import type { WeightType } from '../base/shape.js';
 import { readGraphSpec, type GraphSpec } from '../graph/spec.js';
 import type { Safetensors } from './safetensors.js';
+import { weightTypes } from './weight-types.js';
 
 const KEY = 'wasmtrain';
-const VERSION = 1;
+/** Version 2 adds `types`, and is written only for a model that needs them. */
+const VERSION = 2;
 
 const FILE_PREFIX = '@files/';
 
@@ -23,13 +26,20 @@ export interface ModelHeader {
   /** With `updates`, the random state: a loaded model trains on as the saved one would. */
   seed: number;
   updates: number;
+  /** Of the weights that are float16 or quantized, those that the file leaves out included. */
+  types?: Record<string, WeightType>;
   /** What a task needs besides its model, such as labels and preprocessing. The task checks it. */
   task?: Record<string, unknown>;
 }
 
-export function encodeModelHeader(header: ModelHeader): Record<string, string> {
+export function encodeModelHeader(
+  header: ModelHeader,
+  weights: { name: string; dtype: WeightType }[],
+): Record<string, string> {
+  const typed = weights.filter(({ dtype }) => dtype !== 'float32' && dtype !== 'bfloat16');
+  const types = typed.length > 0 ? Object.fromEntries(typed.map(({ name, dtype }) => [name, dtype])) : undefined;
   // "pt" tells other readers that the layouts are PyTorch's.
-  return { format: 'pt', [KEY]: JSON.stringify({ version: VERSION, ...header }) };
+  return { format: 'pt', [KEY]: JSON.stringify({ version: types ? VERSION : 1, ...header, types }) };
 }
 
 /** Each file is a tensor of bytes, since the header has no room for it. */
@@ -66,6 +76,7 @@ export function decodeModelHeader({ source, metadata }: Safetensors): ModelHeade
       graph: readGraphSpec(fields.graph),
       seed: seedOption(fields.seed, 'seed'),
       updates: integerFrom(0, Number.MAX_SAFE_INTEGER)(fields.updates, 'updates'),
+      types: weightTypes(fields.types ?? {}, 'types'),
       task: fields.task === undefined ? undefined : record(fields.task, 'task'),
     };
   } catch (error) {

@@ -7,8 +7,15 @@ export function withoutPrefix(name: string): string {
   return name.replace(/^(bert|distilbert|roberta|transformer|model|vit)\./, '');
 }
 
-/** The tensors of a pretrained model, in one file or in shards. */
-export class PretrainedWeights {
+/** The tensors of a pretrained model, by the names that its layers give them. */
+export interface PretrainedWeights {
+  has(name: string): boolean;
+  /** Throws unless the tensor is there, with the given shape if there is one. */
+  find(name: string, shape?: number[]): StoredWeight;
+}
+
+/** In one safetensors file, or in shards. */
+export class ShardedWeights implements PretrainedWeights {
   readonly #source: string;
   readonly #files = new Map<string, Safetensors>();
 
@@ -21,7 +28,6 @@ export class PretrainedWeights {
     return this.#keyOf(name) !== undefined;
   }
 
-  /** Throws unless the tensor is there, with the given shape if there is one. */
   find(name: string, shape?: number[]): StoredWeight {
     const key = this.#keyOf(name);
     const file = key !== undefined && this.#files.get(key);

@@ -3,9 +3,13 @@
 import { decodeText, encodeText, type ByteSource } from '../base/bytes.js';
 import { describe, reasonOf, WasmTrainError } from '../base/errors.js';
 import { arrayOf, integerFrom, record, text } from '../base/options.js';
-import { showShape, volume } from '../base/shape.js';
+import { bytesPerValue, showShape, volume, type WeightType } from '../base/shape.js';
 
-export const SAFETENSORS_DTYPES = { float32: 'F32', bfloat16: 'BF16', float16: 'F16' } as const;
+export const SAFETENSORS_DTYPES: Partial<Record<WeightType, string>> = {
+  float32: 'F32',
+  bfloat16: 'BF16',
+  float16: 'F16',
+};
 
 const LENGTH_BYTES = 8;
 const LARGEST_HEADER = 16 << 20;
@@ -92,6 +96,12 @@ export async function openSafetensors(source: ByteSource): Promise<Safetensors> 
     const metadata = Object.entries(record(notes ?? {}, 'its metadata'));
     return { source, tensors, metadata: new Map(metadata.map(([key, value]) => [key, text(value, key)])) };
   });
+}
+
+/** Safetensors has no quantized types, so such a weight is a run of bytes. */
+export function entryOf({ name, shape, dtype }: { name: string; shape: number[]; dtype: WeightType }) {
+  const known = SAFETENSORS_DTYPES[dtype];
+  return { name, dtype: known ?? 'U8', shape: known ? shape : [volume(shape) * bytesPerValue(dtype)] };
 }
 
 /** Makes a file with its header written. The caller fills `regions`, one for each entry. */

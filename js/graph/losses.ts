@@ -76,7 +76,7 @@ function logitsOf(output: Tensor, loss: 'crossEntropy' | 'binaryCrossEntropy'): 
 const LARGE_VOCABULARY = 4096;
 
 /** The hidden states and the table whose product `logits` is, if it is no more than that. */
-function factorsOf({ definition }: Tensor): Tensor[] | undefined {
+export function factorsOf({ definition }: Tensor): Tensor[] | undefined {
   if (definition.kind !== 'node' || definition.op !== 'dense' || definition.attributes.transposed) return undefined;
   return definition.inputs.length === 2 ? definition.inputs : undefined;
 }
@@ -91,15 +91,16 @@ function measure(
   { loss, outputShape }: Term,
   output: Tensor,
   target: Tensor,
-  hasTokenLabels: boolean,
+  labelMask: Tensor | false,
 ): Measure {
   if (typeof loss === 'function') return { loss: tensor(loss(output, target), 'The result of the loss function') };
   if (loss === 'crossEntropy' || loss === 'binaryCrossEntropy') {
     const logits = logitsOf(output, loss);
     // An error about a label then names the layer whose units it counts.
     const owner = { kind: loss, name: graph.layerOf(logits) };
-    const factors = hasTokenLabels && outputShape[outputShape.length - 1] >= LARGE_VOCABULARY && factorsOf(logits);
-    if (factors) return { loss: node('vocabularyCrossEntropy', [...factors, target], {}, owner) };
+    const factors = outputShape[outputShape.length - 1] >= LARGE_VOCABULARY && factorsOf(logits);
+    if (factors && labelMask)
+      return { loss: node('vocabularyCrossEntropy', [...factors, target, labelMask], {}, owner) };
     const match = loss === 'crossEntropy' ? 'classMatch' : 'binaryMatch';
     return { loss: node(loss, [logits, target], {}, owner), accuracy: node(match, [logits, target], {}, owner) };
   }
@@ -174,7 +175,7 @@ export class LossGraph {
         if (mask) return maskedMean(values, mask, term, target);
         return isScalar ? values : ops.mean(values);
       };
-      return { term, predicted, input, mask, mean, ...measure(model, term, predicted, input, hasLabels && !!mask) };
+      return { term, predicted, input, mask, mean, ...measure(model, term, predicted, input, hasLabels && mask) };
     });
     this.perWeight = terms.length === 1 && isPerToken(terms[0], targets[0]);
     this.exampleColumns = [...inputsOf(model.spec).map(({ name }) => name), ...targets.map(({ column }) => column)];

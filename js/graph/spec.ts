@@ -1,6 +1,6 @@
 // A graph as plain data: what the engine builds from, and what model files hold. docs/formats.md describes it.
 
-import { WT_BFLOAT16_INPUTS, WT_MAX_RANK, WT_STATE_INPUTS, type Fill } from '#core';
+import { WT_MAX_RANK, WT_NARROW_INPUTS, WT_STATE_INPUTS, type Fill } from '#core';
 import { invalid } from '../base/errors.js';
 import {
   arrayOf,
@@ -14,7 +14,7 @@ import {
   rule,
   type Rule,
 } from '../base/options.js';
-import { OPEN, volume } from '../base/shape.js';
+import { OPEN, volume, type WeightType } from '../base/shape.js';
 
 /** The core takes a few kilobytes to plan each. */
 const MOST_VALUES = 1 << 16;
@@ -37,7 +37,7 @@ export interface WeightSpec {
   name: string;
   /** The first op to use the weight settles its `OPEN` dimensions. */
   shape: number[];
-  dtype?: 'float32' | 'bfloat16';
+  dtype?: WeightType;
   initializer?: Initializer;
   frozen?: boolean;
   /** Every update adds this much of the weight to its gradient. */
@@ -78,10 +78,10 @@ export function weightsOf(spec: GraphSpec): WeightSpec[] {
   return spec.values.filter((value) => value.kind === 'weight');
 }
 
-/** The weights that may stay bfloat16 while they are frozen. */
-export function bfloat16Weights({ values }: GraphSpec): Set<string> {
+/** The weights that may have a narrow type while they are frozen. */
+export function narrowWeights({ values }: GraphSpec): Set<string> {
   const nodes = values.filter((value) => value.kind === 'node');
-  const matrices = WT_BFLOAT16_INPUTS.flatMap(({ op, input }) =>
+  const matrices = WT_NARROW_INPUTS.flatMap(({ op, input }) =>
     nodes.filter((node) => node.op === op).map(({ inputs }) => values[inputs[input]]),
   );
   return new Set(matrices.flatMap((value) => (value?.kind === 'weight' ? [value.name] : [])));

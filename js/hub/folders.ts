@@ -18,6 +18,7 @@ export interface Folder {
 }
 
 export function diskFolder(place: Place): Folder {
+  if (place.held) return { open: () => Promise.resolve(place.held) };
   const orAbsent = (error: unknown): undefined => {
     if ((error as { cause?: { code?: string } }).cause?.code === 'ENOENT') return undefined;
     throw error;

@@ -1,11 +1,14 @@
 // Where a pretrained model is: on the hub, at a URL, or on disk.
 
+import type { ByteSource } from '../base/bytes.js';
 import type { WasmTrainError } from '../base/errors.js';
 import { callback, text, urlOption } from '../base/options.js';
 import { host } from '../host.js';
 
 const HUB_URL = 'https://huggingface.co';
 const HUB_ID = /^\w[\w.-]*(\/\w[\w.-]*)?$/;
+
+export const FOLDER_MARK = 'config.json';
 
 export interface HubOptions {
   /** A branch, tag or commit on the hub, or a revision that `listCache` gives. `main` by default. */
@@ -36,6 +39,8 @@ export interface Place {
   revision: string;
   /** The file that such a folder always has. */
   mark: string;
+  /** That file, if it is the whole model and is at hand already. */
+  held?: ByteSource;
 }
 
 const trim = (address: string | URL): string => String(address).replace(/\/+$/, '');
@@ -54,7 +59,7 @@ export function addressOf({ isOnHub, root, revision }: Place, name: string, at =
 }
 
 /** In Node a folder that exists goes before a hub id of the same name. */
-export async function locate(given: unknown, options: HubOptions, mark = 'config.json'): Promise<Place> {
+export async function locate(given: unknown, options: HubOptions, mark = FOLDER_MARK): Promise<Place> {
   const { hubUrl = HUB_URL, revision = 'main' } = options;
   const source = String(urlOption(given, 'The model, which is a hub id, a folder or'));
   const open = (folder: string) => host().openLocal(`${folder}/${mark}`);

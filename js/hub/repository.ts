@@ -5,6 +5,7 @@ import { decodeText, type ByteSource } from '../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../base/errors.js';
 import { anything, record, type Rule } from '../base/options.js';
 import type { Transfer } from '../base/progress.js';
+import type { PretrainedWeights } from '../formats/pretrained-weights.js';
 import type { Folder } from './folders.js';
 import type { Place } from './place.js';
 
@@ -34,6 +35,8 @@ export class Repository {
     readonly place: Place,
     readonly folder: Folder,
     readonly signal: AbortSignal | undefined,
+    /** If they are not in safetensors files of the folder. */
+    readonly weights?: PretrainedWeights,
   ) {}
 
   get source(): string {

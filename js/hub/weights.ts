@@ -1,7 +1,7 @@
 import { WasmTrainError } from '../base/errors.js';
 import { isRecord } from '../base/options.js';
 import type { Transfer } from '../base/progress.js';
-import { PretrainedWeights } from '../formats/pretrained-weights.js';
+import { ShardedWeights, type PretrainedWeights } from '../formats/pretrained-weights.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
 import type { Repository } from './repository.js';
 
@@ -12,10 +12,11 @@ export async function openWeights(
   repository: Repository,
   onProgress: Transfer['onProgress'],
 ): Promise<PretrainedWeights> {
+  if (repository.weights) return repository.weights;
   const open = async (name: string, report = onProgress) =>
     openSafetensors(await repository.file(name, openSafetensors, report));
   const whole = await repository.optional(WHOLE, open);
-  if (whole) return new PretrainedWeights(repository.source, [whole]);
+  if (whole) return new ShardedWeights(repository.source, [whole]);
 
   const index = await repository.optional(INDEX, (name) => repository.json(name));
   if (!index) {
@@ -36,5 +37,5 @@ export async function openWeights(
       ),
     );
   }
-  return new PretrainedWeights(repository.source, shards);
+  return new ShardedWeights(repository.source, shards);
 }

@@ -1,7 +1,7 @@
 // Everything that a page can ask of its engine.
 
-import type { Dtype } from '#core';
-import type { TensorData } from '../base/shape.js';
+import type { Transfer } from '#core';
+import type { TensorData, WeightType } from '../base/shape.js';
 import type { Files, ModelHeader } from '../formats/model-file.js';
 import type { Merge } from '../graph/lora.js';
 import type { GraphSpec, WeightSpec } from '../graph/spec.js';
@@ -46,6 +46,13 @@ export interface GenerateRequest extends Sampling {
   turn: number;
 }
 
+/** A weight on its way out, as `wt_transfer` describes it. A merge goes into the copy alone. */
+export interface WeightRequest extends Partial<Pick<Transfer, 'isTransposed' | 'dithers'>> {
+  name: string;
+  dtype: WeightType;
+  merge?: Merge;
+}
+
 type Bytes = Uint8Array<ArrayBuffer>;
 
 /** Each command, by its arguments and its answer. Sets of samples go by their ids. */
@@ -59,18 +66,18 @@ export interface Commands {
   describeValues(graph: string, training: boolean): ValueFacts[];
 
   listWeights(): (WeightSpec & { rate: number })[];
-  /** Copies, all of one step. `merges` go into those, and the model's own weights stay unmerged. */
-  getWeights(names: string[], merges?: Merge[]): Record<string, TensorData>;
+  /** Copies, all of one step. */
+  getWeights(names: string[]): Record<string, TensorData>;
+  /** The same, but one piece after another, for as long as the page wants more. */
+  streamWeights(requests: WeightRequest[]): void;
   /** Writes all of them or none. */
   setWeights(weights: Map<string, Float32Array>): void;
   /** Takes one piece of a weight that is streaming in from a file. */
-  writeWeight(name: string, first: number, bytes: Uint8Array, dtype: Dtype): void;
+  writeWeight(name: string, first: number, bytes: Uint8Array, dtype: WeightType, isTransposed?: boolean): void;
   hashWeights(names: string[]): Map<string, string>;
   mergeWeights(merges: Merge[]): void;
   /** A model file that holds the weights `names`, and `files`. */
   encodeWeights(names: string[], header: Omit<ModelHeader, 'seed' | 'updates'>, files: Files): Bytes;
-  /** A plain safetensors file, in which `keys` gives each weight's key. The model's own weights stay unmerged. */
-  exportWeights(keys: Map<string, string>, metadata: Record<string, string>, merges: Merge[]): Bytes;
 
   appendSamples(samples: number, column: ColumnSpec, batch: Batch): void;
   /** Gives a set its column of photos before it has any. */

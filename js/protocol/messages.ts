@@ -21,6 +21,8 @@ export interface Listeners {
   hasNewSamples(): Promise<boolean>;
   /** Answers whether to go on. */
   token(id: number): Promise<boolean>;
+  /** Some values of the weight at `index` among those asked for. Answers whether to go on. */
+  piece(index: number, first: number, bytes: Uint8Array<ArrayBuffer>): Promise<boolean>;
   warning(problem: Problem): void;
   saveContent(extension: string, id: string): Promise<Uint8Array>;
   restoreContent(extension: string, id: string, bytes: Uint8Array): Promise<void>;

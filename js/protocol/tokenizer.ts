@@ -14,6 +14,9 @@ export interface TokenizerInfo {
   closingLength: number;
   /** Whether the chat template spells objects out itself, and so takes the arguments of a call as one. */
   writesJson: boolean;
+  chatTemplate?: string;
+  /** What that writes for the assistant to go on from, without the space around it. */
+  replyOpening?: string;
 }
 
 export interface EncodeOptions {
@@ -41,6 +44,8 @@ export interface TokenizerCommands {
   encode(texts: readonly string[], options: EncodeOptions): Encoded[];
   decode(ids: ArrayLike<number>, skipSpecialTokens: boolean): string;
   render(chats: readonly Chat[]): string[];
+  /** tokenizer.json with all that its class changes in it, and the special tokens by name. For exports. */
+  describe(): { file: Record<string, unknown>; config: Record<string, unknown> };
 }
 
 export interface TokenizerRequest {

@@ -1,77 +1,87 @@
-import { invalid } from '../base/errors.js';
-import { readOptions, signal } from '../base/options.js';
-import { encodeJson, encodePeftConfig, PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS } from '../formats/peft.js';
-import { adapterOf, adapterWeights, mergesOf, type Adapter, type Merge } from '../graph/lora.js';
+import { invalid, quoteAll, WasmTrainError } from '../base/errors.js';
+import { identifier, oneOf, readOptions, signal } from '../base/options.js';
+import type { Files } from '../formats/model-file.js';
+import { encodeJson } from '../formats/peft.js';
+import { adapterOf, type Adapter } from '../graph/lora.js';
+import { exportSafetensors } from '../model/files/read-weights.js';
 import { writeWeights } from '../model/files/write-weights.js';
 import type { CallOptions } from '../model/model.js';
-import { ADAPTER_LOAD_RULES, LABELS_KEY, readAdapter } from './adapter-reader.js';
-import type { AdapterLoadOptions, AdapterSource } from './adapter-reader.js';
-import { baseFor, CONFIG, defineAdapter, familyFor, headWeightsOf } from './adapters.js';
-import { labelsOf, type Base } from './state.js';
+import { ADAPTER_LOAD_RULES, readAdapter } from './adapter-reader.js';
+import type { AdapterLoadOptions, AdapterSource, ReadAdapter } from './adapter-reader.js';
+import { encodeAdapter, warnIfMoved } from './adapter-writer.js';
+import { baseFor, baseWeightsOf, CONFIG, defineAdapter, mergesIn } from './adapters.js';
+import { labelsOf, type TaskState } from './state.js';
 import { Task, type TaskTypes } from './task.js';
+import { rowWidth } from './teaching/lesson.js';
+import { decodeSummary, encodeSummary, SUMMARY_FILE } from './teaching/summary.js';
 
 /** The files of a folder, by name. */
 export type ExportedFiles = Record<string, Uint8Array<ArrayBuffer>>;
 
+/** Writes the adapter in use in some format. */
+type AdapterEncoder = (state: TaskState, adapter: Adapter, signal: AbortSignal) => Promise<Files>;
+
 /** A task on a pretrained model, whose LoRA adapter can be exported, swapped and merged. */
 export abstract class AdaptableTask<Types extends TaskTypes> extends Task<Types> {
-  /** The adapter and any head, as the two files that PEFT loads. */
+  /** The names of the task's adapters. The one in use comes first, and one that was given none is `'default'`. */
+  get adapters(): string[] {
+    const { shelf } = this.state;
+    return [...(this.#adapter ? [shelf.nameInUse] : []), ...shelf.waiting.keys()];
+  }
+
+  /** The adapter in use and any head, as the two files that PEFT loads. */
   exportAdapter(options?: CallOptions): Promise<ExportedFiles> {
+    return this.exportAdapterAs(options, {});
+  }
+
+  /**
+   * Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. With the `name` of any
+   * but the one in use, it only adds or removes that one, for `useAdapter`.
+   */
+  async loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
     const { state } = this;
-    return this.#read(options, 'exportAdapter', async (signal) => {
-      const adapter = this.#adapterFor('exportAdapter');
-      const base = baseFor(state, 'exportAdapter');
-      await this.#warnIfMoved(base, signal);
-      const head = state.head?.settings.isOwn ? state.head.settings : undefined;
-      const { moduleName = (name) => name } = familyFor(state, 'exportAdapter');
-      const names = [...adapter.modules.flatMap(adapterWeights), ...(head ? headWeightsOf(state) : [])];
-      const keys = new Map(names.map((name) => [name, PEFT_PREFIX + moduleName(name)]));
-      const metadata = head && { [LABELS_KEY]: JSON.stringify(head.labels) };
-      return {
-        [PEFT_CONFIG]: encodePeftConfig({
-          ...adapter,
-          modules: adapter.modules.map(moduleName),
-          wholeModules: head ? [head.name] : [],
-          isTransposed: this.#merges.some(({ isTransposed }) => isTransposed),
-          taskType: state.description.adapters?.taskType,
-          base: base.source,
-          revision: base.commit ?? base.revision,
-        }),
-        [PEFT_WEIGHTS]: await state.session.engine.call('exportWeights', [keys, { ...metadata }, []], { signal }),
-      };
+    const { name, ...settings } = readOptions(options, { ...ADAPTER_LOAD_RULES, name: identifier }, 'loadAdapter');
+    return state.session.calls.change('loadAdapter', settings.signal, async ({ signal }) => {
+      const read = source === null ? undefined : await readAdapter(source, { ...settings, signal }, state);
+      if (name === undefined || this.#isInUse(name)) await this.#apply(read);
+      else if (read) state.shelf.waiting.set(name, read.files);
+      else if (!state.shelf.waiting.delete(name)) throw this.#unknown(name);
     });
   }
 
-  /** Swaps in an adapter, with its head and labels if it has them. `null` removes the adapter. */
-  async loadAdapter(source: AdapterSource | null, options?: AdapterLoadOptions): Promise<void> {
-    const { engine, network, calls } = this.state.session;
-    const settings = readOptions(options, ADAPTER_LOAD_RULES, 'loadAdapter');
-    return calls.change('loadAdapter', settings.signal, async ({ signal }) => {
-      if (source === null) return defineAdapter(network, undefined);
-      const { adapter, weights, labels } = await readAdapter(source, { ...settings, signal }, this.state);
-      await defineAdapter(network, adapter, true);
-      if (labels) {
-        await this.state.head?.replace(labels);
-        this.state.memory.forget();
-      }
-      await writeWeights(engine, weights);
+  /** Switches to the adapter of this name, or with `null` to none. The one that was in use is kept as it is now. */
+  async useAdapter(name: string | null): Promise<void> {
+    const { state } = this;
+    const { shelf, memory } = state;
+    if (name !== null) identifier(name, "The adapter's name, unless it is null,");
+    return state.session.calls.change('useAdapter', undefined, async ({ signal }) => {
+      if (name !== null && this.#isInUse(name)) return;
+      const files = name === null ? undefined : shelf.waiting.get(name);
+      if (name !== null && !files) throw this.#unknown(name);
+      const read = files && (await readAdapter(Object.fromEntries(files), { signal }, state));
+      await this.#shelve(signal);
+      await this.#apply(read);
+      const summary = files?.get(SUMMARY_FILE);
+      if (summary) memory.summary = decodeSummary(summary, rowWidth(state), labelsOf(state).length);
+      shelf.name = name ?? undefined;
+      if (name !== null) shelf.waiting.delete(name);
     });
   }
 
   /** Folds the adapter into the weights under it, for good. A signal is heeded only until that begins. */
   async mergeAdapter(options?: CallOptions): Promise<void> {
-    const { engine, network, calls } = this.state.session;
+    const { engine, calls } = this.state.session;
     return calls.change('mergeAdapter', readOptions(options, { signal }, 'mergeAdapter').signal, async () => {
       this.#adapterFor('mergeAdapter');
-      await engine.call('mergeWeights', [this.#merges]);
-      await defineAdapter(network, undefined);
+      await engine.call('mergeWeights', [mergesIn(this.state)]);
+      await this.#apply(undefined);
     });
   }
 
   /** The files of a model folder, with any adapter merged, for Transformers, timm or `fromPretrained`. */
-  exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
+  async exportPretrained(options?: CallOptions): Promise<ExportedFiles> {
     const { state } = this;
-    return this.#read(options, 'exportPretrained', async (signal) => {
+    return state.session.calls.read(readOptions(options, { signal }, 'exportPretrained').signal, async ({ signal }) => {
       const { configs } = baseFor(state, 'exportPretrained');
       const config = {
         ...configs[CONFIG],
@@ -82,43 +92,66 @@ export abstract class AdaptableTask<Types extends TaskTypes> extends Task<Types>
       const files: ExportedFiles = {};
       for (const [name, content] of Object.entries({ ...configs, [CONFIG]: config })) files[name] = encodeJson(content);
       for (const [name, bytes] of state.files) files[name] = bytes.slice();
-      const keys = new Map(this.#baseWeights.map((name) => [name, name]));
-      files['model.safetensors'] = await state.session.engine.call('exportWeights', [keys, {}, this.#merges], {
+      const keys = new Map(baseWeightsOf(state).map((name) => [name, name]));
+      files['model.safetensors'] = await exportSafetensors(state.session.engine, keys, {
+        merges: mergesIn(state),
         signal,
       });
       return files;
     });
   }
 
-  get #baseWeights(): string[] {
-    const own = new Set(this.#merges.flatMap(({ a, b }) => [a, b]));
-    return this.state.session.network.weights.filter((name) => !own.has(name));
+  /** `others` are the formats that the task has besides PEFT's. @internal */
+  protected async exportAdapterAs(options: unknown, others: Record<string, AdapterEncoder>): Promise<ExportedFiles> {
+    const { state } = this;
+    const encoders: typeof others = { peft: encodeAdapter, ...others };
+    const given = readOptions(options, { format: oneOf(...Object.keys(encoders)), signal }, 'exportAdapter');
+    return state.session.calls.read(given.signal, async ({ signal }) => {
+      const adapter = this.#adapterFor('exportAdapter');
+      await warnIfMoved(state, signal);
+      return Object.fromEntries(await encoders[given.format ?? 'peft'](state, adapter, signal));
+    });
   }
 
-  get #merges(): Merge[] {
+  get #adapter(): Adapter | undefined {
     const { graph, weightShapes } = this.state.session.network;
-    return mergesOf(graph.spec, weightShapes);
+    return adapterOf(graph.spec, weightShapes);
   }
 
   #adapterFor(caller: string): Adapter {
-    const { graph, weightShapes } = this.state.session.network;
-    const adapter = adapterOf(graph.spec, weightShapes);
+    const adapter = this.#adapter;
     if (adapter) return adapter;
-    throw invalid(`The model has no adapter. Call fit with tune: "lora", or loadAdapter, before ${caller}.`);
+    throw invalid(
+      `The model has no adapter in use. Call fit with tune: "lora", loadAdapter or useAdapter before ${caller}.`,
+    );
   }
 
-  async #read<T>(options: unknown, caller: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return this.state.session.calls.read(readOptions(options, { signal }, caller).signal, (job) => work(job.signal));
+  #isInUse(name: string): boolean {
+    return this.#adapter !== undefined && this.state.shelf.nameInUse === name;
   }
 
-  async #warnIfMoved({ source, hashes }: Base, signal: AbortSignal): Promise<void> {
-    const { engine, warnings } = this.state.session;
-    const headWeights = headWeightsOf(this.state);
-    const names = this.#baseWeights.filter((name) => !headWeights.includes(name));
-    const now = await engine.call('hashWeights', [names], { signal });
-    const moved = names.find((name) => now.get(name) !== hashes[name]);
-    if (moved === undefined) return;
-    const message = `"${moved}" is no longer that of "${source}", so the adapter will not give the same results there. Use exportPretrained or save.`;
-    warnings.warn(invalid(message));
+  #unknown(name: string): WasmTrainError {
+    const known = this.adapters.length > 0 ? `It has ${quoteAll(this.adapters)}` : 'Give one a name in loadAdapter';
+    return new WasmTrainError('NOT_FOUND', `The task has no adapter ${quoteAll([name])}. ${known}.`);
+  }
+
+  async #shelve(signal: AbortSignal): Promise<void> {
+    const { shelf, memory } = this.state;
+    const adapter = this.#adapter;
+    if (!adapter) return;
+    const files = await encodeAdapter(this.state, adapter, signal);
+    if (memory.summary) files.set(SUMMARY_FILE, encodeSummary(memory.summary));
+    shelf.waiting.set(shelf.nameInUse, files);
+  }
+
+  async #apply(read: ReadAdapter | undefined): Promise<void> {
+    const { session, head, memory, shelf } = this.state;
+    await defineAdapter(session.network, read?.adapter, true);
+    if (!read) return void (shelf.name = undefined);
+    if (read.labels) {
+      await head?.replace(read.labels);
+      memory.forget();
+    }
+    await writeWeights(session.engine, read.weights);
   }
 }

@@ -6,6 +6,7 @@ import { arrayOf, isRecord, label, signal, type Options } from '../base/options.
 import { onProgress, type Progress } from '../base/progress.js';
 import { OPEN } from '../base/shape.js';
 import { pretrainedLabels } from '../families/labels.js';
+import type { Files } from '../formats/model-file.js';
 import { PEFT_CONFIG, PEFT_PREFIX, PEFT_WEIGHTS, readPeftConfig } from '../formats/peft.js';
 import { withoutPrefix } from '../formats/pretrained-weights.js';
 import { openSafetensors, type Safetensors } from '../formats/safetensors.js';
@@ -23,6 +24,8 @@ import type { TaskState } from './state.js';
 export type AdapterSource = Record<string, FileContent> | string | URL;
 
 export interface AdapterLoadOptions extends HubOptions {
+  /** Keeps the adapter under this name, for `useAdapter`. */
+  name?: string;
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => unknown;
 }
@@ -32,7 +35,8 @@ export const ADAPTER_LOAD_RULES = { ...HUB_RULES, signal, onProgress };
 /** PEFT has no place for a head's labels, so they are in the metadata of its weights. */
 export const LABELS_KEY = 'wasmtrain.labels';
 
-interface ReadAdapter {
+export interface ReadAdapter {
+  files: Files;
   adapter: Adapter;
   /** By the model's names for them. */
   weights: Map<string, StoredWeight>;
@@ -72,7 +76,7 @@ function adapterLabels({ metadata }: Safetensors, head: Head, units: number): st
   return labels;
 }
 
-function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, state: TaskState): ReadAdapter {
+function match(file: Safetensors, settings: Omit<Adapter, 'modules'>, state: TaskState): Omit<ReadAdapter, 'files'> {
   const { head, description } = state;
   const { graph, weightShapes: shapes } = state.session.network;
   const { moduleName = (name) => name } = familyFor(state, 'loadAdapter');
@@ -124,8 +128,10 @@ export async function readAdapter(
   const [config, tensors] = await openFiles(source, options);
   const settings = await blamingFile(config.name, async () => readPeftConfig(await readJson(config), config.name));
   // Held in memory, so that nothing can fail to be read once the model has begun to change.
-  const file = await openSafetensors(sourceOf(await tensors.read(0, tensors.size), tensors.name));
+  const bytes = await tensors.read(0, tensors.size);
+  const file = await openSafetensors(sourceOf(bytes, tensors.name));
   const read = await blamingFile(tensors.name, () => match(file, settings, state));
   await checkWeights(read.weights);
-  return read;
+  const files = { [PEFT_CONFIG]: await config.read(0, config.size), [PEFT_WEIGHTS]: bytes };
+  return { ...read, files: new Map(Object.entries(files)) };
 }

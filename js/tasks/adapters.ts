@@ -3,8 +3,16 @@
 import { describe, invalid } from '../base/errors.js';
 import type { Options } from '../base/options.js';
 import type { AdaptableFamily } from '../families/family.js';
-import { adapterOf, adapterWeights, chooseModules, modulesOf, withAdapter, withoutAdapter } from '../graph/lora.js';
-import type { Adapter, LORA_RULES } from '../graph/lora.js';
+import {
+  adapterOf,
+  adapterWeights,
+  chooseModules,
+  mergesOf,
+  modulesOf,
+  withAdapter,
+  withoutAdapter,
+} from '../graph/lora.js';
+import type { Adapter, LORA_RULES, Merge } from '../graph/lora.js';
 import type { Network } from '../model/network.js';
 import type { AdapterTraits } from './description.js';
 import type { Base, TaskState } from './state.js';
@@ -26,6 +34,16 @@ export function familyFor(state: TaskState, caller: string): AdaptableFamily {
 /** These are trained whole, and travel with the adapter. */
 export function headWeightsOf({ head }: TaskState): string[] {
   return head ? [...head.weights, ...head.companions] : [];
+}
+
+export function mergesIn({ session: { network } }: TaskState): Merge[] {
+  return mergesOf(network.graph.spec, network.weightShapes);
+}
+
+/** All but the adapter's. */
+export function baseWeightsOf(state: TaskState): string[] {
+  const own = new Set(mergesIn(state).flatMap(({ a, b }) => [a, b]));
+  return state.session.network.weights.filter((name) => !own.has(name));
 }
 
 /** Gives the model this adapter, or none. Every weight keeps its value, but for those of an adapter that `isNew`. */

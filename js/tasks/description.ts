@@ -2,6 +2,7 @@
 
 import type { Rules } from '../base/options.js';
 import type { AdaptableFamily } from '../families/family.js';
+import type { PipelineFolder } from '../model/files/export-transformers-js.js';
 import type { Training } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
 import type { Body, Head, HeadSettings } from './head.js';
@@ -26,7 +27,8 @@ export interface Description<Settings extends object = object, Data = unknown, T
   /** The first is the default. With none, `fit` trains whatever is trainable. */
   tunes: readonly Tune[];
   reader: Reader<Settings, Data, Target>;
-  objective(settings: Settings): Objective<Target>;
+  /** Examples may bring one of their own. A stream or an estimate has only its `options` to go by. */
+  objective(settings: Settings, options?: CallSettings): Objective<Target>;
   /** For `count` samples. `tune: 'head'` has defaults of its own, which follow from the features. */
   defaults(count: number, run: RunFacts): Training;
   /** How many times as fast the head learns as the layers under it. 1 by default. */
@@ -40,6 +42,8 @@ export interface Description<Settings extends object = object, Data = unknown, T
   adapters?: AdapterTraits;
   /** What a program needs beside the exported model, to feed it. docs/onnx.md describes it. */
   preprocessing?(settings: Settings): object;
+  /** What Transformers.js needs beside it. */
+  pipeline?(labels: string[], signal: AbortSignal): PipelineFolder | Promise<PipelineFolder>;
 }
 
 export interface RunFacts {
@@ -89,6 +93,8 @@ export interface Survey<Settings> {
 export interface Examples<Target> {
   inputs: Inputs;
   targets: Target[];
+  /** If their form calls for another than the task's usual one. */
+  objective?: Objective<Target>;
   /** Factors on the examples' losses. */
   weights?: (number | undefined)[];
   /** The most tokens in a sample, where that is known before the inputs are read. */

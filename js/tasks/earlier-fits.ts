@@ -6,13 +6,12 @@ import { joinBytes, sourceOf } from '../base/bytes.js';
 import { hasCode } from '../base/errors.js';
 import { orderedJson } from '../base/json.js';
 import { readFiles } from '../formats/model-file.js';
-import { findWeight } from '../formats/stored-weights.js';
 import { Graph } from '../graph/graph.js';
 import { ZEROS } from '../graph/settings.js';
 import { weightsOf } from '../graph/spec.js';
 import { LARGEST_SIDE_FILE } from '../model/checkpoints/side-files.js';
 import { StoreLocation } from '../model/checkpoints/store-location.js';
-import { readModelFile, type ModelFile } from '../model/files/load.js';
+import { readModelFile, weightIn, type ModelFile } from '../model/files/load.js';
 import { writeWeights } from '../model/files/write-weights.js';
 import type { Training } from '../model/fit-options.js';
 import type { Job } from '../model/job.js';
@@ -58,7 +57,7 @@ async function putInto({ session: { engine, network } }: TaskState, file: ModelF
   await network.define(graph, undefined, (weight) =>
     file.tensors.has(weight.name) ? { ...weight, initializer: ZEROS } : weight,
   );
-  await writeWeights(engine, new Map(held.map(({ name, shape }) => [name, findWeight(file, name, shape)])));
+  await writeWeights(engine, new Map(held.map((weight) => [weight.name, weightIn(file, weight)])));
   await engine.call('setUpdates', [file.header.updates]);
 }
 

@@ -3,6 +3,7 @@
 import { describe, invalid, quoteAll } from '../base/errors.js';
 import { isRecord, nonNegative } from '../base/options.js';
 import { OPEN } from '../base/shape.js';
+import type { Graph } from '../graph/graph.js';
 import type { Loss, LossGraph, Target } from '../graph/losses.js';
 import type { Activation } from '../graph/settings.js';
 import { readMatchingArray } from '../model/data/arrays.js';
@@ -24,6 +25,8 @@ export interface Objective<Value = unknown> {
   losses: readonly Loss[];
   /** Absent if the backbone's own output is what is learned. */
   head?: Decoder;
+  /** What the loss is taken of, if not the model itself. */
+  model?(own: Graph): { graph: Graph; outputShapes: number[][] };
   /** The form of one target, for a model whose output has this shape. */
   target(outputShape: number[]): Target;
   columns(targets: Value[], labels: string[], loss: LossGraph): ColumnSource[];
@@ -43,7 +46,7 @@ export const LABEL_COLUMN = '@label';
 
 const TARGETS_AT_ONCE = 1 << 16;
 
-function targetColumn<T>(targets: T[], dtype: 'int32' | 'float32', encode: (target: T) => number): ColumnSource {
+export function targetColumn<T>(targets: T[], dtype: 'int32' | 'float32', encode: (target: T) => number): ColumnSource {
   function* batches(): Iterable<Batch> {
     for (const chunk of chunksOf(targets, TARGETS_AT_ONCE)) {
       const values = chunk.map(encode);

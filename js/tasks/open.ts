@@ -2,18 +2,18 @@
 
 import { decodeText } from '../base/bytes.js';
 import { blamingFile, describe, WasmTrainError } from '../base/errors.js';
-import { readOptions, urlOption, type Options, type Rules } from '../base/options.js';
-import type { Transfer } from '../base/progress.js';
+import { anything, readOptions, urlOption, type Options, type Rules } from '../base/options.js';
 import { readFiles, type Files } from '../formats/model-file.js';
 import type { PretrainedWeights } from '../formats/pretrained-weights.js';
 import type { Graph } from '../graph/graph.js';
-import { HUB_RULES, locate, type HubOptions } from '../hub/place.js';
+import { HUB_RULES, type HubOptions } from '../hub/place.js';
 import type { Repository } from '../hub/repository.js';
 import { readRepository } from '../hub/revisions.js';
 import { openWeights } from '../hub/weights.js';
 import { LOAD_RULES, openModelFile, type LoadOptions } from '../model/files/load.js';
 import { MODEL_RULES, Session } from '../model/session.js';
-import { loadBase, readBase, restoreTask } from './base.js';
+import { AdapterShelf } from './adapter-shelf.js';
+import { FOLDERS, loadBase, readBase, restoreTask, type Finding, type ModelFinder, type TypeChoice } from './base.js';
 import type { Description } from './description.js';
 import { followRuns } from './earlier-base.js';
 import { FeatureCache } from './features.js';
@@ -37,6 +37,8 @@ export interface TaskKind<Own extends Description = Description, R extends Rules
   type: string;
   /** More options for every way to open it. */
   rules?: R;
+  /** If its pretrained model may be other than a folder. */
+  finder?: ModelFinder;
   describe(opened: Opened<R>): Own | Promise<Own>;
 }
 
@@ -58,6 +60,7 @@ export interface Backbone {
   head?: HeadSettings;
   settings: object;
   files?: Files;
+  typeOf?: TypeChoice;
 }
 
 type PretrainedSettings = Options<typeof LOAD_RULES>;
@@ -71,6 +74,7 @@ async function assemble<Own extends Description, R extends Rules>(
   const { session, saved, files, base } = opened;
   const stored = files.get(SUMMARY_FILE);
   files.delete(SUMMARY_FILE);
+  const shelf = AdapterShelf.restore(saved.adapters, files);
   const description = await kind.describe(opened);
   const { settings } = description;
   const head =
@@ -78,12 +82,13 @@ async function assemble<Own extends Description, R extends Rules>(
   const reopen: TaskState['reopen'] = async (saved, files) => {
     const options = { ...opened.options, signal: undefined };
     const other = await session.briefly(() => assemble(kind, { ...opened, saved, files, options }));
+    for (const [name, own] of shelf.waiting) if (name !== other.shelf.name) other.shelf.waiting.set(name, own);
     return { ...other, description, features };
   };
   const features = new FeatureCache();
   const width = rowWidth({ description, session, head });
   const memory = new Memory(stored && decodeSummary(stored, width, head?.settings.labels.length ?? 0));
-  return { type: kind.type, session, description, settings, head, features, memory, base, files, reopen };
+  return { type: kind.type, session, description, settings, head, features, memory, shelf, base, files, reopen };
 }
 
 function start<Own extends Description, R extends Rules>(
@@ -135,10 +140,15 @@ export interface Pretrained {
   blaming<T>(work: () => T | Promise<T>): Promise<T>;
 }
 
-type Build = (model: Pretrained) => Promise<Backbone>;
+/** How to read a pretrained model, and what to make of it. */
+interface Recipe {
+  finder: ModelFinder;
+  build(model: Pretrained): Promise<Backbone>;
+}
 
-async function readPretrained(source: unknown, options: HubOptions & Transfer, build: Build) {
-  return readRepository(await locate(source, options), options, async (repository) => {
+async function readPretrained(source: unknown, options: Finding, recipe: Recipe) {
+  return readRepository(await recipe.finder.locate(source, options), options, async (found) => {
+    const repository = await recipe.finder.open(found, options.onProgress);
     let opening: Promise<PretrainedWeights> | undefined;
     const model: Pretrained = {
       repository,
@@ -146,7 +156,7 @@ async function readPretrained(source: unknown, options: HubOptions & Transfer, b
       weights: () => (opening ??= openWeights(repository, options.onProgress)),
       blaming: (work) => blamingFile(`"${repository.source}"`, work),
     };
-    return { repository, begun: await build(model), weights: await model.weights() };
+    return { repository, begun: await recipe.build(model), weights: await model.weights() };
   });
 }
 
@@ -157,19 +167,14 @@ function areSameFiles(a: Files = new Map(), b: Files = new Map()): boolean {
   );
 }
 
-function downloadOf(
-  { source, folder }: Repository,
-  options: HubOptions & Transfer,
-  build: Build,
-  own: Backbone,
-): Base['download'] {
+function downloadOf({ source, folder }: Repository, options: Finding, recipe: Recipe, own: Backbone): Base['download'] {
   const outlineOf = ({ graph, head, settings }: Backbone): string => JSON.stringify([graph.spec, head, settings]);
   const outline = outlineOf(own);
   async function open(revision: string, signal?: AbortSignal): Promise<Revision | undefined> {
     const { repository, begun, weights } = await readPretrained(
       source,
       { ...options, revision, signal, onProgress: undefined },
-      build,
+      recipe,
     );
     const isAlike = outlineOf(begun) === outline && areSameFiles(begun.files, own.files);
     const { commit, revision: found } = repository.folder;
@@ -190,19 +195,20 @@ export async function pretrainedTask<Own extends Description, R extends Rules, M
     { ...PRETRAINED_RULES, ...kind.rules, ...rules },
     'fromPretrained',
   ) as PretrainedSettings;
-  return startPretrained(kind, source, options, (model) => backbone(model, options as Options<More>));
+  const build = (model: Pretrained): Promise<Backbone> => backbone(model, options as Options<More>);
+  return startPretrained(kind, source, options, { finder: kind.finder ?? FOLDERS, build });
 }
 
 async function startPretrained<Own extends Description, R extends Rules>(
   kind: TaskKind<Own, R>,
   source: unknown,
   options: PretrainedSettings,
-  build: Build,
+  recipe: Recipe,
 ): Promise<TaskState<Own>> {
-  const { repository, begun, weights } = await withCodeLoaded(options, () => readPretrained(source, options, build));
-  const download = downloadOf(repository, options, build, begun);
+  const { repository, begun, weights } = await withCodeLoaded(options, () => readPretrained(source, options, recipe));
+  const download = downloadOf(repository, options, recipe, begun);
   const state = await start(kind, begun, options, async (session, graph) => {
-    const load = () => loadBase(session, graph, repository, weights, options);
+    const load = () => loadBase(session, graph, { repository, weights, typeOf: begun.typeOf }, options);
     return { ...(await blamingFile(`"${repository.source}"`, load)), download };
   });
   followRuns(state);
@@ -216,7 +222,7 @@ export async function loadTask<Own extends Description, R extends Rules>(
   given: unknown,
 ): Promise<TaskState<Own>> {
   const { type } = kind;
-  const rules = { ...PRETRAINED_RULES, base: urlOption };
+  const rules = { ...PRETRAINED_RULES, base: kind.finder ? anything : urlOption };
   const options: Options<typeof rules> = readOptions(given, { ...rules, ...kind.rules }, `${type}.load`);
   const file = await withCodeLoaded(options, () => openModelFile(source, options));
   const { task: saved, seed } = file.header;
@@ -229,7 +235,7 @@ export async function loadTask<Own extends Description, R extends Rules>(
   const base = saved.base === undefined ? undefined : await blamingFile(name, () => readBase(saved.base));
 
   const setUp = async (session: Session): Promise<TaskState<Own>> => {
-    await restoreTask(session, file, base, options);
+    await restoreTask(session, file, base, kind.finder ?? FOLDERS, options);
     return blamingFile(name, async () => {
       const files = await readFiles(file);
       return assemble(kind, {

@@ -70,7 +70,7 @@ export class TaskRun {
     const examples = await description.reader.read(groups, { ...this.#reading(job), ...survey });
     const { targets, longest, wholes } = (this.#examples = examples[0]);
     const { objective, loss, weighing } = this.#choose(survey, wholes?.targets ?? targets);
-    // Thawing widens bfloat16 for good, so a run that cannot fit is refused before it.
+    // Thawing widens narrow weights for good, so a run that cannot fit is refused before it.
     if (memoryLimit && longest) {
       const known = { length: longest, mustFit: true };
       await session.calls.inTurn(job, () => this.#estimate(survey, targets.length, job, known));
@@ -129,7 +129,8 @@ export class TaskRun {
     return async (job, place) => {
       const reading = { ...this.#reading(job), options: { ...this.#options, onProgress: undefined } };
       const [examples] = await description.reader.read([data], reading);
-      const columns = this.#columnsOf(examples, description.objective(reading.settings), reading.labels, place);
+      const objective = description.objective(reading.settings, this.#options);
+      const columns = this.#columnsOf(examples, objective, reading.labels, place);
       if (this.#tune === 'head' && head) {
         return { columns: [featuresColumn((await head.features(examples.inputs, job)).rows), ...columns] };
       }
@@ -168,7 +169,7 @@ export class TaskRun {
 
   /** Checks the options that depend on the objective, before any long work. */
   #choose({ settings, labels }: Survey<object>, targets: unknown[]) {
-    const objective = this.#state.description.objective(settings);
+    const objective = this.#examples?.objective ?? this.#state.description.objective(settings, this.#options);
     const { loss: given = objective.losses[0], classWeight } = this.#options;
     const loss = oneOf(...objective.losses)(given, `loss of fit, for ${objective.title},`);
     if (classWeight === undefined || this.#caller === 'estimateMemory') return { objective, loss };

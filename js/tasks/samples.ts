@@ -13,8 +13,9 @@ export const EXAMPLE_COLUMN = '@example';
 /** The loss over the whole model, or over its head alone. */
 export function lossOf(state: TaskState, objective: Objective, isHeadOnly: boolean, loss = objective.losses[0]) {
   const { network } = state.session;
-  const model = isHeadOnly ? (state.head as Head).ownGraph() : network.graph;
-  const terms = termsOf(model, network.outputShapes, loss);
+  const { graph, outputShapes } = objective.model?.(network.graph) ?? network;
+  const model = isHeadOnly ? (state.head as Head).ownGraph() : graph;
+  const terms = termsOf(model, outputShapes, loss);
   return new LossGraph(model, terms, [objective.target(terms[0].outputShape)]);
 }
 

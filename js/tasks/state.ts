@@ -1,7 +1,9 @@
+import type { WeightType } from '../base/shape.js';
 import type { Files } from '../formats/model-file.js';
 import type { PretrainedWeights } from '../formats/pretrained-weights.js';
 import type { Repository } from '../hub/repository.js';
 import type { Session } from '../model/session.js';
+import type { AdapterShelf } from './adapter-shelf.js';
 import type { Description } from './description.js';
 import type { FeatureCache } from './features.js';
 import type { Head } from './head.js';
@@ -17,6 +19,7 @@ export interface TaskState<Own extends Description = Description> {
   readonly head?: Head;
   readonly features: FeatureCache;
   readonly memory: Memory;
+  readonly shelf: AdapterShelf;
   readonly base?: Base;
   /** What travels with the weights, such as a tokenizer's files. */
   readonly files: Files;
@@ -31,7 +34,11 @@ export interface Base {
   revision?: string;
   /** What that was on the hub at the time. */
   commit?: string;
+  /** The GGUF file in that folder, if the caller named one. */
+  file?: string;
   hashes: Record<string, string>;
+  /** Of the weights that were not float32. */
+  types?: Record<string, WeightType>;
   /** Its config.json and the like, for `exportPretrained`. */
   configs: Repository['configs'];
   /** If `fromPretrained` took it from a server or the cache. No file holds this. */

@@ -139,7 +139,7 @@ export abstract class Task<Types extends TaskTypes> {
         ? await job.upload([featuresColumn((await head.features(inputs, job, tally)).rows)])
         : (await inputs.load(job, false, tally)).samples;
 
-      const objective = description.objective(reading.settings);
+      const objective = examples.objective ?? description.objective(reading.settings);
       const loss = lossOf(state, objective, isByFeatures);
       await samples.upload(targetColumns(examples, objective, reading.labels, loss), job.signal);
       const { batchSize = isByFeatures ? DEFAULT_BATCH_SIZE : inputs.reader.batchSize } = given;
@@ -179,6 +179,12 @@ export abstract class Task<Types extends TaskTypes> {
     };
   }
 
+  /** @internal */
+  describePipeline(signal: AbortSignal) {
+    const { description } = this.state;
+    return description.pipeline?.(this.#labelsFor('exportTransformersJs'), signal);
+  }
+
   /** The work of a task's `predict`. @internal */
   protected async answer(inputsOf: (job: Job) => Inputs | Promise<Inputs>, options: TaskPredictOptions) {
     const { session, description, head } = this.state;
@@ -201,10 +207,14 @@ export abstract class Task<Types extends TaskTypes> {
   }
 
   #reading(caller: string, job: Job, options: CallSettings): Reading<object> {
-    const { type, head, settings } = this.state;
+    return { caller, job, options, settings: this.state.settings, labels: this.#labelsFor(caller) };
+  }
+
+  #labelsFor(caller: string): string[] {
+    const { type, head } = this.state;
     const labels = labelsOf(this.state);
     if (head && labels.length === 0) throw invalid(`The ${type} has no labels yet. Call fit before ${caller}.`);
-    return { caller, job, options, settings, labels };
+    return labels;
   }
 }
 

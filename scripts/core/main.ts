@@ -45,8 +45,9 @@ export interface Struct<Value> {
   value?: Value;
 }`;
 
+/** The underscore of `Q4_0` is part of its name. */
 const camelCase = (name: string): string =>
-  name.toLowerCase().replace(/_(.)/g, (_, first: string) => first.toUpperCase());
+  name.toLowerCase().replace(/(?<!^q\d)_(.)/g, (_, first: string) => first.toUpperCase());
 /** `wt_train_options` is `TrainOptions`. */
 const typeName = (name: string): string => camelCase(name.slice('wt'.length));
 const spellingOf = ({ type }: Declaration): string => type.qualType.replaceAll('_Bool', 'bool');

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-static unsigned bfloat16_inputs(const wt_op *op) {
-  return op->rules->bfloat16_inputs;
+static unsigned narrow_inputs(const wt_op *op) {
+  return op->rules->narrow_inputs;
 }
 
 static unsigned state_inputs(const wt_op *op) {
@@ -51,20 +51,29 @@ static void print_attribute_defaults(void) {
   puts("},");
 }
 
-static void print_dtype_sizes(void) {
-  printf("\"WT_DTYPE_SIZES\": [");
-  for (wt_dtype dtype = WT_FLOAT32; dtype <= WT_FLOAT16; dtype++) {
-    printf("%s%zu", dtype > 0 ? ", " : "", wt_dtype_size(dtype));
+static double bytes_per_value(wt_dtype dtype) {
+  return (double)wt_dtype_bytes(dtype, WT_LONGEST_BLOCK) / WT_LONGEST_BLOCK;
+}
+
+static double block_length(wt_dtype dtype) {
+  return wt_weight_type_of(dtype) ? wt_weight_type_of(dtype)->block_length : 1;
+}
+
+static void print_dtypes(const char *name, double (*number_of)(wt_dtype dtype)) {
+  printf("\"%s\": [", name);
+  for (wt_dtype dtype = WT_FLOAT32; dtype <= WT_Q6_K; dtype++) {
+    printf("%s%.17g", dtype > 0 ? ", " : "", number_of(dtype));
   }
   puts("],");
 }
 
 int main(void) {
   puts("{");
-  print_inputs("WT_BFLOAT16_INPUTS", bfloat16_inputs);
+  print_inputs("WT_NARROW_INPUTS", narrow_inputs);
   print_inputs("WT_STATE_INPUTS", state_inputs);
   print_absent_ops();
   print_attribute_defaults();
-  print_dtype_sizes();
+  print_dtypes("WT_DTYPE_SIZES", bytes_per_value);
+  print_dtypes("WT_BLOCK_LENGTHS", block_length);
   printf("\"WT_WEIGHT_COLUMN\": \"%s\"}\n", WT_WEIGHT_COLUMN);
 }

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "base/sort.h"
-#include "kernels_simd/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,9 +78,7 @@ wt_parameter *wt_parameter_create(const char *name, const wt_shape *shape, wt_dt
     free(parameter);
     return NULL;
   }
-  // Ops read no other types, and `wt_parameter_write` converts.
-  const wt_dtype stored = dtype == WT_BFLOAT16 && !is_state ? WT_BFLOAT16 : WT_FLOAT32;
-  *parameter = (wt_parameter){.name = own_name, .shape = *shape, .dtype = stored, .is_state = is_state};
+  *parameter = (wt_parameter){.name = own_name, .shape = *shape, .dtype = dtype, .is_state = is_state};
   parameter->shape.batch = 0;
   return parameter;
 }
@@ -100,6 +97,10 @@ void wt_parameter_destroy(wt_parameter *parameter) {
 bool wt_parameter_allocate(wt_parameter *parameter, const wt_backend *backend, wt_status *status) {
   if (!wt_shape_check(&parameter->shape, parameter->name, status)) {
     return false;
+  }
+  const wt_weight_type *type = wt_weight_type_of(parameter->dtype);
+  if (type && (parameter->is_state || wt_width(&parameter->shape) % type->block_length != 0)) {
+    return wt_fail(status, WT_INVALID_ARGUMENT, "The weight \"%s\" cannot have that type.", parameter->name);
   }
   const double copies = parameter->is_state ? 2 : 1;
   parameter->memory =
@@ -127,47 +128,23 @@ void wt_parameter_replace(wt_parameter *parameter, wt_memory *values) {
   parameter->dtype = WT_FLOAT32;
 }
 
-static uint16_t narrow_to_bfloat16(float value) {
-  uint32_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return (uint16_t)(isnan(value) ? 0x7FC0 : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16); // to nearest, ties to even
+void *wt_parameter_stage(const wt_parameter *parameter, int first, int count) {
+  const wt_backend *backend = parameter->backend;
+  const wt_dtype dtype = parameter->dtype;
+  return backend->stage(backend, parameter->memory, wt_dtype_bytes(dtype, first), wt_dtype_bytes(dtype, count));
 }
 
-static float widen_float16(uint16_t half) {
-  // With the exponent and fraction moved into place, one multiplication changes the bias, subnormals included.
-  const uint32_t bits = (uint32_t)(half & 0x7FFF) << 13;
-  float magnitude = 0;
-  memcpy(&magnitude, &bits, sizeof bits);
-  magnitude *= 0x1p112F;
-  if (magnitude >= 65536) {
-    magnitude = magnitude == 65536 ? INFINITY : NAN;
-  }
-  return half & 0x8000 ? -magnitude : magnitude;
-}
-
-static void put(void *values, wt_dtype dtype, int index, float value) {
-  if (dtype == WT_BFLOAT16) {
-    ((uint16_t *)values)[index] = narrow_to_bfloat16(value);
-  } else {
-    ((float *)values)[index] = value;
-  }
-}
-
-static void *stage(const wt_parameter *parameter, int first, int count) {
-  const size_t size = wt_dtype_size(parameter->dtype);
-  return parameter->backend->stage(parameter->backend, parameter->memory, first * size, count * size);
-}
-
-static void upload(const wt_parameter *parameter, int first, const void *values, int count) {
-  const size_t size = wt_dtype_size(parameter->dtype);
-  parameter->backend->upload(parameter->backend, parameter->memory, first * size, values, count * size);
+void wt_parameter_upload(const wt_parameter *parameter, int first, const void *values, int count) {
+  const wt_backend *backend = parameter->backend;
+  const wt_dtype dtype = parameter->dtype;
+  backend->upload(backend, parameter->memory, wt_dtype_bytes(dtype, first), values, wt_dtype_bytes(dtype, count));
 }
 
 void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill fill, double scale, int first,
                        int count) {
   const uint64_t key = wt_hash(parameter->name, strlen(parameter->name), wt_store_key(store, WT_STREAM_WEIGHTS, 0));
   const float size = (float)(fill == WT_FILL_UNIFORM_FAN_IN ? scale / sqrt(wt_max(parameter->fan_in, 1)) : scale);
-  void *staged = stage(parameter, first, count);
+  float *staged = wt_parameter_stage(parameter, first, count);
   for (int i = first; i < first + count; i++) {
     float unit = 1;
     if (fill == WT_FILL_NORMAL) {
@@ -175,48 +152,25 @@ void wt_parameter_fill(wt_parameter *parameter, const wt_store *store, wt_fill f
     } else if (fill != WT_FILL_CONSTANT) {
       unit = 2 * wt_random_uniform(key, i) - 1;
     }
-    put(staged, parameter->dtype, i - first, unit * size);
+    staged[i - first] = unit * size;
   }
-  upload(parameter, first, staged, count);
+  wt_parameter_upload(parameter, first, staged, count);
 }
 
-void wt_parameter_write(wt_parameter *parameter, int first, const void *values, wt_dtype dtype, int count) {
-  if (dtype == parameter->dtype) {
-    upload(parameter, first, values, count);
-    return;
-  }
-  void *staged = stage(parameter, first, count);
-  if (dtype == WT_BFLOAT16) {
-    wt_widen_bfloat16(staged, values, count);
+void wt_parameter_write(wt_parameter *parameter, const void *values, const wt_transfer *run) {
+  if (run->dtype == parameter->dtype && !run->is_transposed) {
+    wt_parameter_upload(parameter, run->first, values, run->count);
   } else {
-    for (int i = 0; i < count; i++) {
-      const float value =
-          dtype == WT_FLOAT16 ? widen_float16(((const uint16_t *)values)[i]) : ((const float *)values)[i];
-      put(staged, parameter->dtype, i, value);
-    }
+    wt_parameter_convert(parameter, values, run);
   }
-  upload(parameter, first, staged, count);
 }
 
 void wt_parameter_set_decay(wt_parameter *parameter, double decay) {
   parameter->decay = decay;
 }
 
-static bool widen(wt_parameter *parameter, wt_status *status) {
-  const wt_backend *backend = parameter->backend;
-  const int count = wt_elements(&parameter->shape);
-  wt_parameter widened = *parameter;
-  widened.dtype = WT_FLOAT32;
-  if (!wt_parameter_allocate(&widened, backend, status)) {
-    return false;
-  }
-  wt_parameter_write(&widened, 0, wt_parameter_data(parameter), WT_BFLOAT16, count);
-  wt_parameter_replace(parameter, widened.memory);
-  return true;
-}
-
 bool wt_parameter_set_rate(wt_parameter *parameter, double rate, wt_status *status) {
-  if (rate > 0 && parameter->dtype == WT_BFLOAT16 && parameter->memory && !widen(parameter, status)) {
+  if (rate > 0 && parameter->dtype != WT_FLOAT32 && parameter->memory && !wt_parameter_widen(parameter, status)) {
     return false;
   }
   parameter->dtype = rate > 0 ? WT_FLOAT32 : parameter->dtype;

@@ -17,6 +17,14 @@ static inline size_t wt_parameter_pending_offset(const wt_parameter *state) {
   return wt_parameter_bytes(state);
 }
 
+// The backend's `stage` and `upload`, for values as they are stored.
+void *wt_parameter_stage(const wt_parameter *parameter, int first, int count);
+void wt_parameter_upload(const wt_parameter *parameter, int first, const void *values, int count);
+
+// The compact core, whose weights are all float32, is linked without these two.
+__attribute__((weak)) void wt_parameter_convert(wt_parameter *parameter, const void *values, const wt_transfer *run);
+__attribute__((weak)) bool wt_parameter_widen(wt_parameter *parameter, wt_status *status);
+
 // Takes over float32 values in place of its own.
 void wt_parameter_replace(wt_parameter *parameter, wt_memory *values);
 

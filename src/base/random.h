@@ -12,6 +12,7 @@ typedef enum {
   WT_STREAM_HOLD_OUT,
   WT_STREAM_AUGMENT,
   WT_STREAM_SAMPLING,
+  WT_STREAM_DITHER,
 } wt_stream;
 
 // Derives 64 random bits, which also serve as a key for further numbers.

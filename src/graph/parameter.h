@@ -23,5 +23,5 @@ static inline bool wt_parameter_is_trainable(const wt_parameter *parameter) {
 }
 
 static inline size_t wt_parameter_bytes(const wt_parameter *parameter) {
-  return wt_elements(&parameter->shape) * wt_dtype_size(parameter->dtype);
+  return wt_dtype_bytes(parameter->dtype, wt_elements(&parameter->shape));
 }

@@ -1,9 +1,9 @@
 // out = softmax(scale * query key^T) value for each head, on samples of [length, heads * size].
 //
-// Attributes: `heads`; `keyValueHeads`, each shared by a run of query heads; `causal`; `scale`, by default 1 /
-// sqrt(size); `dropout`, on the probabilities; and those of rotary.h. The mask, [length], is 0 for keys that are
-// padding. A query that sees no key gives zeros. Without `causal` and `rotary`, the keys may have a length of their
-// own.
+// Attributes: `heads`; `keyValueHeads`, each shared by a run of query heads; `causal`, and with it `window`, the number
+// of latest keys that a query sees; `scale`, by default 1 / sqrt(size); `dropout`, on the probabilities; and those of
+// rotary.h. The mask, [length], is 0 for keys that are padding. A query that sees no key gives zeros. Without `causal`
+// and `rotary`, the keys may have a length of their own.
 #include "ops/families.h"
 #include "ops/rotary.h"
 
@@ -50,6 +50,9 @@ static bool read_settings(const wt_call *call, wt_attention *settings, wt_status
   settings->dropout = call->training ? (float)dropout : 0;
   settings->scale = (float)wt_attribute_or(call, "scale", 1 / sqrt(settings->size));
   settings->is_causal = wt_attribute_value(call, "causal") != 0;
+  if (settings->is_causal && !wt_read_integers(call, "window", &settings->window, 1, 1, status)) {
+    return false;
+  }
   settings->is_rotary = wt_attribute_value(call, "rotary") != 0;
   return !settings->is_rotary || wt_rotary_check(call, settings->size, status);
 }

@@ -50,7 +50,7 @@ const wt_rules WT_DENSE_RULES = {
     .min_inputs = 2,
     .max_inputs = 3,
     .differentiable = WT_INPUT(IN) | WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
-    .bfloat16_inputs = WT_INPUT(WEIGHT),
+    .narrow_inputs = WT_INPUT(WEIGHT),
     .weight_inputs = WT_INPUT(WEIGHT) | WT_INPUT(BIAS),
     .shape = shape,
 };

@@ -27,7 +27,7 @@ const wt_rules WT_EMBEDDING_RULES = {
     .max_inputs = 2,
     .differentiable = WT_INPUT(TABLE),
     .int_inputs = WT_INPUT(IDS),
-    .bfloat16_inputs = WT_INPUT(TABLE),
+    .narrow_inputs = WT_INPUT(TABLE),
     .weight_inputs = WT_INPUT(TABLE),
     .shape = shape,
 };

@@ -52,8 +52,8 @@ static bool check_inputs(const wt_call *call, wt_status *status) {
     if (dtype == WT_INT32 && !(rules->int_inputs & WT_INPUT(i))) {
       return wt_reject(call, status, "takes real numbers, but is given ids");
     }
-    if (dtype == WT_BFLOAT16 && !(rules->bfloat16_inputs & WT_INPUT(i))) {
-      return wt_reject(call, status, "cannot take bfloat16 as input %d", i);
+    if (wt_weight_type_of(dtype) && !(rules->narrow_inputs & WT_INPUT(i))) {
+      return wt_reject(call, status, "needs float32 as input %d", i);
     }
   }
   return true;

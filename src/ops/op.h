@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/status.h"
+#include "base/weight_type.h"
 #include "ops/absorbed.h"
 #include "ops/settings.h"
 
@@ -93,9 +94,9 @@ typedef struct {
   int max_inputs;
   unsigned differentiable; // the inputs that gradients flow back to
   unsigned int_inputs;     // may be int32; all others are float32
-  unsigned bfloat16_inputs;
-  unsigned state_inputs;  // it writes to them in training, so they must be state or constants
-  unsigned weight_inputs; // may have unknown dimensions, for the shape rule to settle
+  unsigned narrow_inputs;  // may be weights of a narrow type
+  unsigned state_inputs;   // it writes to them in training, so they must be state or constants
+  unsigned weight_inputs;  // may have unknown dimensions, for the shape rule to settle
   bool (*shape)(wt_call *call, wt_status *status);
 } wt_rules;
 
@@ -175,4 +176,5 @@ static inline wt_shape wt_vector_shape(int size) {
   return (wt_shape){.rank = 1, .dims = {size}};
 }
 
-size_t wt_dtype_size(wt_dtype dtype);
+// Of so many values, which are whole blocks.
+size_t wt_dtype_bytes(wt_dtype dtype, int count);

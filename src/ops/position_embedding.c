@@ -25,7 +25,7 @@ const wt_rules WT_POSITION_EMBEDDING_RULES = {
     .min_inputs = 2,
     .max_inputs = 2,
     .differentiable = WT_INPUT(IN) | WT_INPUT(TABLE),
-    .bfloat16_inputs = WT_INPUT(TABLE),
+    .narrow_inputs = WT_INPUT(TABLE),
     .weight_inputs = WT_INPUT(TABLE),
     .shape = shape,
 };

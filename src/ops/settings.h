@@ -12,6 +12,7 @@ typedef struct {
   int size;    // of a head
   int queries; // in a sample
   int keys;
+  int window; // how many keys a query sees, its own included, or 0 for all
   bool is_causal;
   bool is_rotary;
   float scale;

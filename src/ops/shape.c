@@ -58,9 +58,8 @@ int wt_shape_span(const wt_shape *shape, int first, int end) {
   return product;
 }
 
-size_t wt_dtype_size(wt_dtype dtype) {
-  if (dtype == WT_UINT8) {
-    return 1;
-  }
-  return dtype == WT_BFLOAT16 || dtype == WT_FLOAT16 ? 2 : 4;
+size_t wt_dtype_bytes(wt_dtype dtype, int count) {
+  const wt_weight_type *type = wt_weight_type_of(dtype);
+  return type ? (size_t)count / type->block_length * type->block_bytes
+              : count * (dtype == WT_UINT8 ? 1 : sizeof(float));
 }

@@ -72,7 +72,7 @@ void *wt_column_append(wt_column *column, int count, int size, wt_status *status
       !wt_reserve((void *)&column->blocks, &column->block_capacity, column->block_count + 1, sizeof(void *), status)) {
     return NULL;
   }
-  const size_t value_bytes = wt_dtype_size(column->dtype);
+  const size_t value_bytes = wt_dtype_bytes(column->dtype, 1);
   char *block = wt_allocate_tensor((double)count * size * (double)value_bytes, column->label, status);
   if (!block) {
     return NULL;

@@ -11,7 +11,7 @@ typedef struct {
 } wt_record;
 
 static inline double wt_record_bytes(const wt_record *record) {
-  return (double)record->size * (double)wt_dtype_size(record->dtype);
+  return (double)record->size * (double)wt_dtype_bytes(record->dtype, 1);
 }
 
 struct wt_column {

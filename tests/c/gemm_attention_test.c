@@ -24,6 +24,8 @@ static const attention_case CASES[] = {
     {"heads=2 dropout=0.3", ANY, ANY, 6, 6, true},
     {"heads=1 rotary=100 rotaryScaling=4", 9, 9, 10, 10},
     // Pairs that are kept, blended and slowed.
+    {"heads=2 causal=1 window=3", ANY, ANY, 6, 6, true},
+    {"heads=2 keyValueHeads=1 causal=1 rotary=100 window=5", 295, 295, 4, 2},
     {"heads=1 causal=1 rotary=100 rotaryScaling=8,1,4,32", 9, 9, 12, 12},
     // Keys with a length of their own, in fewer and in more blocks than the queries.
     {"heads=2", 2, 19, 18, 18, true},

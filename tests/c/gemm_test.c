@@ -16,7 +16,8 @@ typedef enum {
 static wt_matrix random_matrix(int rows, int columns, layout kind, bool is_bfloat16, int *values) {
   const int row_strides[] = {columns + 1, 1, 2};
   const int column_strides[] = {1, rows + 1, 2 * rows + 1};
-  wt_matrix matrix = {NULL, row_strides[kind], column_strides[kind], is_bfloat16};
+  wt_matrix matrix = {NULL, row_strides[kind], column_strides[kind],
+                      is_bfloat16 ? wt_weight_type_of(WT_BFLOAT16) : NULL};
   const size_t size = is_bfloat16 ? 2 : 4;
   const size_t bytes = ((rows - 1) * matrix.row_stride + (columns - 1) * matrix.column_stride + 1) * size;
   char *data = memset(zeroed(bytes), 0xFF, bytes);
@@ -33,7 +34,7 @@ static wt_matrix random_matrix(int rows, int columns, layout kind, bool is_bfloa
 static void check_product(wt_gemm_size size, int variant) {
   const layout left_layout = variant % LAYOUTS;
   const layout right_layout = variant / LAYOUTS % LAYOUTS;
-  const bool is_bfloat16 = variant / (LAYOUTS * LAYOUTS) % 2;
+  const bool is_bfloat16 = variant / (LAYOUTS * LAYOUTS) % 2 && right_layout != SCATTERED;
   const bool accumulate = variant / (LAYOUTS * LAYOUTS * 2) % 2;
   begin_case("%d x %d x %d, layouts %d and %d, bfloat16 %d, accumulate %d, tile of %d rows, ARM %d", size.rows,
              size.columns, size.depth, left_layout, right_layout, is_bfloat16, accumulate, WT_MR, wt_gemm_suits_arm);

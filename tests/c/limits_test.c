@@ -125,7 +125,8 @@ static bool run_if_small(model *net, bool for_training) {
     fits = wt_shape_volume(&weight->shape) < 1e4 &&
            (weight->memory || wt_parameter_allocate(weight, wt_cpu_backend(), &last_status));
     if (fits) {
-      wt_parameter_fill(weight, net->store, WT_FILL_UNIFORM, 1, 0, wt_elements(&weight->shape));
+      const int count = wt_elements(&weight->shape);
+      wt_parameter_write(weight, random_floats(count, -1, 1), &(wt_transfer){.count = count});
     }
   }
   if (fits) {

@@ -1,5 +1,4 @@
 // Folding a LoRA adapter into its weight.
-#include "kernels_simd/vector.h"
 #include "tests/c/support/model.h"
 
 #include <string.h>
@@ -23,11 +22,7 @@ static double *merged_values(const wt_parameter *weight, const wt_parameter *a, 
   const int rank = a->shape.dims[0];
   const int width = count / units;
   float *before = poisoned_floats(count);
-  if (weight->dtype == WT_BFLOAT16) {
-    wt_widen_bfloat16(before, wt_parameter_data(weight), count);
-  } else {
-    memcpy(before, values_of(weight), count * sizeof(float));
-  }
+  wt_parameter_read(weight, before, &(wt_transfer){.count = count});
   double *after = zeroed(count * sizeof(double));
   for (int i = 0; i < count; i++) {
     const int unit = transposed ? i % units : i / width;

@@ -13,6 +13,8 @@ static const op_case CASES[] = {
     {"dense", "", {{SAMPLE, {{ANY, 9}}}, {WEIGHT, {{17, 9}}}}, {{LONGEST, 17}}},
     {"dense", "transposed=1", {{SAMPLE, {{2, 7}}}, {WEIGHT, {{7, 9}}}, {WEIGHT, {{9}}}}, {{2, 9}}},
     {"dense", "", {{SAMPLE, {{2, 13}}}, {BFLOAT16, {{11, 13}}}, {WEIGHT, {{11}}}}, {{2, 11}}},
+    {"dense", "", {{SAMPLE, {{2, 64}}}, {Q4_0, {{11, 64}}}, {WEIGHT, {{11}}}}, {{2, 11}}},
+    {"dense", "transposed=1", {{SAMPLE, {{5}}}, {Q6_K, {{5, 256}}}}, {{256}}},
     {"dense", "transposed=1", {{SAMPLE, {{13}}}, {BFLOAT16, {{13, 11}}}}, {{11}}},
     {"matMul", "", {{SAMPLE, {{3, 5}}}, {SAMPLE, {{5, 9}}}}, {{3, 9}}},
     {"matMul", "", {{SAMPLE, {{2, 3, 5}}}, {SAMPLE, {{2, 5, 4}}}}, {{2, 3, 4}}},
@@ -52,6 +54,7 @@ static const op_case CASES[] = {
     {"layerNorm", "", {{SAMPLE, {{ANY, 7}}}, {WEIGHT, {{7}}}, {WEIGHT, {{7}}}}, {{LONGEST, 7}}},
     {"layerNorm", "epsilon=0.1", {{SAMPLE, {{170, 67}}}, {WEIGHT, {{67}}}, {WEIGHT, {{67}}}}, {{170, 67}}},
     {"rmsNorm", "", {{SAMPLE, {{2, 9}}}, {WEIGHT, {{9}}}}, {{2, 9}}},
+    {"rmsNorm", "groups=3", {{SAMPLE, {{2, 15}}}, {WEIGHT, {{5}}}}, {{2, 15}}},
     {"groupNorm", "groups=2", {{SAMPLE, {{3, 2, 6}}}, {WEIGHT, {{6}}}, {WEIGHT, {{6}}}}, {{3, 2, 6}}},
     {"groupNorm", "groups=0", {{SAMPLE, {{3, 4, 5}}}, {WEIGHT, {{5}}}, {WEIGHT, {{5}}}}, {{3, 4, 5}}},
     {"groupNorm", "epsilon=0.1", {{SAMPLE, {{ANY, 7}}}}, {{LONGEST, 7}}},
@@ -69,6 +72,7 @@ static const op_case CASES[] = {
 
     {"embedding", "realIds=1", {{TARGET, {{3}}}, {WEIGHT, {{4, 5}}}}, {{3, 5}}},
     {"embedding", "", {{IDS, {{ANY}}}, {WEIGHT, {{4, 5}}}}, {{LONGEST, 5}}},
+    {"embedding", "", {{IDS, {{3}}}, {Q4_0, {{7, 64}}}}, {{3, 64}}},
     {"embedding", "", {{IDS, {{2, 3}}}, {BFLOAT16, {{7, 6}}}}, {{2, 3, 6}}},
     {"embedding", "", {{IDS, {{120}}}, {WEIGHT, {{400, 99}}}}, {{120, 99}}},
     {"dropout", "rate=0.4", {{SAMPLE, {{ANY, 7}}}}, {{LONGEST, 7}}},
@@ -83,6 +87,7 @@ static const op_case CASES[] = {
     {"swiglu", "", {{SAMPLE, {{ANY, 7}}}, {SAMPLE, {{ANY, 7}}}}, {{LONGEST, 7}}},
     {"swiglu", "", {{SAMPLE, {{11003}}}, {SAMPLE, {{11003}}}}, {{11003}}},
     {"vocabularyCrossEntropy", "", {{SAMPLE, {{ANY, 5}}}, {WEIGHT, {{7, 5}}}, {IDS, {{ANY}}}}, {{LONGEST}}},
+    {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 32}}}, {Q4_0, {{1200, 32}}}, {IDS, {{2}}}}, {{2}}},
     {"vocabularyCrossEntropy", "", {{SAMPLE, {{9}}}, {BFLOAT16, {{11, 9}}}, {IDS}}, {{0}}},
     // Vocabularies just under, at and over a chunk, and of several.
     {"vocabularyCrossEntropy", "", {{SAMPLE, {{2, 3}}}, {WEIGHT, {{1151, 3}}}, {IDS, {{2}}}}, {{2}}},

@@ -2,6 +2,7 @@
 #include "kernels_simd/norm.h"
 #include "kernels_simd/update.h"
 #include "kernels_simd/vector.h"
+#include "kernels_simd/weight_types.h"
 #include "tests/c/support/check.h"
 #include "tests/c/support/reference.h"
 
@@ -105,7 +106,7 @@ static void check_sums_and_copies(int count) {
   CHECK(same_bits(gathered, a, count * sizeof(float)) && (count == 1 || isnan(spread[1])));
   wt_copy_strided(gathered, 1, b, 1, count);
   CHECK(same_bits(gathered, b, count * sizeof(float)));
-  wt_widen_bfloat16(widened, halves, count);
+  wt_unpack(widened, wt_weight_type_of(WT_BFLOAT16), halves, 0, count);
 
   double sum = 0;
   double dot = 0;

@@ -8,6 +8,7 @@ import { FAN_IN } from '../../graph/settings.js';
 import type { Tensor } from '../../graph/tensor.js';
 import { dropSome } from '../encoder-layers.js';
 import { languageHead, type GeneratorFamily } from './family.js';
+import { gpt2InGguf } from './gguf/gpt2.js';
 
 /** A dense layer whose weight is [inputs, units], which Transformers calls Conv1D. */
 function project(x: Tensor, name: string, units: number): Tensor {
@@ -21,6 +22,7 @@ export const gpt2: GeneratorFamily = {
   matches: (config) => config.model_type === 'gpt2',
   loraTargets: ['c_attn', 'c_proj', 'c_fc'],
   contextLength: (config) => config.size('n_positions', 1024),
+  gguf: gpt2InGguf,
 
   logits(ids, config) {
     config.expect('add_cross_attention', false);

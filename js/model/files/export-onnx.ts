@@ -1,6 +1,7 @@
 import { describe, invalid, WasmTrainError } from '../../base/errors.js';
 import { isRecord, readOptions, signal } from '../../base/options.js';
 import { volume } from '../../base/shape.js';
+import { AS_PREDICT, type Conventions } from '../../formats/onnx/export/conventions.js';
 import { translate, type Snapshot } from '../../formats/onnx/export/translate.js';
 import { IR_VERSION, OPSET } from '../../formats/onnx/export/writer.js';
 import { MODEL } from '../../formats/onnx/messages.js';
@@ -9,6 +10,7 @@ import { mergesOf, withoutAdapter } from '../../graph/lora.js';
 import { weightsOf } from '../../graph/spec.js';
 import { Model, type CallOptions } from '../model.js';
 import type { Session } from '../session.js';
+import { readMerged } from './read-weights.js';
 
 interface Exportable {
   /** What a program needs beside a task's model, to feed it and to read its answers. */
@@ -33,8 +35,19 @@ async function takeSnapshot(session: Session, signal: AbortSignal): Promise<Snap
   return {
     spec: graph.spec,
     shapes: facts.map(({ shape }) => shape),
-    weights: await session.engine.call('getWeights', [names, merges], { signal }),
+    weights: await readMerged(session, names, merges, signal),
   };
+}
+
+/** The caller has the turn. */
+export async function encodeOnnx(session: Session, signal: AbortSignal, conventions: Conventions, metadata = {}) {
+  return encodeMessage(MODEL, {
+    irVersion: IR_VERSION,
+    producerName: 'wasmtrain',
+    graph: translate(await takeSnapshot(session, signal), conventions),
+    opsets: [{ domain: '', version: OPSET }],
+    metadata: Object.entries<string>(metadata).map(([key, value]) => ({ key, value })),
+  });
 }
 
 /**
@@ -49,14 +62,7 @@ export async function exportOnnx(
   if (!(model instanceof Model))
     throw invalid(`exportOnnx takes a model or a task, but was given ${describe(source)}.`);
   const { session } = model;
-  return session.calls.read(readOptions(options, { signal }, 'exportOnnx').signal, async (job) => {
-    const metadata = Object.entries((source as Exportable).describeForExport?.() ?? {});
-    return encodeMessage(MODEL, {
-      irVersion: IR_VERSION,
-      producerName: 'wasmtrain',
-      graph: translate(await takeSnapshot(session, job.signal)),
-      opsets: [{ domain: '', version: OPSET }],
-      metadata: metadata.map(([key, value]) => ({ key, value })),
-    });
-  });
+  return session.calls.read(readOptions(options, { signal }, 'exportOnnx').signal, (job) =>
+    encodeOnnx(session, job.signal, AS_PREDICT, (source as Exportable).describeForExport?.()),
+  );
 }

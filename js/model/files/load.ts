@@ -3,12 +3,13 @@ import type { ByteSource } from '../../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../../base/errors.js';
 import { anything, readOptions, record } from '../../base/options.js';
 import { onProgress, type Progress, type Transfer } from '../../base/progress.js';
+import type { WeightType } from '../../base/shape.js';
 import { decodeModelHeader, type ModelHeader } from '../../formats/model-file.js';
 import type { ImportedModel, ImportOptions } from '../../formats/model-format.js';
 import { openSafetensors, type Safetensors } from '../../formats/safetensors.js';
 import { findWeight, type StoredWeight } from '../../formats/stored-weights.js';
 import { Graph } from '../../graph/graph.js';
-import { bfloat16Weights, weightsOf, type WeightSpec } from '../../graph/spec.js';
+import { narrowWeights, weightsOf, type WeightSpec } from '../../graph/spec.js';
 import { openSourceFiles } from '../../hub/source-files.js';
 import { openFile, type FileSource } from '../../hub/sources.js';
 import { traceModel, type ModelOptions } from '../create.js';
@@ -39,6 +40,14 @@ export async function openModelFile(source: unknown, transfer: Transfer): Promis
   return readModelFile(await openFile(source, transfer, 'The model file'));
 }
 
+export function weightIn(file: ModelFile, { name, shape }: WeightSpec): StoredWeight {
+  return findWeight(file, name, shape, declaredType(file, name));
+}
+
+export function declaredType({ header: { types = {} } }: ModelFile, name: string): WeightType | undefined {
+  return typeof types[name] === 'string' ? types[name] : undefined;
+}
+
 /**
  * Gives a session the graph, weights and random state of a file. `find` may look elsewhere for weights that the file
  * leaves out. All are found before any memory is taken, so a file cannot claim more than it holds.
@@ -47,17 +56,15 @@ export async function restoreModel(
   session: Session,
   file: ModelFile,
   signal: AbortSignal | undefined,
-  find = ({ name, shape }: WeightSpec): StoredWeight => findWeight(file, name, shape),
+  find = (weight: WeightSpec): StoredWeight => weightIn(file, weight),
 ): Promise<void> {
   const weights = new Map<string, StoredWeight>();
   try {
     const graph = Graph.from(file.header.graph);
     for (const weight of weightsOf(graph.spec)) weights.set(weight.name, find(weight));
-    const narrow = bfloat16Weights(graph.spec);
+    const narrow = narrowWeights(graph.spec);
     await session.network.define(graph, signal, (weight) =>
-      weight.frozen && narrow.has(weight.name) && weights.get(weight.name)?.dtype === 'bfloat16'
-        ? { ...weight, dtype: 'bfloat16' }
-        : weight,
+      weight.frozen && narrow.has(weight.name) ? { ...weight, dtype: weights.get(weight.name)?.keptAs } : weight,
     );
   } catch (error) {
     if (!hasCode(error, 'INVALID_ARGUMENT')) throw error;

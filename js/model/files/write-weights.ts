@@ -1,4 +1,4 @@
-// Streams weights from a safetensors file into an engine.
+// Streams weights from a file into an engine.
 
 import { weightPieces, type StoredWeight } from '../../formats/stored-weights.js';
 import type { Connection } from '../connection.js';
@@ -9,7 +9,7 @@ export async function writeWeights(
   weights: Map<string, StoredWeight>,
   signal?: AbortSignal,
 ): Promise<void> {
-  for await (const { name, first, bytes, dtype } of weightPieces(weights)) {
-    await engine.call('writeWeight', [name, first, bytes, dtype], { signal, transfer: [bytes.buffer] });
+  for await (const { name, first, bytes, dtype, isTransposed } of weightPieces(weights)) {
+    await engine.call('writeWeight', [name, first, bytes, dtype, isTransposed], { signal, transfer: [bytes.buffer] });
   }
 }

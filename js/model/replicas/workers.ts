@@ -1,16 +1,15 @@
 // Replicas in workers of their own, which last for one `fit`. The model's engine is replica 0.
 
 import { abortable, LONGEST_TIMER, onAbort, withTimeout } from '../../base/async.js';
-import { bytesOf } from '../../base/bytes.js';
 import { hasCode, reasonOf, WasmTrainError } from '../../base/errors.js';
 import { weightsOf, type GraphSpec } from '../../graph/spec.js';
 import { host } from '../../host.js';
 import type { RunResult } from '../../protocol/reports.js';
 import { Connection } from '../connection.js';
+import { readWeights } from '../files/read-weights.js';
 import type { Replicas } from './option.js';
 import type { OwnRun } from './own-run.js';
 
-const PIECE_VALUES = 1 << 20;
 const CLOSING_SECONDS = 1;
 
 /** `ports[a][b]` is replica a's end of its channel to replica b. Messages go from worker to worker, past the page. */
@@ -93,15 +92,13 @@ class Workers {
     await this.#awaitAll(this.#engines.map((engine) => engine.call('define', [{ values, outputs: [] }])));
     await this.#awaitAll(this.#engines.map((engine) => engine.call('setRates', [rates])));
 
-    for (const { name } of weights.filter(({ rate }) => rate === 0)) {
-      const { data } = (await own.call('getWeights', [[name]], { signal: this.#controller.signal }))[name];
-      for (let first = 0; first < data.length; first += PIECE_VALUES) {
-        const bytes = bytesOf(data.slice(first, first + PIECE_VALUES));
-        await this.#awaitAll(
-          this.#engines.map((engine) => engine.call('writeWeight', [name, first, bytes, 'float32'])),
-        );
-      }
-    }
+    // A piece at a time and in their own types, since quantizing again would change them.
+    const frozen = weights.flatMap(({ name, dtype = 'float32', rate }) => (rate === 0 ? [{ name, dtype }] : []));
+    const copy = (index: number, first: number, bytes: Uint8Array): Promise<void> => {
+      const { name, dtype } = frozen[index];
+      return this.#awaitAll(this.#engines.map((engine) => engine.call('writeWeight', [name, first, bytes, dtype])));
+    };
+    await readWeights(own, frozen, copy, this.#controller.signal);
   }
 
   async #copySamples(id: number): Promise<void> {

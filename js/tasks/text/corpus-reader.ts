@@ -9,8 +9,10 @@ import type { Session } from '../../model/session.js';
 import type { CallSettings, Reader } from '../description.js';
 import { Inputs, type InputReader } from '../inputs.js';
 import type { LanguageSettings } from './completion.js';
-import { windowsOf, type Windows } from './corpus.js';
+import { samplesOf, type Samples } from './corpus.js';
 import { interpret, readCorpus, readPassage, type Passage } from './passages.js';
+import { dpoOptions, preference, type DpoOptions, type Pair } from './preferences.js';
+import { isPair } from './records.js';
 import type { Tokenizer } from './tokenizer.js';
 
 const TEXT_LENGTH = 128;
@@ -35,11 +37,24 @@ export function windowLengths({ contextLength }: LanguageSettings, options: Call
   };
 }
 
+/** Pairs have a loss of their own, so a call takes only those or none. A stream must know which before it has any. */
+function arePreferences(passages: Passage[], caller: string, { dpo }: CallSettings): boolean {
+  const pair = passages.find(({ content }) => isPair(content));
+  const other = passages.find(({ content }) => !isPair(content));
+  if (other && (pair || dpo)) {
+    const reason = pair ? `${pair.title} has both` : 'the option "dpo" is set';
+    throw invalid(`${other.title} has no chosen and rejected answer, but ${reason}. Train on each kind by itself.`);
+  }
+  if (pair && caller === 'fitStream' && !dpo)
+    throw invalid('A stream of preferences needs the option "dpo", such as {}.');
+  return pair !== undefined;
+}
+
 export function corpusReader<Settings>(
   session: Session,
   tokenizer: Tokenizer,
   language: LanguageSettings,
-): Reader<Settings, Passages, Int32Array> {
+): Reader<Settings, Passages, unknown> {
   const windowReader: InputReader<Int32Array, Int32Array> = {
     chunkSize: Infinity,
     batchSize: WINDOWS_PER_BATCH,
@@ -52,8 +67,8 @@ export function corpusReader<Settings>(
   return {
     title: 'data',
     rules: {
-      fit: { sequenceLength: count },
-      evaluate: { sequenceLength: count, batchSize: count, onWarning: TRAINING_RULES.onWarning },
+      fit: { sequenceLength: count, dpo: dpoOptions },
+      evaluate: { sequenceLength: count, dpo: dpoOptions, batchSize: count, onWarning: TRAINING_RULES.onWarning },
     },
     take: (given, name) => ({ name, passages: readCorpus(given, name) }),
     takeOne: (given) => ({ name: 'sample', passages: [readPassage(given, 'sample')] }),
@@ -63,23 +78,45 @@ export function corpusReader<Settings>(
       const { resumesVersion1 = false, onProgress } = options;
       const { signal } = job;
       const cutsChats = resumesVersion1 || options.sequenceLength !== undefined;
-      const windowing = { ...lengths, cutsChats, resumesVersion1, endId: language.endIds[0], signal, onProgress };
-      const all: Windows[] = [];
-      for (const { name, passages } of corpora) {
-        const meant = resumesVersion1 ? passages : await interpret(passages, signal);
-        all.push(await windowsOf(meant, name, tokenizer, windowing));
-      }
+      const windowing = {
+        ...lengths,
+        tokenizer,
+        cutsChats,
+        resumesVersion1,
+        endId: language.endIds[0],
+        signal,
+        onProgress,
+      };
+      const meant: Passage[][] = [];
+      for (const { passages } of corpora) meant.push(resumesVersion1 ? passages : await interpret(passages, signal));
+      const arePairs = arePreferences(meant.flat(), caller, options);
+      const objective = arePairs ? preference(options.dpo as DpoOptions, options.tune) : undefined;
+      const all: Samples[] = [];
+      for (const [index, { name }] of corpora.entries()) all.push(await samplesOf(meant[index], name, windowing));
 
       const [first, ...more] = all.flatMap(({ truncated }) => truncated);
       if (first !== undefined) {
         const which = more.length > 0 ? `${first} and ${more.length} more were` : `${first} was`;
-        const message = `${which} truncated to ${lengths.chatLength} tokens. Raise sequenceLength, or leave it out.`;
-        session.warnings.warn(invalid(message), options.onWarning);
+        const advice = arePairs
+          ? ", from the prompt's start. Raise sequenceLength"
+          : '. Raise sequenceLength, or leave it out';
+        session.warnings.warn(
+          invalid(`${which} truncated to ${lengths.chatLength} tokens${advice}.`),
+          options.onWarning,
+        );
       }
-      if (caller === 'fitStream' && all[0].x.length > 1) {
+      if (caller === 'fitStream' && all[0].windows.length > 1) {
         throw invalid(`The sample has over ${all[0].longest} tokens. Split it, or raise sequenceLength.`);
       }
-      return all.map(({ x, y, longest }) => ({ inputs: new Inputs(windowReader, x), targets: y, longest }));
+      return all.map(({ windows, longest }) => ({
+        inputs: new Inputs(
+          windowReader,
+          windows.map(([{ x }]) => x),
+        ),
+        targets: arePairs ? (windows as Pair[]) : windows.map(([{ y }]) => y),
+        objective,
+        longest,
+      }));
     },
   };
 }

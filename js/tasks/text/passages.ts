@@ -4,26 +4,46 @@ import { describe, invalid, WasmTrainError } from '../../base/errors.js';
 import { isRecord } from '../../base/options.js';
 import { Slices } from '../../formats/csv/slices.js';
 import { isJsonl, parsedJson, parseJsonl } from '../../formats/jsonl.js';
-import { isSet, messages, type Conversation } from './conversation.js';
+import { isSet, messages, type Conversation, type Message } from './conversation.js';
+import { Fields, isExchange, readExchange, turns, withSystem, type Exchange } from './records.js';
 
-/** A document or a conversation. */
-export type Writing = string | { text: string } | Conversation;
+type Said = string | readonly Message[];
+
+/** Two answers to one prompt. Answers that are whole conversations need no prompt. */
+export interface Preference {
+  prompt?: Said;
+  chosen: Said;
+  rejected: Said;
+}
+
+/** A document, a conversation, or a prompt with its answer. */
+export type Writing =
+  | string
+  | { text: string }
+  | Conversation
+  | { conversations: readonly { from: string; value: string }[] }
+  | { prompt: Said; completion: Said }
+  | { instruction: string; input?: string; output: string }
+  | Preference;
 
 /** One running text, the text of a JSON Lines file, or a list of documents and conversations. */
 export type Corpus = string | readonly (Writing | Record<string, unknown>)[];
 
 export interface Passage {
   title: string;
-  content: string | Conversation;
+  content: string | Conversation | Exchange;
   /** Whether the model should learn to stop after it. */
   isWhole: boolean;
   /** A field of its record that changes what should be learned, and that is not supported. */
   unsupported?: string;
 }
 
+const FORMS =
+  '{ messages } or { text }, { conversations }, { prompt, completion }, { instruction, input, output } or { prompt, chosen, rejected }';
+
 /** What other trainers make part of the prompt, the target or the loss. Data sets have any number of harmless fields. */
 const MEANINGFUL =
-  /^(system(_prompt)?|functions|documents|(image|audio|video)s?|chat_template\w*|enable_thinking|completion|chosen|rejected\w*|\w*_mask|(loss|sample)_\w*weights?)$/;
+  /^(system(_prompt)?|functions|documents|(image|audio|video)s?|chat_template\w*|enable_thinking|completion|chosen|rejected|rejected_(response|messages)|\w*_mask|(loss|sample)_\w*weights?)$/;
 
 function changesMeaning([key, value]: [string, unknown]): boolean {
   if (key === 'weight') return (value ?? 1) !== 1;
@@ -32,20 +52,33 @@ function changesMeaning([key, value]: [string, unknown]): boolean {
   return MEANINGFUL.test(key) && isSet(value);
 }
 
+function readChat(fields: Fields, chat: Message[], key: string): Conversation {
+  if (!chat.some(({ role }) => role === 'assistant')) {
+    throw invalid(`${fields.title}.${key} has no message with the role "assistant", and only those are learned.`);
+  }
+  return { messages: chat, tools: fields.take(['tools'], (tools) => tools as Conversation['tools']) };
+}
+
+/** Data sets keep a rendered `text`, or the chosen `messages`, beside what those were made from. */
+function readContent(fields: Fields): Passage['content'] | undefined {
+  const isOfPair = fields.has('chosen') && fields.has('rejected');
+  if (fields.has('messages') && !isOfPair)
+    return readChat(fields, fields.take(['messages'], messages) ?? [], 'messages');
+  if (isExchange(fields)) return readExchange(fields);
+  const chat = fields.take(['conversations'], turns);
+  if (chat) return readChat(fields, withSystem(fields, chat), 'conversations');
+  return fields.take(['text'], (text) => (typeof text === 'string' ? text : undefined));
+}
+
 export function readPassage(each: unknown, title: string): Passage {
   if (typeof each === 'string') return { title, content: each, isWhole: true };
-  const fields = isRecord(each) ? each : {};
-  const passage = { title, isWhole: true, unsupported: Object.entries(fields).find(changesMeaning)?.[0] };
-  if (fields.messages === undefined) {
-    if (typeof fields.text === 'string') return { ...passage, content: fields.text };
+  const fields = new Fields(isRecord(each) ? each : {}, title);
+  const content = readContent(fields);
+  if (content === undefined) {
     const found = isRecord(each) ? `has the fields ${describe(Object.keys(each).join(', '))}` : `is ${describe(each)}`;
-    throw invalid(`${title} must be a string or { messages } or { text }, but it ${found}.`);
+    throw invalid(`${title} must be a string or ${FORMS}, but it ${found}.`);
   }
-  const chat = messages(fields.messages, `${title}.messages`);
-  if (!chat.some(({ role }) => role === 'assistant')) {
-    throw invalid(`${title}.messages has no message with the role "assistant", and only those are learned.`);
-  }
-  return { ...passage, content: { messages: chat, tools: fields.tools as Conversation['tools'] } };
+  return { title, content, isWhole: true, unsupported: fields.unused.find(changesMeaning)?.[0] };
 }
 
 export function readCorpus(given: unknown, name: string): Passage[] {

@@ -12,6 +12,7 @@ import { classification } from '../objectives.js';
 import { loadTask, pretrainedTask, type Opened, type PretrainedOptions, type TaskLoadOptions } from '../open.js';
 import { override } from '../undo.js';
 import { encoderBackbone, HEAD, isClassifier, POOLED_HEAD, positionsOf, readTextSettings } from './encoder-backbone.js';
+import { pipelineTokenizer } from './pipeline.js';
 import { textExampleReader } from './text-examples.js';
 import { TextReader } from './text-reader.js';
 import { Tokenizer, TOKENIZER_RULES, type TokenizerOptions } from './tokenizer.js';
@@ -81,6 +82,12 @@ async function describeTexts(opened: Opened<typeof TOKENIZER_RULES>): Promise<De
     ],
     sampleSize: () => ({ length: text.maxLength }),
     adapters: { familyOf: encoderOf, hasOwnFeatures: !isClassifier(base?.configs[CONFIG] ?? {}), reviseConfig },
+    pipeline: async (labels, signal) => ({
+      files: {
+        [CONFIG]: { model_type: base?.configs[CONFIG]?.model_type, ...labelSettings({}, labels) },
+        ...(await pipelineTokenizer(tokenizer, text, signal)),
+      },
+    }),
     preprocessing: () => ({ maxLength: text.maxLength, lowercase: text.lowercase, prompt: text.prompt }),
   };
 }

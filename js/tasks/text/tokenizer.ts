@@ -125,6 +125,10 @@ export class Tokenizer {
     return this.#call('render', [chats], signal);
   }
 
+  describe(signal?: AbortSignal): Promise<ReturnType<TokenizerCommands['describe']>> {
+    return this.#call('describe', [], signal);
+  }
+
   #call<Name extends keyof TokenizerCommands>(
     command: Name,
     args: Parameters<TokenizerCommands[Name]>,

@@ -11,6 +11,7 @@ import type { FileSource } from '../../hub/sources.js';
 import type { ModelOptions } from '../../model/create.js';
 import { epochsFor } from '../../model/fit-options.js';
 import type { FitResult } from '../../protocol/reports.js';
+import { CONFIG } from '../adapters.js';
 import { Classifier, type ClassifierFitOptions } from '../classifier.js';
 import type { Description, RunFacts } from '../description.js';
 import { exampleReader, LABEL_FIELD, type Example } from '../examples.js';
@@ -19,6 +20,7 @@ import { createTask, loadTask, pretrainedTask } from '../open.js';
 import type { Backbone, Opened, Pretrained, PretrainedOptions, TaskLoadOptions } from '../open.js';
 import { override } from '../undo.js';
 import { IMAGE_INPUT, PhotoReader } from './photo-reader.js';
+import { photoPipeline } from './pipeline.js';
 
 /** The only form in Node is `{ data, width, height, channels }`: bytes, row after row, with 1 to 4 channels. */
 export type ImageInput =
@@ -61,6 +63,7 @@ function describePhotos({ session, saved, base }: Opened): Description {
     // Three bytes for each pixel of a photo of 4:3.
     sampleSize: () => ({ sampleBytes: 4 * preprocessing.resizeTo ** 2 }),
     adapters: { familyOf, reviseConfig: labelSettings },
+    pipeline: (labels) => photoPipeline(preprocessing, labels, base?.configs[CONFIG]?.model_type),
     preprocessing: () => ({ stretch: false, ...preprocessing }),
   };
 }

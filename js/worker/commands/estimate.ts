@@ -8,7 +8,7 @@ import { Parameter } from '../model/parameter.js';
 import { Budget, headroomFor, samplesBytes } from '../training/budget.js';
 import { scoped, type Scope } from '../wasm/scope.js';
 
-/** Weights without values, since thawing a real one of bfloat16 would widen it for good. */
+/** Weights without values, since thawing a real one of a narrow type would widen it for good. */
 function standIns({ core, network }: Engine, scope: Scope, trainable: Set<string>): Parameter[] {
   return network.parameters.map(({ name, shape, dtype, follows }) => {
     const parameter = new Parameter(core, { kind: 'weight', name, shape, dtype, follows });

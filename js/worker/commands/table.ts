@@ -5,9 +5,10 @@ import { checksum } from '../wasm/scope.js';
 import { estimateMemory } from './estimate.js';
 import { generate } from './generation.js';
 import { evaluate, predict } from './inference.js';
-import { exportWeights, mergeWeights } from './merging.js';
+import { mergeWeights } from './merging.js';
 import { appendPhoto, identifyPhoto } from './photos.js';
 import { profile } from './profiler.js';
+import { streamWeights } from './streaming.js';
 import { describeValues } from './summary.js';
 import { abortReplica, closeQueue, countHeldOut, fit, noteStart, pushSample, saveNow, serveReplica } from './train.js';
 import { stop, trainStep } from './train.js';
@@ -56,7 +57,7 @@ export const commands: Handlers = {
   setWeights,
   writeWeight,
   encodeWeights,
-  exportWeights,
+  streamWeights,
   mergeWeights,
 
   appendSamples({ engine }, id, column, batch) {

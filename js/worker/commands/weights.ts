@@ -1,39 +1,30 @@
 // Moves weights in and out of the core.
 
-import type { Dtype } from '#core';
 import { bytesOf } from '../../base/bytes.js';
 import { WasmTrainError } from '../../base/errors.js';
-import { volume, type TensorData } from '../../base/shape.js';
+import { volume, type TensorData, type WeightType } from '../../base/shape.js';
 import { encodeModelHeader, fileTensors, type Files, type ModelHeader } from '../../formats/model-file.js';
-import { layOutSafetensors, SAFETENSORS_DTYPES } from '../../formats/safetensors.js';
-import type { Merge } from '../../graph/lora.js';
+import { entryOf, layOutSafetensors } from '../../formats/safetensors.js';
 import type { Call } from '../call.js';
 import { PIECE_VALUES, type Parameter } from '../model/parameter.js';
-import { copyMerged } from './merging.js';
 
 async function readAsFloats(call: Call, parameter: Parameter): Promise<Float32Array<ArrayBuffer>> {
   const floats = new Float32Array(volume(parameter.shape));
-  if (parameter.dtype === 'float32') {
-    await parameter.copyTo(call, bytesOf(floats));
-    return floats;
-  }
-  const halves = new Uint16Array(floats.length);
-  await parameter.copyTo(call, bytesOf(halves));
-  const bits = new Uint32Array(floats.buffer);
-  await call.inPieces(bits.length, PIECE_VALUES, (first, count) => {
-    for (let index = first; index < first + count; index++) bits[index] = halves[index] << 16;
-  });
+  const bytes = bytesOf(floats);
+  const widen = (first: number, count: number) =>
+    bytes.set(parameter.read({ first, count, dtype: 'float32' }), 4 * first);
+  await (parameter.dtype === 'float32'
+    ? parameter.copyTo(call, bytes)
+    : call.inPieces(floats.length, PIECE_VALUES, widen));
   return floats;
 }
 
-export function getWeights(call: Call, names: string[], merges: Merge[] = []): Promise<Record<string, TensorData>> {
+export function getWeights(call: Call, names: string[]): Promise<Record<string, TensorData>> {
   return call.inTurn(async () => {
     const weights: Record<string, TensorData> = {};
     for (const name of names) {
       const parameter = call.engine.network.parameter(name);
       const data = await readAsFloats(call, parameter);
-      const merge = merges.find(({ weight }) => weight === name);
-      if (merge) await copyMerged(call, parameter, merge, bytesOf(data));
       weights[name] = { data, shape: parameter.shape };
       call.transfer.push(data.buffer);
     }
@@ -58,6 +49,12 @@ export function setWeights({ engine }: Call, weights: Map<string, Float32Array>)
     }
   }
   return engine.turns.take(() => {
+    for (const name of weights.keys()) {
+      // A narrow type would round them.
+      if (engine.network.parameter(name).dtype === 'float32') continue;
+      engine.forgetCompiled();
+      engine.network.parameter(name).widen();
+    }
     for (const [name, values] of weights) {
       for (let first = 0; first < values.length; first += PIECE_VALUES) {
         engine.network.parameter(name).write(first, values.subarray(first, first + PIECE_VALUES), 'float32');
@@ -66,8 +63,12 @@ export function setWeights({ engine }: Call, weights: Map<string, Float32Array>)
   });
 }
 
-export function writeWeight({ engine }: Call, name: string, first: number, bytes: Uint8Array, dtype: Dtype): void {
-  engine.network.parameter(name).write(first, bytes, dtype);
+export function writeWeight(
+  { engine }: Call,
+  name: string,
+  ...piece: [number, Uint8Array, WeightType, boolean?]
+): void {
+  engine.network.parameter(name).write(...piece);
 }
 
 /** Gives a model file that holds the weights `names`, and `files`. */
@@ -81,11 +82,8 @@ export function encodeWeights(
   return call.inTurn(async () => {
     const parameters = names.map((name) => network.parameter(name));
     const { bytes, regions } = layOutSafetensors(
-      [
-        ...parameters.map(({ name, shape, dtype }) => ({ name, shape, dtype: SAFETENSORS_DTYPES[dtype] })),
-        ...fileTensors(files),
-      ],
-      encodeModelHeader({ ...header, seed: network.seed, updates: network.updates }),
+      [...parameters.map(entryOf), ...fileTensors(files)],
+      encodeModelHeader({ ...header, seed: network.seed, updates: network.updates }, network.parameters),
     );
     for (const [index, parameter] of parameters.entries()) await parameter.copyTo(call, regions[index]);
     [...files.values()].forEach((content, index) => regions[names.length + index].set(content));

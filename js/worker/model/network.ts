@@ -101,7 +101,7 @@ export class Network {
     try {
       for (const parameter of this.parameters) parameter.setRate(rates.get(parameter.follows ?? parameter.name) ?? 0);
     } catch (error) {
-      // Thawing bfloat16 takes memory, and going back does not.
+      // Thawing a narrow weight takes memory, and going back does not.
       this.parameters.forEach((parameter, index) => parameter.setRate(before[index]));
       throw error;
     }

@@ -1,5 +1,5 @@
-import { wt_dtype, wt_fill, type Dtype, type Pointer } from '#core';
-import { bytesPerValue, volume } from '../../base/shape.js';
+import { wt_dtype, wt_fill, wt_transfer, type Pointer, type Transfer } from '#core';
+import { bytesPerValue, volume, type WeightType } from '../../base/shape.js';
 import type { Initializer, WeightSpec } from '../../graph/spec.js';
 import { showHash, type Core } from '../wasm/core.js';
 import { scoped, type Scope } from '../wasm/scope.js';
@@ -9,6 +9,8 @@ import type { Pace, Work } from '../work.js';
 export const PIECE_VALUES = 1 << 18;
 /** Stored checkpoints depend on this. */
 export const HASHED_WEIGHT_VALUES = 1 << 18;
+
+type Run = Partial<Transfer> & Pick<Transfer, 'first' | 'count' | 'dtype'>;
 
 /** One weight in the core's memory. */
 export class Parameter {
@@ -40,8 +42,8 @@ export class Parameter {
     return this.#core.shape(this.#core.wasm.wt_parameter_shape(this.pointer)).dims;
   }
 
-  get dtype(): 'float32' | 'bfloat16' {
-    return wt_dtype[this.#core.wasm.wt_parameter_dtype(this.pointer)] as 'float32' | 'bfloat16';
+  get dtype(): WeightType {
+    return wt_dtype[this.#core.wasm.wt_parameter_dtype(this.pointer)] as WeightType;
   }
 
   get byteLength(): number {
@@ -82,12 +84,26 @@ export class Parameter {
     );
   }
 
-  write(first: number, values: ArrayBufferView, dtype: Dtype): void {
-    const count = values.byteLength / bytesPerValue(dtype);
+  write(first: number, values: ArrayBufferView, dtype: WeightType, isTransposed?: boolean): void {
+    const run = { first, count: values.byteLength / bytesPerValue(dtype), dtype, isTransposed };
     scoped(this.#core, (scope) =>
-      this.#core.wasm.wt_parameter_write(this.pointer, first, scope.copy(values), wt_dtype.indexOf(dtype), count),
+      this.#core.wasm.wt_parameter_write(this.pointer, scope.copy(values), scope.struct(wt_transfer, run)),
     );
     this.#frozenHash = this.recipe = undefined;
+  }
+
+  /** A copy of some values. Those of a quantized type are rounded to the grids of `like`, if that is given. */
+  read(run: Run, like?: Parameter): Uint8Array<ArrayBuffer> {
+    return scoped(this.#core, (scope) =>
+      this.#core.bytes(this.#read(scope, run, like), run.count * bytesPerValue(run.dtype)).slice(),
+    );
+  }
+
+  /** Makes it float32, so its programs must be compiled again. */
+  widen(): void {
+    const { rate } = this;
+    this.setRate(1);
+    this.setRate(rate);
   }
 
   /** Adds `scale * b a`, all at once or not at all. The weight becomes float32, so its programs must be compiled again. */
@@ -122,11 +138,12 @@ export class Parameter {
   }
 
   #asFloats(scope: Scope, first: number, count: number): Pointer {
-    if (this.dtype === 'float32') return this.#data + 4 * first;
-    const floats = scope.allocate(4 * count);
-    const halves = new Uint16Array(this.#core.memory.buffer, this.#data + 2 * first, count);
-    const bits = this.#core.ints(floats, count);
-    for (let index = 0; index < count; index++) bits[index] = halves[index] << 16;
-    return floats;
+    return this.dtype === 'float32' ? this.#data + 4 * first : this.#read(scope, { first, count, dtype: 'float32' });
+  }
+
+  #read(scope: Scope, run: Run, like?: Parameter): Pointer {
+    const out = like ? like.#read(scope, run) : scope.allocate(run.count * bytesPerValue(run.dtype));
+    this.#core.wasm.wt_parameter_read(this.pointer, out, scope.struct(wt_transfer, { ...run, keepsGrids: !!like }));
+    return out;
   }
 }

@@ -42,7 +42,7 @@ const CLASSES: [RegExp, Revision][] = [
   [/^(|Distil|Mobile|Conv|Squeeze)BertTokenizer$|^ElectraTokenizer$/, bert],
   [/^(GPT2|GPTNeoX|Roberta)Tokenizer$/, byteLevel],
   [/^LlamaTokenizer$/, llama],
-  [/^(PreTrained|XLMRoberta|Qwen2)Tokenizer$|^TokenizersBackend$/, () => ({})],
+  [/^(PreTrained|XLMRoberta|Qwen2|Gemma)Tokenizer$|^TokenizersBackend$/, () => ({})],
 ];
 
 /** `source` is a tokenizer.json, or the text of a vocab.txt. Without the name of a class it is taken as it is. */

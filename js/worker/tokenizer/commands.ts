@@ -49,6 +49,7 @@ function namedTokens(config: Record<string, unknown>): Record<string, string> {
 
 export class TokenizerWorker implements TokenizerCommands {
   #tokenizer!: LibraryTokenizer;
+  #description: object = {};
   #namedTokens: Record<string, string> = {};
   #templateSource?: string;
   #template?: Template;
@@ -62,8 +63,8 @@ export class TokenizerWorker implements TokenizerCommands {
       this.#templateSource = chatTemplateOf(files, config);
       const words = files.get('vocab.txt');
       const source = words ? decodeText(words) : parse(files, 'tokenizer.json');
-      const description = describeTokenizer(source, { ...config, ...this.#namedTokens }, className, title);
-      this.#tokenizer = new Library(description, config);
+      this.#description = describeTokenizer(source, { ...config, ...this.#namedTokens }, className, title);
+      this.#tokenizer = new Library(this.#description, config);
       this.#frame = this.#findFrame();
     } catch (error) {
       if (hasCode(error, 'UNSUPPORTED')) throw error;
@@ -75,7 +76,13 @@ export class TokenizerWorker implements TokenizerCommands {
       addedLength: this.#frame.flat().length,
       closingLength: this.#frame[1].length,
       writesJson: /\b(tojson|items)\b/.test(this.#templateSource ?? ''),
+      chatTemplate: this.#templateSource,
+      replyOpening: this.#findOpening(),
     };
+  }
+
+  describe(): ReturnType<TokenizerCommands['describe']> {
+    return { file: { ...this.#description }, config: this.#namedTokens };
   }
 
   encode(texts: readonly string[], { specialTokens, maxLength = Infinity }: EncodeOptions): Encoded[] {
@@ -116,6 +123,19 @@ export class TokenizerWorker implements TokenizerCommands {
     for (let length = 8 * enough; ; length *= 2) {
       const { ids } = this.#tokenizer.encode(text.slice(0, length), { add_special_tokens: false });
       if (length >= text.length || ids.length > enough) return ids;
+    }
+  }
+
+  /** A template that is missing or refuses is reported when it is needed. */
+  #findOpening(): string | undefined {
+    const messages = [{ role: 'user', content: 'Hello' }];
+    try {
+      const [without, opened] = this.render(
+        [false, true].map((addGenerationPrompt) => ({ messages, addGenerationPrompt })),
+      );
+      return opened.startsWith(without) ? opened.slice(without.length).trim() : undefined;
+    } catch {
+      return undefined;
     }
   }
 

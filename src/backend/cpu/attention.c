@@ -144,6 +144,10 @@ wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, int row
   const wt_attention *settings = wt_attention_of(call);
   const int query = part->queries.first + row;
   wt_query_row found = {{mask_of(call, part), wt_keys_reached(call, part, row + 1)}};
+  if (settings->window > 0) {
+    const int oldest = call->context->position + query + 1 - settings->window;
+    found.visible.forgotten = wt_clamp(oldest - part->keys.first, 0, found.visible.count);
+  }
   if (wt_attention_plan_of(call)->keeps_shares) {
     const int earlier_heads = head_number(call, part) * kept_before(settings, settings->queries);
     found.kept = saved(call, SHARES) + earlier_heads + kept_before(settings, query) + part->keys.first;

@@ -89,7 +89,7 @@ static void pack_filters(const wt_conv_job *job, int tile, float *scratch) {
   const float *weight = job->weight + (tile / filter_panels(conv) * conv->filters + filters.first) * depth;
   float *panel = job->work + tile * depth * WT_NR;
   for (int tap = 0; tap < conv->taps; tap++) {
-    const wt_matrix by_channel = {weight + tap, conv->taps, depth, false};
+    const wt_matrix by_channel = {weight + tap, conv->taps, depth};
     wt_gemm_pack(panel + tap * channels * WT_NR, 0, by_channel, channels, filters.count);
   }
 }
@@ -148,7 +148,7 @@ static void pack_channels(const wt_conv_job *job, int tile, float *scratch) {
     float *panel = job->work + (tile * conv->taps + end) * conv->filters * WT_NR;
     for (int y = phase.y.first_tap; y < conv->window.y.taps; y += phase.y.tap_step) {
       for (int x = phase.x.first_tap; x < conv->window.x.taps; x += phase.x.tap_step) {
-        const wt_matrix by_filter = {weight + y * conv->window.x.taps + x, depth_of(conv), conv->taps, false};
+        const wt_matrix by_filter = {weight + y * conv->window.x.taps + x, depth_of(conv), conv->taps};
         panel -= conv->filters * WT_NR;
         wt_gemm_pack(panel, 0, by_filter, conv->filters, channels.count);
       }

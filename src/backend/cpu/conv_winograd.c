@@ -43,7 +43,7 @@ static void pack(float *work, wt_matrix kernels, int depth, int columns, int pan
 
 // The weight as [channel][filter], each element a kernel.
 static wt_matrix kernels_of(const wt_conv_job *job) {
-  return (wt_matrix){job->weight, job->conv->taps, job->conv->window.channels * job->conv->taps, false};
+  return (wt_matrix){job->weight, job->conv->taps, job->conv->window.channels * job->conv->taps};
 }
 
 // Leaves the products of at most BLOCK_QUADS quads and WT_NC columns at PRODUCTS_AT.

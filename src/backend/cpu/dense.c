@@ -1,5 +1,6 @@
 // A dense layer, as one matrix product forward and two backward. Where much of a batch is padding that nothing needs,
 // or a prefix that its samples share, the products are over copies in work memory, which leave that out.
+#include "backend/cpu/dense_decoding.h"
 #include "backend/cpu/op.h"
 #include "backend/cpu/padding.h"
 #include "backend/cpu/product.h"
@@ -87,7 +88,7 @@ static void unpack(const wt_cpu_call *call, int tile, float *scratch) {
 static wt_product forward_product(const wt_cpu_call *call) {
   const operands rows = operands_of(call);
   const wt_cpu_tensor *weight = &call->in[WEIGHT];
-  const wt_matrix stored = {weight->data, weight->shape.dims[1], 1, weight->dtype == WT_BFLOAT16};
+  const wt_matrix stored = {weight->data, weight->shape.dims[1], 1, wt_weight_type_of(weight->dtype)};
   return (wt_product){
       .out = rows.out,
       .left = wt_row_major(rows.in, input_width(call)),
@@ -99,14 +100,23 @@ static wt_product forward_product(const wt_cpu_call *call) {
   };
 }
 
+static bool decodes(const wt_cpu_call *call, const wt_product *product) {
+  return call->context->caches && product->right.type && product->size.rows == 1 &&
+         product->size.depth <= WT_LONGEST_DOT;
+}
+
 static int forward_tiles(const wt_cpu_call *call) {
   const wt_product product = forward_product(call);
-  return wt_product_tiles(&product);
+  return decodes(call, &product) ? wt_decoding_tiles(&product) : wt_product_tiles(&product);
 }
 
 static void forward(const wt_cpu_call *call, int tile, float *scratch) {
   const wt_product product = forward_product(call);
-  wt_product_run(&product, tile, scratch);
+  if (decodes(call, &product)) {
+    wt_decoding_run(&product, tile, scratch);
+  } else {
+    wt_product_run(&product, tile, scratch);
+  }
 }
 
 static wt_product input_gradient(const wt_cpu_call *call) {

@@ -1,6 +1,7 @@
 // Embedding: copies of rows forward, and sums into rows backward.
 #include "backend/cpu/op.h"
 #include "kernels_simd/vector.h"
+#include "kernels_simd/weight_types.h"
 
 #include <math.h>
 
@@ -31,8 +32,8 @@ static void forward(const wt_cpu_call *call, int tile, float *scratch) {
     if (id < 0 || id >= table->shape.dims[0]) {
       // Ids that come straight from an input were checked. Others get here, and must not pass unnoticed.
       wt_copy_strided(out, 1, &(float){NAN}, 0, width);
-    } else if (table->dtype == WT_BFLOAT16) {
-      wt_widen_bfloat16(out, (const uint16_t *)table->data + id * width, width);
+    } else if (table->dtype != WT_FLOAT32) {
+      wt_unpack(out, wt_weight_type_of(table->dtype), table->data, id * width, width);
     } else {
       wt_copy_strided(out, 1, (const float *)table->data + id * width, 1, width);
     }

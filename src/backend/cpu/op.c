@@ -1,21 +1,14 @@
 #include "backend/cpu/op.h"
 
 #include "kernels_simd/vector.h"
-
-enum {
-  WIDENED_AT_ONCE = 256
-};
+#include "kernels_simd/weight_types.h"
 
 void wt_add_weights(float *out, const wt_cpu_tensor *weights, int first, float factor, int count) {
-  if (weights->dtype != WT_BFLOAT16) {
+  const wt_weight_type *type = wt_weight_type_of(weights->dtype);
+  if (type) {
+    wt_add_unpacked(out, type, weights->data, first, factor, count);
+  } else {
     wt_add_scaled(out, (const float *)weights->data + first, factor, count);
-    return;
-  }
-  float widened[WIDENED_AT_ONCE];
-  for (int done = 0; done < count; done += WIDENED_AT_ONCE) {
-    const int run = wt_min(WIDENED_AT_ONCE, count - done);
-    wt_widen_bfloat16(widened, (const uint16_t *)weights->data + first + done, run);
-    wt_add_scaled(out + done, widened, factor, run);
   }
 }
 

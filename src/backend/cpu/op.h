@@ -67,7 +67,7 @@ static inline bool wt_is_replicated(const wt_cpu_call *call) {
   return call->context->combine != NULL;
 }
 
-// out[i] += factor * weights[first + i], for float32 or bfloat16 weights.
+// out[i] += factor * weights[first + i], for weights of any type.
 void wt_add_weights(float *out, const wt_cpu_tensor *weights, int first, float factor, int count);
 
 // ---------------------------------------------------------------------------------------------------------------------

@@ -1,9 +1,10 @@
 #include "backend/cpu/product.h"
 
 enum {
-  AMPLE_ROWS = 96,       // with this many rows to share it, packing the right side costs a few percent
-  FEW_ROWS_WIDEST = 512, // a product that is bound by memory wants long runs of it, and still a tile for each thread
-  AMPLE_TILES = 16,      // so many keep threads busy to the end
+  AMPLE_ROWS = 96,         // with this many rows to share it, packing the right side costs a few percent
+  AMPLE_NARROW_ROWS = 128, // unpacking adds to that
+  FEW_ROWS_WIDEST = 512,   // a product that is bound by memory wants long runs of it, and still a tile for each thread
+  AMPLE_TILES = 16,        // so many keep threads busy to the end
 };
 
 int wt_even_piece(int total, int most, int unit) {
@@ -19,15 +20,18 @@ static int largest_area(wt_gemm_size size) {
   return wt_min(WT_TILE_PRODUCTS / size.depth, 4 * WT_TILE_ELEMENTS);
 }
 
-static wt_grid grid_within(wt_gemm_size size, int area, int row_unit, int ample_rows, int widest) {
+static wt_grid grid_within(wt_gemm_size size, int area, int row_unit, int column_unit, int ample_rows, int widest) {
   const int most_columns = wt_clamp(area / wt_min(size.rows, ample_rows), 4 * WT_NR, widest);
-  const int columns = wt_even_piece(size.columns, most_columns - most_columns % WT_NR, WT_NR);
+  const int columns = wt_even_piece(size.columns, most_columns - most_columns % column_unit, column_unit);
   return cut(size, wt_even_piece(size.rows, wt_max(area / columns, 2 * WT_MR), row_unit), columns);
 }
 
+static int shared_area(wt_gemm_size size, int ample_rows) {
+  return wt_min(largest_area(size), wt_max(size.rows / AMPLE_TILES * size.columns, ample_rows * WT_NC));
+}
+
 wt_grid wt_grid_of(wt_gemm_size size, int row_unit, int ample_rows, int widest) {
-  const int shared_area = wt_max(size.rows / AMPLE_TILES * size.columns, ample_rows * WT_NC);
-  return grid_within(size, wt_min(largest_area(size), shared_area), row_unit, ample_rows, widest);
+  return grid_within(size, shared_area(size, ample_rows), row_unit, WT_NR, ample_rows, widest);
 }
 
 wt_area wt_grid_tile(const wt_grid *grid, int tile) {
@@ -38,9 +42,11 @@ wt_area wt_grid_tile(const wt_grid *grid, int tile) {
 
 static wt_grid grid_of(const wt_product *product) {
   const wt_gemm_size size = product->size;
-  if (size.rows > WT_FEW_ROWS) {
-    return product->is_alone ? grid_within(size, largest_area(size), WT_MR, AMPLE_ROWS, WT_NC)
-                             : wt_grid_of(size, WT_MR, AMPLE_ROWS, WT_NC);
+  const bool is_narrow = product->right.type != NULL;
+  if (size.rows > WT_FEW_ROWS || is_narrow) {
+    const int area = product->is_alone ? largest_area(size) : shared_area(size, AMPLE_ROWS);
+    return grid_within(size, area, WT_MR, is_narrow ? WT_GROUP : WT_NR, is_narrow ? AMPLE_NARROW_ROWS : AMPLE_ROWS,
+                       WT_NC);
   }
   const int widest = wt_min(largest_area(size) / AMPLE_ROWS, FEW_ROWS_WIDEST);
   return cut(size, size.rows, wt_even_piece(size.columns, widest, WT_NR));

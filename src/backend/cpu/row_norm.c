@@ -13,20 +13,31 @@ static bool is_centred(const wt_cpu_call *call) {
   return call->node->op->variant == WT_NORM_LAYER;
 }
 
+static int width_of(const wt_cpu_call *call) {
+  return wt_width(&call->in[WEIGHT].shape);
+}
+
+static int row_count(const wt_cpu_call *call) {
+  return wt_elements(&call->in[IN].shape) / width_of(call);
+}
+
 static int row_tiles(const wt_cpu_call *call) {
-  return wt_row_tiles(&call->in[IN].shape);
+  return wt_divide_up(row_count(call), wt_rows_per_tile(&call->in[WEIGHT].shape));
+}
+
+static wt_range row_tile(const wt_cpu_call *call, int tile) {
+  return wt_piece(tile, wt_rows_per_tile(&call->in[WEIGHT].shape), row_count(call));
 }
 
 static void schedule(const wt_cpu_call *call, wt_op_schedule *needs) {
-  const wt_shape *in = &call->in[IN].shape;
-  needs->saved_bytes = (double)wt_rows(in) * sizeof(wt_row_statistics);
-  needs->backward_work_bytes = 2.0 * row_tiles(call) * wt_width(in) * sizeof(float);
+  needs->saved_bytes = (double)row_count(call) * sizeof(wt_row_statistics);
+  needs->backward_work_bytes = 2.0 * row_tiles(call) * width_of(call) * sizeof(float);
 }
 
 static void forward(const wt_cpu_call *call, int tile, float *scratch) {
   const float epsilon = (float)call->node->settings.norm.epsilon;
-  const int width = wt_width(&call->in[IN].shape);
-  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const int width = width_of(call);
+  const wt_range rows = row_tile(call, tile);
   wt_row_statistics *statistics = call->saved;
   for (int row = rows.first; row < rows.first + rows.count; row++) {
     statistics[row] = wt_row_norm_forward((float *)call->out.data + row * width, wt_in(call, IN) + row * width,
@@ -36,8 +47,8 @@ static void forward(const wt_cpu_call *call, int tile, float *scratch) {
 
 // Each tile sums its share of the weight's and the bias's gradients into two rows of work memory.
 static void backward(const wt_cpu_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->in[IN].shape);
-  const wt_range rows = wt_row_tile(&call->in[IN].shape, tile);
+  const int width = width_of(call);
+  const wt_range rows = row_tile(call, tile);
   const wt_row_statistics *statistics = call->saved;
   float *parts = (float *)call->work + 2 * tile * width;
   wt_fill_rows(parts, 2, width, NULL, width);
@@ -57,7 +68,7 @@ static void backward(const wt_cpu_call *call, int tile, float *scratch) {
 }
 
 static void merge(const wt_cpu_call *call, int tile, float *scratch) {
-  const int width = wt_width(&call->in[IN].shape);
+  const int width = width_of(call);
   for (int input = WEIGHT; input <= BIAS; input++) {
     if (call->d_in[input]) {
       wt_fill_rows(call->d_in[input], 1, 0, NULL, width);

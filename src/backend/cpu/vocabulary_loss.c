@@ -13,7 +13,8 @@
 enum {
   HIDDEN,
   TABLE,
-  TARGET
+  TARGET,
+  MASK
 };
 
 // As deep as one block of a product, times enough of them that the threads meet rarely.
@@ -90,10 +91,11 @@ static int first_round_tile(const wt_cpu_call *call) {
 
 static void list_tokens(const wt_cpu_call *call, int tile, float *scratch) {
   gathered *tokens = gathered_of(call);
+  const float *mask = wt_in(call, MASK);
   tokens->count = 0;
   for (int place = 0; place < all_tokens(call); place++) {
     ((float *)call->out.data)[place] = 0;
-    if (target_at(call, place) >= 0) {
+    if (target_at(call, place) >= 0 && (!mask || mask[place] != 0)) {
       // The NaN stays for a target out of range, which must not pass unnoticed.
       tokens->tallies[tokens->count++] = (tally){{-INFINITY, 0}, NAN, place};
     }
@@ -105,7 +107,7 @@ static wt_product logit_product(const wt_cpu_call *call) {
   const wt_cpu_tensor *table = &call->in[TABLE];
   const int width = wt_width(&table->shape);
   const wt_range words = chunk_of(call);
-  const wt_matrix rows = {table->data, width, 1, table->dtype == WT_BFLOAT16};
+  const wt_matrix rows = {table->data, width, 1, wt_weight_type_of(table->dtype)};
   return (wt_product){
       .out = token_count(call) > 0 ? call->work : NULL,
       .left = wt_row_major(hidden_row(call, 0), width),

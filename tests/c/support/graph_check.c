@@ -57,12 +57,12 @@ static double draw_input(const wt_value *input) {
 
 static double stored_value(const wt_value *value, int index) {
   const wt_parameter *parameter = value->parameter;
-  if (parameter && parameter->dtype == WT_BFLOAT16) {
-    float widened = 0;
-    wt_widen_bfloat16(&widened, (const uint16_t *)wt_parameter_data(parameter) + index, 1);
-    return widened;
+  if (!parameter) {
+    return value->constant[index];
   }
-  return (parameter ? values_of(parameter) : value->constant)[index];
+  float widened = 0;
+  wt_parameter_read(parameter, &widened, &(wt_transfer){.first = index, .count = 1});
+  return widened;
 }
 
 static void infer_apart(trial *test) {

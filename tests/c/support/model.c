@@ -78,6 +78,11 @@ int add_input(model *net, const char *name, dims sizes, wt_dtype dtype) {
   return value;
 }
 
+static wt_dtype stored_type(operand_role role) {
+  static const wt_dtype NARROW[] = {[BFLOAT16] = WT_BFLOAT16, [Q4_0] = WT_Q4_0, [Q6_K] = WT_Q6_K};
+  return role <= Q6_K ? NARROW[role] : WT_FLOAT32;
+}
+
 // Values are `centre` give or take `spread`, and depend only on the parameter's number.
 static int add_parameter(model *net, operand_role role, dims sizes, float centre, double spread) {
   CHECK(net->parameter_count < MOST_PARAMETERS);
@@ -85,18 +90,20 @@ static int add_parameter(model *net, operand_role role, dims sizes, float centre
   snprintf(name, sizeof name, "weight %02d", net->parameter_count);
   const wt_shape shape = shape_of(sizes);
   const bool is_state = role == STATE || role == FROZEN_STATE;
-  wt_parameter *parameter =
-      wt_parameter_create(name, &shape, role == BFLOAT16 ? WT_BFLOAT16 : WT_FLOAT32, is_state, &last_status);
+  const wt_dtype dtype = stored_type(role);
+  wt_parameter *floats = wt_parameter_create(name, &shape, WT_FLOAT32, false, &last_status);
+  wt_parameter *parameter = wt_parameter_create(name, &shape, dtype, is_state, &last_status);
+  CHECK(floats && wt_parameter_allocate(floats, wt_cpu_backend(), &last_status));
   CHECK(parameter && wt_parameter_allocate(parameter, net->store->backend, &last_status));
-  wt_parameter_fill(parameter, net->store, WT_FILL_UNIFORM, spread, 0, wt_elements(&shape));
-  if (centre != 0) {
-    float *values = copy_of(values_of(parameter), wt_parameter_bytes(parameter));
-    for (int i = 0; i < wt_elements(&shape); i++) {
-      values[i] += centre;
-    }
-    wt_parameter_write(parameter, 0, values, WT_FLOAT32, wt_elements(&shape));
+  const int count = wt_elements(&shape);
+  wt_parameter_fill(floats, net->store, WT_FILL_UNIFORM, spread, 0, count);
+  float *values = (float *)wt_parameter_data(floats);
+  for (int i = 0; i < count; i++) {
+    values[i] += centre;
   }
-  CHECK(wt_parameter_set_rate(parameter, role == BFLOAT16 || role == FROZEN_STATE ? 0 : 1, &last_status));
+  wt_parameter_write(parameter, values, &(wt_transfer){.count = count});
+  wt_parameter_destroy(floats);
+  CHECK(wt_parameter_set_rate(parameter, dtype != WT_FLOAT32 || role == FROZEN_STATE ? 0 : 1, &last_status));
   net->parameters[net->parameter_count++] = parameter;
   CHECK(wt_store_assign(net->store, net->parameters, net->parameter_count, &last_status));
   const int value = wt_graph_add_parameter(net->graph, parameter, &last_status);

@@ -27,7 +27,9 @@ typedef enum {
   TARGET,   // an input between 0 and 1, with no gradient
   IDS,
   WEIGHT,
-  BFLOAT16, // a frozen weight
+  BFLOAT16, // these three are frozen weights
+  Q4_0,
+  Q6_K,
   STATE,
   FROZEN_STATE,
 } operand_role;

@@ -322,7 +322,7 @@ static void batch_norm(double *out, const double *const *in, const wt_call *call
 }
 
 static void row_norm(double *out, const double *const *in, const wt_call *call) {
-  const int width = wt_width(&call->out.shape);
+  const int width = wt_width(&call->out.shape) / (int)setting(call, "groups", 0, 1);
   for (int first = 0; first < wt_elements(&call->out.shape); first += width) {
     const double *row = in[0] + first;
     const double mean = is_op(call, "layerNorm") ? mean_of(row, 1, width) : 0;

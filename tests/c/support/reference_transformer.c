@@ -73,7 +73,7 @@ static void attend(double *out, const double *const *in, const wt_call *call, in
 
   double total = 0;
   memset(out + at, 0, size * sizeof(double));
-  for (int key = 0; key < seen; key++) {
+  for (int key = wt_max(0, seen - (int)wt_attribute_or(call, "window", keys)); key < seen; key++) {
     if (in[3] && in[3][sample * keys + key] == 0) {
       continue;
     }
@@ -125,6 +125,7 @@ void reference_vocabulary_loss(double *out, const double *const *in, const wt_ca
     for (int word = 0; word < call->in[1].shape.dims[0]; word++) {
       total += exp(dot(hidden, in[1] + word * width, width));
     }
-    out[token] = target < 0 ? 0 : log(total) - dot(hidden, in[1] + target * width, width);
+    out[token] =
+        target < 0 || (in[3] && in[3][token] == 0) ? 0 : log(total) - dot(hidden, in[1] + target * width, width);
   }
 }

@@ -25,7 +25,7 @@ void add_column(wt_samples *samples, const char *name, wt_dtype dtype, const voi
   wt_column *column = wt_samples_add_column(samples, name, name, dtype, 0, &last_status);
   void *storage = column ? wt_column_append(column, count, size, &last_status) : NULL;
   CHECK(storage);
-  memcpy(storage, values, count * size * wt_dtype_size(dtype));
+  memcpy(storage, values, wt_dtype_bytes(dtype, count * size));
 }
 
 // The class says which row of the picture is bright. The samples are the same in every run.

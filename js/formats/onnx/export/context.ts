@@ -1,6 +1,7 @@
 // What a rule sees of the op that it writes.
 
 import type { NodeSpec } from '../../../graph/spec.js';
+import type { KeyValueCache } from './cache.js';
 import type { Storage, Value } from './value.js';
 import type { Writer } from './writer.js';
 
@@ -14,6 +15,7 @@ export class OpContext {
     readonly inputs: Value[],
     readonly dims: readonly number[],
     readonly sources: (OpContext | undefined)[],
+    readonly cache?: KeyValueCache,
   ) {}
 
   /** The fallbacks are the core's. */

@@ -2,27 +2,21 @@
 
 import { WasmTrainError } from '../../../base/errors.js';
 import { OPEN, type TensorData } from '../../../base/shape.js';
-import { inputsOf, type GraphSpec, type NodeSpec, type ValueSpec } from '../../../graph/spec.js';
+import { inputsOf, type ConstantSpec, type GraphSpec, type NodeSpec, type WeightSpec } from '../../../graph/spec.js';
 import type { Draft } from '../../protobuf.js';
-import { DATA_TYPES, type GRAPH, type VALUE_INFO } from '../messages.js';
+import type { GRAPH } from '../messages.js';
+import { KeyValueCache } from './cache.js';
 import { OpContext, type Rule } from './context.js';
+import type { Conventions } from './conventions.js';
 import { RULES } from './ops/index.js';
 import { Value, type Storage } from './value.js';
 import { Writer } from './writer.js';
-
-type ValueInfo = Draft<typeof VALUE_INFO>;
 
 export interface Snapshot {
   spec: GraphSpec;
   /** Of each value, for one sample. */
   shapes: number[][];
   weights: Record<string, TensorData>;
-}
-
-/** An open size without `openName` claims nothing about itself. */
-function valueInfo(name: string, elementType: number, shape: readonly number[], openName?: string): ValueInfo {
-  const dims = [{ name: 'batch' }, ...shape.map((value) => (value === OPEN ? { name: openName } : { value }))];
-  return { name, type: { tensor: { elementType, shape: { dims } } } };
 }
 
 function ruleFor({ op, name }: NodeSpec): Rule {
@@ -32,43 +26,40 @@ function ruleFor({ op, name }: NodeSpec): Rule {
   throw new WasmTrainError('UNSUPPORTED', message);
 }
 
-function writeLeaf(leaf: Exclude<ValueSpec, NodeSpec>, { weights }: Snapshot, writer: Writer): Storage {
-  switch (leaf.kind) {
-    case 'input':
-      return { name: leaf.name };
-    case 'weight':
-      return { name: writer.initializer(leaf.name, weights[leaf.name].data, weights[leaf.name].shape), isBare: true };
-    case 'constant':
-      return { name: writer.initializer('constant', Float32Array.from(leaf.values), leaf.shape), isBare: true };
-  }
+function writeLeaf(leaf: WeightSpec | ConstantSpec, { weights }: Snapshot, writer: Writer): Storage {
+  const name =
+    leaf.kind === 'weight'
+      ? writer.initializer(leaf.name, weights[leaf.name].data, weights[leaf.name].shape)
+      : writer.initializer('constant', Float32Array.from(leaf.values), leaf.shape);
+  return { name, isBare: true };
 }
 
-export function translate(snapshot: Snapshot): Draft<typeof GRAPH> {
+export function translate(snapshot: Snapshot, conventions: Conventions): Draft<typeof GRAPH> {
   const { spec, shapes } = snapshot;
-  const writer = new Writer();
-  const inputs = inputsOf(spec).map(({ name, dtype, shape }) =>
-    valueInfo(writer.claim(name), dtype === 'int32' ? DATA_TYPES.int64 : DATA_TYPES.float32, shape, 'length'),
-  );
-  const outputNames = spec.outputs.map(({ name }) => writer.claim(name));
+  const writer = new Writer(conventions.batch);
+  const inputs = new Map(inputsOf(spec).map((input) => [input, conventions.input(input, writer)]));
+  const outputNames = spec.outputs.map(({ name }) => writer.claim(conventions.output ?? name));
+  const cache = conventions.hasCache ? new KeyValueCache(writer) : undefined;
 
   const values: Value[] = [];
   const contexts: (OpContext | undefined)[] = [];
   for (const [place, each] of spec.values.entries()) {
     if (each.kind !== 'node') {
-      values.push(new Value(writer, writeLeaf(each, snapshot, writer), shapes[place]));
+      const storage = each.kind === 'input' ? (inputs.get(each) as Storage) : writeLeaf(each, snapshot, writer);
+      values.push(new Value(writer, storage, shapes[place]));
       continue;
     }
     const ofInputs = <T>(list: T[]): T[] => each.inputs.map((input) => list[input]);
-    const ctx = new OpContext(each, ofInputs(values), shapes[place], ofInputs(contexts));
+    const ctx = new OpContext(each, ofInputs(values), shapes[place], ofInputs(contexts), cache);
     contexts[place] = ctx;
     writer.layer = each.name;
     values.push(new Value(writer, ruleFor(each)(ctx, writer), shapes[place]));
   }
 
-  const outputs = spec.outputs.map(({ value }, index) => {
+  spec.outputs.forEach(({ value }, index) => {
     writer.layer = outputNames[index];
-    const name = writer.nodeInto(outputNames[index], 'Identity', [values[value].plain]);
-    return valueInfo(name, DATA_TYPES.float32, shapes[value]);
+    const dims = shapes[value].map((size) => (size === OPEN ? undefined : size));
+    writer.output(writer.nodeInto(outputNames[index], 'Identity', [values[value].plain]), dims);
   });
-  return { name: 'wasmtrain', inputs, outputs, ...writer.finish(outputNames) };
+  return { name: 'wasmtrain', ...writer.finish() };
 }

@@ -2,7 +2,15 @@
 
 import { bytesOf } from '../../../base/bytes.js';
 import type { Draft } from '../../protobuf.js';
-import { ATTRIBUTE_TYPES, DATA_TYPES, type ATTRIBUTE, type GRAPH, type NODE, type TENSOR } from '../messages.js';
+import {
+  ATTRIBUTE_TYPES,
+  DATA_TYPES,
+  type ATTRIBUTE,
+  type GRAPH,
+  type NODE,
+  type TENSOR,
+  type VALUE_INFO,
+} from '../messages.js';
 
 /** The first with LayerNormalization, and old enough for most runtimes. */
 export const OPSET = 17;
@@ -11,6 +19,9 @@ export const IR_VERSION = 8;
 /** A plain number is an integer. */
 export type Setting = number | readonly number[] | string | { float: number };
 export type Settings = Record<string, Setting | undefined>;
+
+/** After the batch. A text names a size that is open, and undefined claims nothing about one. */
+type Dims = readonly (number | string | undefined)[];
 
 function attributeOf(name: string, setting: Setting): Draft<typeof ATTRIBUTE> {
   if (typeof setting === 'number') return { name, type: ATTRIBUTE_TYPES.int, int: setting };
@@ -27,6 +38,21 @@ export class Writer {
   readonly #names = new Set<string>();
   /** Tensors by what they hold, so that each is written once. */
   readonly #known = new Map<string, string>();
+  readonly #inputs: Draft<typeof VALUE_INFO>[] = [];
+  readonly #outputs: (Draft<typeof VALUE_INFO> & { name: string })[] = [];
+
+  constructor(readonly batchAxis: string) {}
+
+  /** Gives the input's name. */
+  input(wanted: string, elementType: number, dims: Dims): string {
+    const name = this.claim(wanted);
+    this.#inputs.push(this.#describe(name, elementType, dims));
+    return name;
+  }
+
+  output(name: string, dims: Dims): void {
+    this.#outputs.push(this.#describe(name, DATA_TYPES.float32, dims));
+  }
 
   /** Gives `wanted`, with a number after it if it is taken. */
   claim(wanted: string): string {
@@ -69,14 +95,22 @@ export class Writer {
     return this.#constant('ints', values, BigInt64Array.from([values].flat(), BigInt));
   }
 
-  /** What the tensors `outputs` depend on. */
-  finish(outputs: string[]): Draft<typeof GRAPH> {
-    const needed = new Set(outputs);
+  /** Leaves out what no output depends on. */
+  finish(): Draft<typeof GRAPH> {
+    const needed = new Set(this.#outputs.map(({ name }) => name));
     for (const { name, inputs } of [...this.#nodes].reverse()) {
       if (needed.has(name)) for (const input of inputs) needed.add(input);
     }
     const isNeeded = ({ name }: { name: string }): boolean => needed.has(name);
-    return { nodes: this.#nodes.filter(isNeeded), initializers: this.#initializers.filter(isNeeded) };
+    const initializers = this.#initializers.filter(isNeeded);
+    return { inputs: this.#inputs, outputs: this.#outputs, nodes: this.#nodes.filter(isNeeded), initializers };
+  }
+
+  #describe(name: string, elementType: number, sizes: Dims) {
+    const dims = [this.batchAxis, ...sizes].map((size) =>
+      typeof size === 'number' ? { value: size } : { name: size },
+    );
+    return { name, type: { tensor: { elementType, shape: { dims } } } };
   }
 
   #constant(kind: string, values: number | readonly number[], data: Float32Array | BigInt64Array): string {

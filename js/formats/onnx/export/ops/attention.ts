@@ -1,8 +1,9 @@
 // Attention, spelled out on tensors of [batch, heads, length, size].
 
+import { rotarySlowing } from '../../../../graph/rotary.js';
 import { DATA_TYPES } from '../../messages.js';
 import type { Rule, OpContext } from '../context.js';
-import { range, type Value } from '../value.js';
+import { range } from '../value.js';
 import type { Writer } from '../writer.js';
 import { slice } from './shapes.js';
 
@@ -10,28 +11,25 @@ import { slice } from './shapes.js';
 const UNSEEN = -1e30;
 const SWAP_HEADS_AND_LENGTH = [0, 2, 1, 3];
 
-/** 0, 1, 2 and so on for each token, as a row and as a column. */
-function positionsOf(sequence: Value, writer: Writer): { row: string; column: string } {
-  const length = writer.node('Gather', [writer.node('Shape', [sequence.plain]), writer.ints(1)]);
-  const row = writer.node('Range', [writer.ints(0), length, writer.ints(1)]);
-  return { row, column: writer.node('Unsqueeze', [row, writer.ints([1])]) };
-}
-
-/** As src/ops/rotary.c has them. */
-function frequenciesOf(ctx: OpContext, half: number): number[] {
-  const [factor, ...band] = ctx.numbers('rotaryScaling', [1]);
-  const [low, high, context] = band;
-  return range(half).map((pair) => {
-    const frequency = ctx.number('rotary') ** (-pair / half);
-    const turns = (context * frequency) / (2 * Math.PI);
-    const kept = band.length > 0 ? Math.min(Math.max((turns - low) / (high - low), 0), 1) : 0;
-    return frequency * (kept + (1 - kept) / factor);
-  });
+/** The places of the keys as a row, and of the queries as a column. With a cache the queries are the last of the keys. */
+function placesOf({ inputs, cache }: OpContext, writer: Writer): { row: string; column: string } {
+  const lengthOf = (sequence: string): string =>
+    writer.node('Gather', [writer.node('Shape', [sequence]), writer.ints(1)]);
+  const length = lengthOf(inputs[0].plain);
+  const total = cache ? lengthOf(cache.mask) : length;
+  const from = (first: string): string => writer.node('Range', [first, total, writer.ints(1)]);
+  const queries = from(cache ? writer.node('Sub', [total, length]) : writer.ints(0));
+  return { row: from(writer.ints(0)), column: writer.node('Unsqueeze', [queries, writer.ints([1])]) };
 }
 
 function rotate(x: string, size: number, ctx: OpContext, writer: Writer): string {
-  const frequencies = frequenciesOf(ctx, size / 2);
-  const positions = writer.node('Cast', [positionsOf(ctx.inputs[0], writer).column], { to: DATA_TYPES.float32 });
+  const theta = ctx.number('rotary');
+  const slowing = rotarySlowing(theta, ctx.numbers('rotaryScaling', [1]), size / 2);
+  const frequencies = slowing.map((share, pair) => share * theta ** ((-2 * pair) / size));
+  const places = ctx.cache
+    ? writer.node('Unsqueeze', [ctx.cache.positions, writer.ints([1, 3])])
+    : placesOf(ctx, writer).column;
+  const positions = writer.node('Cast', [places], { to: DATA_TYPES.float32 });
   // The first half's angles are negated, which gives its sines their sign.
   const angles = writer.node('Mul', [positions, writer.floats([...frequencies.map((each) => -each), ...frequencies])]);
   const halves = [slice(writer, x, -1, size / 2, size), slice(writer, x, -1, 0, size / 2)];
@@ -44,14 +42,16 @@ function rotate(x: string, size: number, ctx: OpContext, writer: Writer): string
 
 /** Whether each query sees each key, unless all do. */
 function sightOf(ctx: OpContext, writer: Writer): string | undefined {
-  const conditions = ctx.inputs.slice(3).map((mask) => {
-    return writer.node('Cast', [mask.arranged(range(3))], { to: DATA_TYPES.bool });
-  });
+  const masks = ctx.inputs.slice(3).map((mask) => mask.arranged(range(3)));
+  if (ctx.cache) masks.push(writer.node('Unsqueeze', [ctx.cache.mask, writer.ints([1, 2])]));
+  const conditions = masks.map((mask) => writer.node('Cast', [mask], { to: DATA_TYPES.bool }));
   if (ctx.flag('causal')) {
-    const { row, column } = positionsOf(ctx.inputs[0], writer);
+    const { row, column } = placesOf(ctx, writer);
     conditions.push(writer.node('LessOrEqual', [row, column]));
+    const age = writer.node('Sub', [column, row]);
+    if (ctx.flag('window')) conditions.push(writer.node('Less', [age, writer.ints(ctx.number('window'))]));
   }
-  return conditions.length > 1 ? writer.node('And', conditions) : conditions.at(0);
+  return conditions.length > 0 ? conditions.reduce((both, next) => writer.node('And', [both, next])) : undefined;
 }
 
 export const attention: Rule = (ctx, writer) => {
@@ -63,9 +63,11 @@ export const attention: Rule = (ctx, writer) => {
     const split = writer.node('Reshape', [plain, writer.ints([0, 0, dims[1] / size, size])]);
     const byHead = writer.node('Transpose', [split], { perm: SWAP_HEADS_AND_LENGTH });
     const turned = input < 2 && ctx.flag('rotary') ? rotate(byHead, size, ctx, writer) : byHead;
-    if (input === 0 || keyHeads === heads) return turned;
+    if (input === 0) return turned;
+    const all = ctx.cache?.extend(input === 1 ? 'key' : 'value', turned, keyHeads, size) ?? turned;
+    if (keyHeads === heads) return all;
     const sharedHeads = range(heads).map((head) => Math.floor(head / (heads / keyHeads)));
-    return writer.node('Gather', [turned, writer.ints(sharedHeads)], { axis: 1 });
+    return writer.node('Gather', [all, writer.ints(sharedHeads)], { axis: 1 });
   });
 
   const products = writer.node('MatMul', [queries, writer.node('Transpose', [keys], { perm: [0, 1, 3, 2] })]);

@@ -14,11 +14,17 @@ function scaleAndShift(normal: string, order: Order, ctx: OpContext, writer: Wri
   return { name, order };
 }
 
+function overRootMeanSquare(x: string, axis: number, ctx: OpContext, writer: Writer): string {
+  const meanSquare = writer.node('ReduceMean', [writer.node('Mul', [x, x])], { axes: [axis] });
+  return writer.node('Div', [
+    x,
+    writer.node('Sqrt', [writer.node('Add', [meanSquare, writer.floats(epsilonOf(ctx))])]),
+  ]);
+}
+
 function divideByRootMeanSquare(x: string, ctx: OpContext, writer: Writer): Storage {
   const [input] = ctx.inputs;
-  const meanSquare = writer.node('ReduceMean', [writer.node('Mul', [x, x])], { axes: [input.placeOf(-1)] });
-  const root = writer.node('Sqrt', [writer.node('Add', [meanSquare, writer.floats(epsilonOf(ctx))])]);
-  return scaleAndShift(writer.node('Div', [x, root]), input.order, ctx, writer);
+  return scaleAndShift(overRootMeanSquare(x, input.placeOf(-1), ctx, writer), input.order, ctx, writer);
 }
 
 export const NORMS: Record<string, Rule> = {
@@ -39,7 +45,14 @@ export const NORMS: Record<string, Rule> = {
     return divideByRootMeanSquare(writer.node('Sub', [x.stored, mean]), ctx, writer);
   },
 
-  rmsNorm: (ctx, writer) => divideByRootMeanSquare(ctx.inputs[0].stored, ctx, writer),
+  rmsNorm(ctx, writer) {
+    const [x] = ctx.inputs;
+    const groups = ctx.number('groups', 1);
+    if (groups === 1) return divideByRootMeanSquare(x.stored, ctx, writer);
+    const rows = writer.node('Reshape', [x.plain, writer.ints([-1, x.dims[x.rank - 1] / groups])]);
+    const scaled = writer.node('Mul', [overRootMeanSquare(rows, 1, ctx, writer), ctx.weights[0]]);
+    return { name: writer.node('Reshape', [scaled, writer.node('Shape', [x.plain])]) };
+  },
 
   // An instance norm with a channel for each group, as PyTorch's exporter has it.
   groupNorm(ctx, writer) {

@@ -39,6 +39,10 @@ export const PRODUCTS: Record<string, Rule> = {
   positionEmbedding(ctx, writer) {
     const { plain } = ctx.inputs[0];
     const start = writer.ints([ctx.number('offset')]);
+    if (ctx.cache) {
+      const rows = writer.node('Gather', [ctx.weights[0], writer.node('Add', [ctx.cache.positions, start])]);
+      return { name: writer.node('Add', [plain, rows]) };
+    }
     const end = writer.node('Add', [writer.node('Shape', [plain], { start: 1, end: 2 }), start]);
     return { name: writer.node('Add', [plain, writer.node('Slice', [ctx.weights[0], start, end, writer.ints([0])])]) };
   },
