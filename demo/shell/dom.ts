@@ -59,7 +59,7 @@ export function onDrop(target: HTMLElement, listener: (transfer: DataTransfer) =
   }
 }
 
-export function download(name: string, bytes: Uint8Array<ArrayBuffer>): void {
+export function download(name: string, bytes: BlobPart): void {
   const href = URL.createObjectURL(new Blob([bytes]));
   element('a', { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

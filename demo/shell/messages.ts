@@ -56,7 +56,8 @@ export function isFailedImport(thrown: unknown): boolean {
 }
 
 function reworded({ code, message }: WasmTrainError): string {
-  return BY_CODE[code] ?? withoutOptions(message);
+  const isAboutData = code === 'UNSUPPORTED' && message.search(ARGUMENT) >= 0;
+  return (!isAboutData && BY_CODE[code]) || withoutOptions(message);
 }
 
 /** Empty if there is nothing in it for a visitor. */

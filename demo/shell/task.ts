@@ -27,7 +27,7 @@ export interface DataCard<Data> {
 export interface Export {
   title: string;
   fileName: string;
-  bytes(): Promise<Uint8Array<ArrayBuffer>>;
+  bytes(): Promise<BlobPart>;
 }
 
 /** How a model did on what was kept out of its training. */

@@ -1,33 +1,38 @@
 import type { FitResult } from 'wasmtrain';
-import type { GenerateOptions, TextGenerator } from 'wasmtrain/text';
+import type { GenerateOptions, Message, TextGenerator } from 'wasmtrain/text';
 
-type Adapter = Awaited<ReturnType<TextGenerator['exportAdapter']>>;
+type Prompt = string | Message[];
 
 /** A language model that can write as it did before its training, and as it does after. */
 export class Author {
   /** Set once training has finished. */
-  adapter?: Adapter;
   result?: FitResult;
   /** Whether it has written, and been tested, as it was before training. */
   hasBaseline = false;
-  /** On the held-out text, before any training. */
+  /** On what is held out, before any training. */
   firstPerplexity?: number;
+  #latest: Promise<unknown> = Promise.resolve();
 
   constructor(readonly generator: TextGenerator) {}
 
-  /** The adapter comes off for the while, so this must not overlap with training. */
-  async writeAsBefore(prompt: string, options: GenerateOptions): Promise<void> {
-    const { generator, adapter } = this;
-    if (adapter) await generator.loadAdapter(null);
-    try {
-      await generator.generate(prompt, options);
-    } finally {
-      if (adapter) await generator.loadAdapter(adapter);
-    }
+  /** Runs `work` once the adapter is back on, since an export without it would lack the training. */
+  inTurn<T>(work: (generator: TextGenerator) => Promise<T>): Promise<T> {
+    const result = this.#latest.then(() => work(this.generator));
+    this.#latest = result.catch(() => undefined);
+    return result;
   }
 
-  async write(prompt: string, options: GenerateOptions): Promise<void> {
-    await this.generator.generate(prompt, options);
+  /** The adapter comes off for the while, so this must not overlap with training. */
+  writeAsBefore(prompt: Prompt, options: GenerateOptions): Promise<string> {
+    return this.inTurn(async (generator) => {
+      const [adapter = null] = generator.adapters;
+      await generator.useAdapter(null);
+      return generator.generate(prompt, options).finally(() => generator.useAdapter(adapter));
+    });
+  }
+
+  write(prompt: Prompt, options: GenerateOptions): Promise<string> {
+    return this.inTurn((generator) => generator.generate(prompt, options));
   }
 
   dispose(): Promise<void> {

@@ -8,9 +8,12 @@ import view from './writing-card.html?raw';
 export interface Writing {
   text: string;
   steps: number;
+  /** Whether the text is JSON or JSON Lines, of chats or of preferences. */
+  isChat?: boolean;
 }
 
 const FEWEST_CHARACTERS = 200;
+const STARTS_WITH_RECORD = /^\[?\s*\{\s*"/;
 
 /** The longest training reads far less than this, and a text box slows down with more. */
 const MOST_BYTES = 2e6;
@@ -29,8 +32,15 @@ export class WritingCard implements DataCard<Writing> {
 
   draft(): { data?: Writing; hint: string } {
     const text = this.#box.value.trim();
+    const steps = Number(this.#steps.value);
+    if (STARTS_WITH_RECORD.test(text)) {
+      return {
+        data: { text, steps, isChat: true },
+        hint: 'Read as examples. Some are kept out of training, as a test.',
+      };
+    }
     if (text.length < FEWEST_CHARACTERS) return { hint: `Paste ${FEWEST_CHARACTERS} characters or more.` };
-    return { data: { text, steps: Number(this.#steps.value) }, hint: 'Its end is kept out of training, as a test.' };
+    return { data: { text, steps }, hint: 'Its end is kept out of training, as a test.' };
   }
 
   show({ text, steps }: Writing): void {

@@ -22,10 +22,10 @@ $(ONNX_TRAINING): | $(ONNX)
 
 .PHONY: bench accuracy same-bits
 
-bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(ONNX) $(if $(RUNS_PEERS),$(PEERS_MODULES) $(ONNX_TRAINING))
+bench: package $(LIMITS) $(BROWSER) $(FIREFOX_BROWSER) $(LLAMA_CPP) $(RUNTIMES) $(if $(RUNS_PEERS),$(PEERS_MODULES) $(ONNX_TRAINING))
 	node bench/run.js speed $(ARGS)
 
-accuracy: package $(BROWSER) $(PYTHON) fashion-mnist
+accuracy: package $(BROWSER) $(LLAMA_CPP) fashion-mnist
 	node bench/run.js accuracy $(ARGS)
 
 same-bits: export AGAINST ?= HEAD

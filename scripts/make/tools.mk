@@ -7,10 +7,12 @@ BROWSER := $(CACHE)/bin/chromium
 FIREFOX_BROWSER := $(CACHE)/bin/firefox
 PYTHON := $(CACHE)/bin/python
 ONNX := $(CACHE)/bin/check-model
+LLAMA_CPP := $(CACHE)/bin/llama-quantize
 FLOWER := $(CACHE)/bin/flwr
 LINTERS := $(CACHE)/bin/clang-tidy
 NPM_BIN := node_modules/.bin
 NODE_MODULES := node_modules/.package-lock.json
+RUNTIMES := tests/runtimes/node_modules/.package-lock.json
 
 # What tests and benchmarks may rely on.
 export WASMTRAIN_CACHE := $(abspath $(CACHE))
@@ -35,6 +37,13 @@ $(PYTHON):
 
 $(ONNX): $(PYTHON)
 	scripts/install/onnx.sh
+
+# After ONNX's tools, because both are added to one Python.
+$(LLAMA_CPP): | $(ONNX)
+	scripts/install/llama-cpp.sh
+
+$(RUNTIMES): tests/runtimes/package-lock.json
+	cd tests/runtimes && npm ci --no-audit --no-fund
 
 $(FLOWER):
 	scripts/install/flower.sh

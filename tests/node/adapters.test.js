@@ -65,6 +65,40 @@ describe.each(Object.keys(TASKS))('%s', (name) => {
     expect(new Set(ups.map((each) => after[each].data.some((value) => value !== 0)))).toEqual(new Set([true]));
   });
 
+  test('keeps adapters by name, each with what it has learned since, also in its file', async () => {
+    const [other, task] = [await open(name), await open(name)];
+    await other.fit(data[1], { ...FAST, lora: { rank: 3, targetModules: 'all' } });
+    await task.fit(data[0], FAST);
+    const own = await logits(task);
+    await task.loadAdapter(await other.exportAdapter(), { name: 'other' });
+    expect([task.adapters, await logits(task)]).toEqual([['default', 'other'], own]);
+
+    await task.useAdapter('other');
+    expect([task.adapters, task.labels, await logits(task)]).toEqual([
+      ['other', 'default'],
+      other.labels,
+      await logits(other),
+    ]);
+    await task.fit(data[1], FAST);
+    const further = await logits(task);
+    await task.useAdapter(null);
+    await expect(task.exportAdapter()).rejects.toMatchObject(refusal('INVALID_ARGUMENT', /no adapter in use/));
+    await task.fit(data[0], FAST);
+    expect(task.adapters).toEqual(['default_2', 'default', 'other']);
+
+    const again = opened[opened.push(await TASKS[name].Task.load(await task.save({ base: 'reference' }))) - 1];
+    for (const [adapter, expected] of Object.entries({ default: own, other: further })) {
+      await again.useAdapter(adapter);
+      expect(await logits(again)).toEqual(expected);
+    }
+    expect(Object.keys(await again.exportPretrained()).filter((file) => file.includes('adapter'))).toEqual([]);
+    await again.loadAdapter(null, { name: 'default_2' });
+    await expect(again.useAdapter('default_2')).rejects.toMatchObject(
+      refusal('NOT_FOUND', /It has "other", "default"\./),
+    );
+    expect(await logits(again)).toEqual(further);
+  });
+
   test('swaps adapters of different shapes on one base', async () => {
     const [first, second, host] = [await open(name), await open(name), await open(name)];
     await first.fit(data[0], FAST);

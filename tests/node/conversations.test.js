@@ -67,7 +67,7 @@ describe('JSON Lines', () => {
 
   test.each([
     ['a damaged first line', [LINES[0].slice(0, -3), LINES[1]], 'BAD_FILE', 'Line 1 of data'],
-    ['records of another kind', ['{"question": "a", "answer": "b"}'], 'INVALID_ARGUMENT', 'data[line 1] must be'],
+    ['records of another kind', ['{"left": "a", "right": "b"}'], 'INVALID_ARGUMENT', 'data[line 1] must be'],
   ])('%s is refused, and not learned as prose', async (_, lines, code, message) => {
     await expect(writer.fit(lines.join('\n'))).rejects.toMatchObject(refusal(code, message));
   });

@@ -79,3 +79,12 @@ test('a large vocabulary trains the same in chunks, without holding its logits',
   expect((await whole.memory()).activationBytes).toBeGreaterThan(logitBytes);
   expect((await chunked.memory()).activationBytes).toBeLessThan(logitBytes / 4);
 });
+
+test('over a large vocabulary, nothing is computed for tokens after the last that counts', async () => {
+  const model = await tagger((mixed) => layers.dense({ units: 4096, useBias: false })(mixed));
+  // Any arithmetic on this word overflows, and NaN times a mask of 0 would still be NaN.
+  const { 'words.weight': table } = await model.getWeights();
+  await model.setWeights({ 'words.weight': { ...table, data: table.data.fill(3e38, 6 * 4) } });
+  const lossOf = async (x, y) => (await model.evaluate({ x: [x], y: [y] }, { loss: 'crossEntropy' })).loss;
+  expect(await lossOf([1, 2, 6, 6], [2, 3, -1, -1])).toBe(await lossOf([1, 2], [2, 3]));
+});

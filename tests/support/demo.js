@@ -18,6 +18,7 @@ const MODELS = {
   'timm/resnet18.a1_in1k': tinyResNetFiles(),
   'sentence-transformers/all-MiniLM-L6-v2': tinyEncoderFiles(),
   'HuggingFaceTB/SmolLM2-135M-Instruct': tinyModelFiles('llama', { max_position_embeddings: 256 }),
+  'HuggingFaceTB/SmolLM2-360M-Instruct': tinyModelFiles('llama', { max_position_embeddings: 512 }, 64),
 };
 
 /** A model may lack these, and Chromium logs each 404 as an error whatever the page does about it. */

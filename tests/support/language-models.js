@@ -9,6 +9,7 @@ import { startServer } from './server.js';
 
 export const DISTILGPT2 = 'distilbert/distilgpt2';
 export const SMOLLM2 = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+export const SMOLLM2_360M = 'HuggingFaceTB/SmolLM2-360M-Instruct';
 
 const FILES = ['config.json', 'generation_config.json', 'model.safetensors', 'tokenizer.json', 'tokenizer_config.json'];
 
@@ -22,21 +23,21 @@ export function shakespeare() {
 }
 
 /** Fits a hub model in Chromium. Gives its steps' losses, its memory, and its metrics on `test` before and after. */
-export async function tuneInChromium(id, { train, test }, options) {
+export async function tuneInChromium(id, { train, test }, options, loading = {}) {
   await fetchLanguageModel(id);
   const server = await startServer({ isolated: true, mounts: { '/hub': HUB } });
   const browser = await launchBrowser();
   try {
     const page = await browser.open(server.url);
-    const run = async ({ id, train, test, options }) => {
+    const run = async ({ id, train, test, options, loading }) => {
       const { TextGenerator } = await import('wasmtrain/text');
-      const writer = await TextGenerator.fromPretrained(id, { hubUrl: '/hub', seed: 1 });
+      const writer = await TextGenerator.fromPretrained(id, { hubUrl: '/hub', seed: 1, ...loading });
       const before = await writer.evaluate(test);
       const losses = [];
       await writer.fit(train, { ...options, onStep: ({ loss }) => losses.push(loss) });
       return { losses, before, after: await writer.evaluate(test), memory: await writer.model.memory() };
     };
-    return await page.evaluate(run, { id, train, test, options });
+    return await page.evaluate(run, { id, train, test, options, loading });
   } finally {
     await browser.close();
     await server.close();

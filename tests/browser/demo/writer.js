@@ -1,3 +1,5 @@
+import { TextGenerator } from 'wasmtrain/text';
+import { fileOf } from '../../support/demo.js';
 import { visit } from './site.js';
 
 const PROSE =
@@ -40,5 +42,60 @@ describe('Writer', () => {
     ['is a copy of an earlier part', `${PROSE}\n${PROSE}`],
   ])('a text whose end %s trains, and claims no figure', async (_, text) => {
     expect(await (await trainOn(text)).verdict()).toMatch(/^ The end of this text .* cannot test the model.$/);
+  });
+});
+
+describe('Writer, with examples', () => {
+  const lines = (recordOf) => Array.from({ length: 20 }, (_, index) => JSON.stringify(recordOf(index))).join('\n');
+  const said = (visitor, side) => visitor.find(`.transcript.${side} p`).allTextContents();
+
+  async function trainOnFile(content) {
+    const visitor = await visit('writer');
+    await visitor.pick('Pick a text file', fileOf('examples.jsonl', content));
+    await visitor.see('Read as examples.');
+    await visitor.page.getByLabel('Model').selectOption('SmolLM2-360M in 4 bits, 724 MB');
+    return visitor;
+  }
+
+  test('chats train in 4 bits, both models can be chatted with, and the GGUF file holds the training', async () => {
+    const visitor = await trainOnFile(lines((index) => ({ prompt: `<b>Item ${index}?`, completion: 'aaa aaa aaa' })));
+    await visitor.train('Train on this text');
+    expect(await visitor.verdict()).toMatch('perplexity on the answers of 2 chats kept out');
+    const [was, is] = (await visitor.find('.figure').textContent()).split('→').map(Number);
+    expect(is).toBeLessThan(0.8 * was);
+
+    await visitor.page.getByLabel('Your message').fill('And then?');
+    await visitor.press('Send');
+    // The export is asked for while the adapter is off.
+    const file = await visitor.exported('Export GGUF');
+    await visitor.button('Send').waitFor();
+    const [before, after] = [await said(visitor, 'before'), await said(visitor, 'after')];
+    for (const side of [before, after])
+      expect(side).toEqual(['<b>Item 9?', expect.any(String), 'And then?', expect.any(String)]);
+    expect(after).not.toEqual(before);
+    await visitor.see('llama-cli -m writer.gguf');
+    await visitor.expectAccessible();
+
+    const writer = await TextGenerator.fromPretrained(file);
+    const { perplexity } = await writer.evaluate([{ prompt: '<b>Item 9?', completion: 'aaa aaa aaa' }]);
+    await writer.dispose();
+    expect(perplexity).toBeLessThan(Math.sqrt(was * is));
+
+    await visitor.press('New chat');
+    expect(await said(visitor, 'after')).toEqual([]);
+  });
+
+  test('preferences train, and resume after a reload', async () => {
+    const visitor = await trainOnFile(
+      lines((index) => ({ prompt: `Item ${index}?`, chosen: 'please', rejected: 'NO!!' })),
+    );
+    await visitor.reloadAndResume((await visitor.startAndCancel('Train on this text')).step);
+    expect(await visitor.verdict()).toBe('100% of the 2 pairs kept out of training moved towards the chosen answer.');
+  });
+
+  test('a line that is cut short is named', async () => {
+    const visitor = await trainOnFile('{"prompt": "a", "completion": "b"}\n{"prompt": "c", "comp');
+    await visitor.button('Train on this text').click();
+    await visitor.inPanel(/Line 2/).waitFor();
   });
 });

@@ -10,7 +10,7 @@ import type { TensorInfo } from '../../../formats/gguf/layout.js';
 import { fileTypeOf, isMatrix, mixer, type Mix } from '../../../formats/gguf/mixes.js';
 import { tokenizerMetadata } from '../../../formats/gguf/write-tokenizer.js';
 import { GgufWriter, prefixed } from '../../../formats/gguf/writer.js';
-import { suitsRows } from '../../../formats/weight-types.js';
+import { blockLength, suitsRows } from '../../../formats/weight-types.js';
 import { adapterWeights, type Adapter } from '../../../graph/lora.js';
 import { readWeights } from '../../../model/files/read-weights.js';
 import type { WeightRequest } from '../../../protocol/commands.js';
@@ -85,7 +85,8 @@ async function planModel(state: TaskState, mix: Mix | undefined): Promise<Planne
     const own = baseTypes[weight] ?? held;
     const dtype = mixed ? mixed(name, shape) : isMatrix(name, shape) && suitsRows(own, shape) ? own : 'float32';
     const merge = merges.find((each) => each.weight === weight);
-    const dithers = (merge !== undefined || held !== own) && liesOnGrid(own, dtype);
+    const crossesBlocks = isTransposed && blockLength(own) > 1;
+    const dithers = (merge !== undefined || held !== own) && liesOnGrid(own, dtype) && !crossesBlocks;
     return { name, shape, dtype, arrangement, request: { name: weight, dtype, merge, isTransposed, dithers } };
   });
 }

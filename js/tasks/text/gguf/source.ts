@@ -17,6 +17,7 @@ import type { PretrainedWeights } from '../../../formats/pretrained-weights.js';
 import { checkShape, type StoredWeight } from '../../../formats/stored-weights.js';
 import { weightsOf } from '../../../graph/spec.js';
 import { host } from '../../../host.js';
+import type { Folder } from '../../../hub/folders.js';
 import { FOLDER_MARK, locate, type Place } from '../../../hub/place.js';
 import { Repository } from '../../../hub/repository.js';
 import { download } from '../../../hub/sources.js';
@@ -128,8 +129,14 @@ async function asFolder(file: Gguf, { place, folder, signal }: Repository): Prom
   ]);
   const open = (name: string) =>
     Promise.resolve(contents.has(name) ? sourceOf(encodeText(JSON.stringify(contents.get(name))), name) : undefined);
-  // A download learns its revision only once it is whole.
-  const shown = Object.create(folder, { open: { value: open } }) as typeof folder;
+  const shown: Folder = {
+    open,
+    commit: folder.commit,
+    // A download learns it only once it has been kept.
+    get revision() {
+      return folder.revision;
+    },
+  };
   return new Repository(place, shown, signal, weights);
 }
 
