@@ -1,5 +1,7 @@
 #include "kernels_simd/halves.h"
 
+#include "kernels_simd/vector.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -52,9 +54,16 @@ __attribute__((always_inline)) static inline void unpack(wt_dtype dtype, float *
   }
 }
 
+static void unpack_bfloat16(float *out, const void *weights, int first, int count) {
+  unpack(WT_BFLOAT16, out, (const uint16_t *)weights + first, count);
+}
+
+static void unpack_float16(float *out, const void *weights, int first, int count) {
+  unpack(WT_FLOAT16, out, (const uint16_t *)weights + first, count);
+}
+
 // Adds AT_ONCE of the depth, from four units. They are transposed in pairs, which halves the shuffles.
-__attribute__((always_inline)) static inline f32x4 add_square(wt_dtype dtype, f32x4 sum, const float *row,
-                                                              const uint16_t *weights, int depth) {
+static inline f32x4 add_square(f32x4 sum, const float *row, const uint16_t *weights, int depth) {
   f32x4 square[LANES];
 #pragma unroll
   for (int i = 0; i < LANES; i++) {
@@ -64,14 +73,16 @@ __attribute__((always_inline)) static inline f32x4 add_square(wt_dtype dtype, f3
   const u32x4 upper = (u32x4)wasm_u32x4_splat(0xFFFF0000U * WT_OPAQUE_INTEGER_ONE);
 #pragma unroll
   for (int k = 0; k < LANES; k++) {
-    sum = multiply_add(load_splat(row + 2 * k), widen(dtype, (u32x4)square[k] << 16), sum);
-    sum = multiply_add(load_splat(row + 2 * k + 1), widen(dtype, (u32x4)square[k] & upper), sum);
+    sum = multiply_add(load_splat(row + 2 * k), (f32x4)((u32x4)square[k] << 16), sum);
+    sum = multiply_add(load_splat(row + 2 * k + 1), (f32x4)((u32x4)square[k] & upper), sum);
   }
   return sum;
 }
 
-// Eight units at a time: with more, the processor's prefetcher loses track of them and the speed halves.
-__attribute__((always_inline)) static inline void dot(wt_dtype dtype, wt_dots dots) {
+// It sums in the order of the matrix product. Eight units at a time: with more, the processor's prefetcher loses track
+// of them and the speed halves.
+static void dot_bfloat16(const wt_dots *given) {
+  const wt_dots dots = *given;
   const int whole_units = dots.units - dots.units % AT_ONCE;
   const int whole_depth = dots.depth - dots.depth % AT_ONCE;
   for (int unit = 0; unit < whole_units; unit += AT_ONCE) {
@@ -79,8 +90,8 @@ __attribute__((always_inline)) static inline void dot(wt_dtype dtype, wt_dots do
     f32x4 first = splat(0);
     f32x4 second = splat(0);
     for (const float *row = dots.row; row < dots.row + whole_depth; row += AT_ONCE, weights += AT_ONCE) {
-      first = add_square(dtype, first, row, weights, dots.depth);
-      second = add_square(dtype, second, row, weights + LANES * dots.depth, dots.depth);
+      first = add_square(first, row, weights, dots.depth);
+      second = add_square(second, row, weights + LANES * dots.depth, dots.depth);
     }
     store(dots.out + unit, first);
     store(dots.out + unit + LANES, second);
@@ -89,26 +100,18 @@ __attribute__((always_inline)) static inline void dot(wt_dtype dtype, wt_dots do
     const uint16_t *weights = (const uint16_t *)dots.weights + unit * dots.depth;
     f32x4 sum = splat(unit < whole_units ? dots.out[unit] : 0);
     for (int k = unit < whole_units ? whole_depth : 0; k < dots.depth; k++) {
-      sum = multiply_add(load_splat(dots.row + k), widen(dtype, (u32x4){weights[k]} << 16), sum);
+      sum = multiply_add(load_splat(dots.row + k), widen(WT_BFLOAT16, (u32x4){weights[k]} << 16), sum);
     }
     dots.out[unit] = sum[0];
   }
 }
 
-static void unpack_bfloat16(float *out, const void *weights, int first, int count) {
-  unpack(WT_BFLOAT16, out, (const uint16_t *)weights + first, count);
-}
-
-static void unpack_float16(float *out, const void *weights, int first, int count) {
-  unpack(WT_FLOAT16, out, (const uint16_t *)weights + first, count);
-}
-
-static void dot_bfloat16(const wt_dots *dots) {
-  dot(WT_BFLOAT16, *dots);
-}
-
+// Widening these beside a transposition would spill registers.
 static void dot_float16(const wt_dots *dots) {
-  dot(WT_FLOAT16, *dots);
+  for (int unit = 0; unit < dots->units; unit++) {
+    unpack_float16(dots->scratch, dots->weights, unit * dots->depth, dots->depth);
+    dots->out[unit] = wt_dot(dots->scratch, dots->row, dots->depth);
+  }
 }
 
 const wt_weight_type WT_BFLOAT16_TYPE = {1, sizeof(uint16_t), unpack_bfloat16, dot_bfloat16};

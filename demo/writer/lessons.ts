@@ -62,7 +62,9 @@ const inLowerCase = (record: Fields): Fields =>
 function questionOf(record: Fields): string {
   const { instruction, input, prompt, question, messages, conversations, chosen } = inLowerCase(record);
   if (typeof instruction === 'string') return [instruction, input].filter(Boolean).join('\n\n');
-  const said = [messages ?? conversations ?? prompt ?? question ?? chosen].flat() as (string | Fields | undefined)[];
+  const said = [messages ?? conversations ?? prompt ?? question ?? input ?? chosen].flat() as (
+    string | Fields | undefined
+  )[];
   const first = said.find((turn) => typeof turn !== 'object' || (turn?.role ?? turn?.from) !== 'system');
   const content = typeof first === 'object' ? (first?.content ?? first?.value) : first;
   return typeof content === 'string' ? content : '';

@@ -6,7 +6,7 @@
 enum {
   WT_GROUP = 32,            // quantized values are read this many at a time
   WT_LONGEST_BLOCK = 256,   // every other length divides this
-  WT_LONGEST_DOT = 1 << 16, // which takes fewer floats of scratch than that
+  WT_LONGEST_DOT = 1 << 16, // which takes that many floats of scratch
 };
 
 // out[unit] = row . weights[unit], where each unit has `depth` weights in a run.
@@ -24,7 +24,7 @@ typedef struct {
   int block_bytes;
   // Of a quantized type it takes whole groups. The values are exact, and so the same in every build.
   void (*unpack)(float *out, const void *weights, int first, int count);
-  // For decoding. Floats give the bits of the matrix product. A quantized type rounds the row to 16 bits.
+  // For decoding. Bfloat16 gives the bits of the matrix product. A quantized type rounds the row to 16 bits.
   void (*dot)(const wt_dots *dots);
 } wt_weight_type;
 

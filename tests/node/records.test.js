@@ -31,6 +31,8 @@ describe('a prompt and its answer', () => {
     [{ prompt: '2+2?', completion: '4' }, plain],
     [{ Prompt: '2+2?', ' Completion': 4, id: 7 }, plain],
     [{ question: '2+2?', answer: '4' }, plain],
+    [{ input: '2+2?', output: '4' }, plain],
+    [{ question: 'Add', context: '2, 2', answer: '4' }, [user('Add\n\n2, 2'), reply('4')]],
     [{ prompt: [user('2+2?')], completion: [reply('4')] }, plain],
     [{ prompt: '<turn>u:2+2?<end>\n<turn>a:', completion: '4<end>\n' }, plain],
     [{ instruction: '2+2?', input: '', output: '4', text: 'Below is' }, plain],

@@ -1,4 +1,4 @@
-"""Makes small random decoders with Transformers, each with a tokenizer of its family's kind, and says what they give."""
+"""Makes small random decoders with Transformers, with their families' tokenizers, and says what they give."""
 
 import json
 from pathlib import Path

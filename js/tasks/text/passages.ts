@@ -10,11 +10,7 @@ import { Fields, isExchange, readExchange, turns, withSystem, type Exchange } fr
 type Said = string | readonly Message[];
 
 /** Two answers to one prompt. Answers that are whole conversations need no prompt. */
-export interface Preference {
-  prompt?: Said;
-  chosen: Said;
-  rejected: Said;
-}
+export type Preference = { prompt: Said; chosen: Said; rejected: Said } | { chosen: Said; rejected: Said };
 
 /** A document, a conversation, or a prompt with its answer. */
 export type Writing =

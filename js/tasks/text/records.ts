@@ -84,22 +84,26 @@ function history(given: unknown, title: string): Message[] {
   });
 }
 
+const readInput = (fields: Fields): string => fields.take(['input', 'context'], wording) ?? '';
+const joined = (...parts: string[]): string => parts.filter(isSet).join('\n\n');
+
 function readInstruction(fields: Fields): Pick<Exchange, 'prompt' | 'plainPrompt'> {
   const instruction = fields.take(['instruction'], wording) ?? '';
-  const input = fields.take(['input', 'context'], wording) ?? '';
+  const input = readInput(fields);
   return {
-    prompt: [{ role: 'user', content: [instruction, input].filter(isSet).join('\n\n') }],
+    prompt: [{ role: 'user', content: joined(instruction, input) }],
     plainPrompt: `### Instruction:\n${instruction}\n\n${input && `### Input:\n${input}\n\n`}### Response:\n`,
   };
 }
 
 function readPrompt(fields: Fields): Pick<Exchange, 'prompt' | 'plainPrompt'> {
   if (fields.has('instruction')) return readInstruction(fields);
-  const read = (given: unknown, title: string) => ({
-    prompt: saidBy('user')(given, title),
-    plainPrompt: typeof given === 'object' ? undefined : String(given as string),
-  });
-  return fields.take(['prompt', 'question', 'conversations'], read) ?? { prompt: [] };
+  const said = fields.take(['prompt', 'question', 'conversations', 'input'], (given, title) =>
+    typeof given === 'object' ? saidBy('user')(given, title) : wording(given, title),
+  );
+  if (typeof said !== 'string') return { prompt: said ?? [] };
+  const content = joined(said, readInput(fields));
+  return { prompt: [{ role: 'user', content }], plainPrompt: content };
 }
 
 /** Answers that are whole conversations have their prompt in common, and it goes before any that stands apart. */
@@ -113,7 +117,7 @@ function splitPrompt([chosen, rejected]: Message[][]): Pick<Exchange, 'prompt' |
 const ANSWERS = ['completion', 'output', 'response', 'answer'];
 
 export function isExchange(fields: Fields): boolean {
-  const hasPrompt = fields.has('prompt', 'question', 'instruction');
+  const hasPrompt = fields.has('prompt', 'question', 'instruction', 'input');
   return (fields.has('chosen') && fields.has('rejected')) || (hasPrompt && fields.has(...ANSWERS));
 }
 

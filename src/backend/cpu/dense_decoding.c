@@ -9,7 +9,7 @@ enum {
   SHARED_TILES = 8,
 };
 
-_Static_assert((int)WT_LONGEST_DOT <= (int)WT_SCRATCH_FLOATS, "scratch is too small");
+_Static_assert(WT_LONGEST_DOT <= WT_SCRATCH_FLOATS, "scratch is too small");
 
 static int units_per_tile(const wt_product *product) {
   const wt_gemm_size size = product->size;

@@ -78,10 +78,8 @@ int add_input(model *net, const char *name, dims sizes, wt_dtype dtype) {
   return value;
 }
 
-static wt_dtype stored_type(operand_role role) {
-  static const wt_dtype NARROW[] = {[BFLOAT16] = WT_BFLOAT16, [Q4_0] = WT_Q4_0, [Q6_K] = WT_Q6_K};
-  return role <= Q6_K ? NARROW[role] : WT_FLOAT32;
-}
+static const wt_dtype STORED_TYPES[] = {
+    [BFLOAT16] = WT_BFLOAT16, [Q4_0] = WT_Q4_0, [Q6_K] = WT_Q6_K, [FROZEN_STATE] = WT_FLOAT32};
 
 // Values are `centre` give or take `spread`, and depend only on the parameter's number.
 static int add_parameter(model *net, operand_role role, dims sizes, float centre, double spread) {
@@ -90,7 +88,7 @@ static int add_parameter(model *net, operand_role role, dims sizes, float centre
   snprintf(name, sizeof name, "weight %02d", net->parameter_count);
   const wt_shape shape = shape_of(sizes);
   const bool is_state = role == STATE || role == FROZEN_STATE;
-  const wt_dtype dtype = stored_type(role);
+  const wt_dtype dtype = STORED_TYPES[role];
   wt_parameter *floats = wt_parameter_create(name, &shape, WT_FLOAT32, false, &last_status);
   wt_parameter *parameter = wt_parameter_create(name, &shape, dtype, is_state, &last_status);
   CHECK(floats && wt_parameter_allocate(floats, wt_cpu_backend(), &last_status));
