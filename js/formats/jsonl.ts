@@ -3,7 +3,7 @@
 import { throwIfAborted } from '../base/async.js';
 import { sourceOf } from '../base/bytes.js';
 import { describe, invalid, WasmTrainError } from '../base/errors.js';
-import { isRecord, readOptions, signal } from '../base/options.js';
+import { arrayOf, isRecord, readOptions, record, signal } from '../base/options.js';
 import { Slices } from './csv/slices.js';
 import { readText } from './text-file.js';
 
@@ -30,22 +30,32 @@ export function parsedJson(text: string): unknown {
 
 /** Half of the first lines are enough, so that a damaged file is refused by its line, and is not taken for prose. */
 export function isJsonl(text: string): boolean {
-  const lines = text.trim().split(/\n\s*/, SAMPLED_LINES);
+  const lines = text.trim().split(/[\r\n]\s*/, SAMPLED_LINES);
   return 2 * lines.filter((line) => isRecord(parsedJson(line))).length >= lines.length;
 }
 
 export async function parseJsonl(text: string, name: string, slices: Slices): Promise<NumberedRecord[]> {
   const records: NumberedRecord[] = [];
-  await slices.each(text.split('\n'), LINE_CELLS, (content, index) => {
+  await slices.each(text.split(/\r\n?|\n/), LINE_CELLS, (content, index) => {
     if (content.trim() === '') return;
-    const record = parsedJson(content);
-    if (!isRecord(record)) {
+    const parsed = parsedJson(content);
+    if (!isRecord(parsed)) {
       const message = `Line ${index + 1} of ${name} is ${describe(content)}, but each line must be a whole JSON object.`;
       throw new WasmTrainError('BAD_FILE', message);
     }
-    records.push({ line: index + 1, record });
+    records.push({ line: index + 1, record: parsed });
   });
   return records;
+}
+
+/** The elements of a text that opens as a JSON array of records. Undefined for any other text. */
+export function parseJsonArray(text: string, name: string): unknown[] | undefined {
+  if (!/^\s*\[\s*\{\s*"/.test(text)) return undefined;
+  try {
+    return JSON.parse(withoutMark(text)) as unknown[];
+  } catch (error) {
+    throw new WasmTrainError('BAD_FILE', `The JSON array in ${name} is damaged: ${(error as Error).message}`);
+  }
 }
 
 async function textOf(file: unknown, slices: Slices): Promise<string> {
@@ -64,8 +74,8 @@ export async function readJsonl<Fields = Record<string, unknown>>(
   throwIfAborted(given.signal);
   const slices = new Slices(given.signal);
   const text = await textOf(file, slices);
-  const whole = /^\s*\[/.test(text) && parsedJson(text);
-  if (Array.isArray(whole) && whole.every(isRecord)) return whole as Fields[];
+  const whole = parseJsonArray(text, 'the file');
+  if (whole) return arrayOf(record)(whole, 'The file') as Fields[];
   const records = await parseJsonl(text, 'the file', slices);
-  return records.map(({ record }) => record as Fields);
+  return records.map((each) => each.record as Fields);
 }

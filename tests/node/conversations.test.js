@@ -39,6 +39,8 @@ describe('JSON Lines', () => {
   test.each([
     ['a string', text],
     ['a Blob', new Blob([text])],
+    ['lines that end in a carriage return', LINES.join('\r')],
+    ['a JSON array', `\uFEFF${JSON.stringify(RECORDS, undefined, 2)}`],
     ['UTF-16', Buffer.from(text, 'utf16le')],
   ])('readJsonl reads %s', async (_, file) => {
     expect(await readJsonl(file)).toEqual(RECORDS);
@@ -46,6 +48,7 @@ describe('JSON Lines', () => {
 
   test('readJsonl names the line that is no record', async () => {
     await expect(readJsonl(`${LINES[0]}\n\n[1]`)).rejects.toMatchObject(refusal('BAD_FILE', 'Line 3'));
+    await expect(readJsonl(`[\n${LINES[0]},\n]`)).rejects.toMatchObject(refusal('BAD_FILE', 'array in the file'));
     await expect(readJsonl(7)).rejects.toMatchObject(refusal('INVALID_ARGUMENT', 'readJsonl takes'));
   });
 
@@ -67,6 +70,7 @@ describe('JSON Lines', () => {
 
   test.each([
     ['a damaged first line', [LINES[0].slice(0, -3), LINES[1]], 'BAD_FILE', 'Line 1 of data'],
+    ['a JSON array with a comma too many', ['[', `${LINES[0]},`, ']'], 'BAD_FILE', 'array in data is damaged'],
     ['records of another kind', ['{"left": "a", "right": "b"}'], 'INVALID_ARGUMENT', 'data[line 1] must be'],
   ])('%s is refused, and not learned as prose', async (_, lines, code, message) => {
     await expect(writer.fit(lines.join('\n'))).rejects.toMatchObject(refusal(code, message));

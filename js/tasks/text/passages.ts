@@ -3,7 +3,7 @@
 import { describe, invalid, WasmTrainError } from '../../base/errors.js';
 import { isRecord } from '../../base/options.js';
 import { Slices } from '../../formats/csv/slices.js';
-import { isJsonl, parsedJson, parseJsonl } from '../../formats/jsonl.js';
+import { isJsonl, parsedJson, parseJsonArray, parseJsonl } from '../../formats/jsonl.js';
 import { isSet, messages, type Conversation, type Message } from './conversation.js';
 import { Fields, isExchange, readExchange, turns, withSystem, type Exchange } from './records.js';
 
@@ -91,8 +91,8 @@ async function recordsIn(text: string, title: string, signal: AbortSignal): Prom
     const records = await parseJsonl(text, title, new Slices(signal));
     return records.map(({ line, record }) => readPassage(record, `${title}[line ${line}]`));
   }
-  const records = [parsedJson(text)].flat();
-  return records.length > 0 && records.every(isRecord) ? readCorpus(records, title) : undefined;
+  const records = parseJsonArray(text, title) ?? [parsedJson(text)].filter(isRecord);
+  return records.length > 0 ? readCorpus(records, title) : undefined;
 }
 
 /** The passages as they are meant: a file as its records, and no record with a field that would be passed over. */
