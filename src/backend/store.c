@@ -99,7 +99,8 @@ bool wt_parameter_allocate(wt_parameter *parameter, const wt_backend *backend, w
     return false;
   }
   const wt_weight_type *type = wt_weight_type_of(parameter->dtype);
-  if (type && (parameter->is_state || wt_width(&parameter->shape) % type->block_length != 0)) {
+  const bool can_be_narrow = type && !parameter->is_state && wt_width(&parameter->shape) % type->block_length == 0;
+  if (parameter->dtype != WT_FLOAT32 && !can_be_narrow) {
     return wt_fail(status, WT_INVALID_ARGUMENT, "The weight \"%s\" cannot have that type.", parameter->name);
   }
   const double copies = parameter->is_state ? 2 : 1;

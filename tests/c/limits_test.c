@@ -69,9 +69,25 @@ static void test_weight_without_values(void) {
   model_destroy(&net);
 }
 
+static void test_weight_of_integers(void) {
+  begin_case("a weight of integers");
+  for (wt_dtype dtype = WT_INT32; dtype <= WT_UINT8; dtype++) {
+    wt_parameter *weight = wt_parameter_create("w", &(wt_shape){0, 1, {2}}, dtype, false, &last_status);
+    CHECK(!wt_parameter_allocate(weight, wt_cpu_backend(), &last_status) && failed_with(WT_INVALID_ARGUMENT, "type"));
+    wt_parameter_destroy(weight);
+  }
+}
+
 static int random_size(bool wild) {
   static const int WILD[] = {WT_UNKNOWN, 0, -7, 1 << 10, 1 << 15, 1 << 16, 1 << 24, 1 << 28, INT32_MAX, INT32_MIN};
   return wild && random_below(4) == 0 ? WILD[random_below(10)] : 1 + random_below(3);
+}
+
+static int weight_of_random_type(model *net, wt_shape shape) {
+  wt_parameter *weight = wt_parameter_create("w", &shape, random_below(5), random_below(4) == 0, &last_status);
+  CHECK(weight && wt_parameter_set_rate(weight, random_below(4) != 0, &last_status));
+  net->parameters[net->parameter_count++] = weight;
+  return wt_graph_add_parameter(net->graph, weight, &last_status);
 }
 
 static int random_operand(model *net, bool is_weight, bool wild) {
@@ -80,13 +96,7 @@ static int random_operand(model *net, bool is_weight, bool wild) {
   for (int i = 0; i < shape.rank; i++) {
     shape.dims[i] = is_weight && random_below(2) ? WT_UNKNOWN : random_size(wild);
   }
-  if (!is_weight) {
-    return try_input(net, shape, random_below(6) ? WT_FLOAT32 : WT_INT32);
-  }
-  wt_parameter *weight = wt_parameter_create("w", &shape, random_below(5), random_below(4) == 0, &last_status);
-  CHECK(weight && wt_parameter_set_rate(weight, random_below(4) != 0, &last_status));
-  net->parameters[net->parameter_count++] = weight;
-  return wt_graph_add_parameter(net->graph, weight, &last_status);
+  return is_weight ? weight_of_random_type(net, shape) : try_input(net, shape, random_below(6) ? WT_FLOAT32 : WT_INT32);
 }
 
 // Some ops need inputs of one shape, or an id for each row, which chance alone would hardly ever give.
@@ -94,6 +104,15 @@ static int operand_to_suit(model *net, int first, bool holds_ids) {
   wt_shape shape = net->graph->probes[first].out.shape;
   shape.rank -= holds_ids && shape.rank > 0 ? 1 : 0;
   return try_input(net, shape, holds_ids ? WT_INT32 : WT_FLOAT32);
+}
+
+// Nor would it give an image with filters for its channels.
+static void suit_convolution(model *net, const wt_op *op, inputs *from, bool wild) {
+  const wt_shape image = {0, 3, {random_size(wild), random_size(wild), random_size(wild)}};
+  wt_shape filters = {0, 4, {random_size(wild), random_size(wild), random_size(wild), random_size(wild)}};
+  filters.dims[op->variant == WT_CONV_TRANSPOSED ? 0 : 1] = WT_UNKNOWN;
+  from->values[0] = try_input(net, image, WT_FLOAT32);
+  from->values[1] = weight_of_random_type(net, filters);
 }
 
 static void set_random_attributes(model *net, bool wild) {
@@ -151,6 +170,9 @@ static bool try_random_node(const wt_op *op, bool wild) {
   if (rules == &WT_RECURRENT_RULES && random_below(2)) {
     // Three gates or four fit this width, which is more than the tame sizes reach.
     from.values[0] = try_input(&net, (wt_shape){0, 2, {random_size(wild), 12}}, WT_FLOAT32);
+  }
+  if (rules == &WT_CONV_RULES && random_below(2)) {
+    suit_convolution(&net, op, &from, wild);
   }
   const int scaled = try_op(&net, "mul", "", (inputs){2, {from.values[0], add_operand(&net, WEIGHT, (dims){0})}});
   from.values[0] = scaled >= 0 ? scaled : from.values[0];
@@ -240,6 +262,7 @@ static void test_bad_options(void) {
 int main(void) {
   test_absurd_shapes();
   test_weight_without_values();
+  test_weight_of_integers();
   test_bad_samples();
   test_bad_options();
   test_random_nodes();
