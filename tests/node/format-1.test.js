@@ -103,20 +103,24 @@ test('the stored files are laid out as documented', async () => {
 });
 
 describe('a newer version is refused by name', () => {
-  const refusal = (what) => ({ code: 'UNSUPPORTED', message: expect.stringMatching(`${what}.* format version 2`) });
+  const refusal = (what, version = 2) => ({
+    code: 'UNSUPPORTED',
+    message: expect.stringMatching(`${what}.* format version ${version}`),
+  });
 
-  function withVersion2(file, key) {
+  function withVersion(version, file, key) {
     const { header, body } = splitFile(read(file));
-    header.__metadata__[key] = JSON.stringify({ ...JSON.parse(header.__metadata__[key]), version: 2 });
+    header.__metadata__[key] = JSON.stringify({ ...JSON.parse(header.__metadata__[key]), version });
     return joinFile(header, body);
   }
 
   test('in a model file', async () => {
-    await expect(loadModel(withVersion2('model.safetensors', 'wasmtrain'))).rejects.toMatchObject(refusal('file'));
+    const file = withVersion(3, 'model.safetensors', 'wasmtrain');
+    await expect(loadModel(file)).rejects.toMatchObject(refusal('file', 3));
   });
 
   test('in an exported checkpoint', async () => {
-    const file = withVersion2('exported.safetensors', 'wasmtrain.checkpoint');
+    const file = withVersion(2, 'exported.safetensors', 'wasmtrain.checkpoint');
     await expect(checkpoints.import(file, { store: newFolder() })).rejects.toMatchObject(refusal(name));
   });
 

@@ -142,7 +142,7 @@ describe('a bad file', () => {
   });
 
   test.each([
-    ['a newer version', withModel((model) => (model.version = 2)), /version 2/],
+    ['a newer version', withModel((model) => (model.version = 3)), /version 3/],
     ['an unknown op', withModel((_, find) => (find('head').op = 'wavelet')), /"head".*"wavelet"/],
     ['integer weights', withHeader((header) => (header['head.bias'].dtype = 'I32')), /"head.bias" as I32/],
   ])('with %s is UNSUPPORTED', async (_, damage, message) => {
