@@ -25,7 +25,9 @@ test('two workers match one, and a cancelled run resumes to the same bits', asyn
   const fetchedAlone = site.requests.length;
   const group = await train({ replicas: 2 });
   expect(group.losses).toEqual(alone.losses.map((loss) => expect.closeTo(loss, 4)));
-  expect(site.requests.slice(fetchedAlone)).toEqual([expect.stringMatching(/\/group-\w+\.js$/)]);
+  // The group's code comes with the chunks that it imports. The worker and the wasm are not fetched again.
+  const fetched = site.requests.slice(fetchedAlone).filter((path) => !/\/chunk-\w+\.js$/.test(path));
+  expect(fetched).toEqual([expect.stringMatching(/\/group-\w+\.js$/)]);
 
   const options = { replicas: 2, checkpoint: { name: 'run' } };
   expect((await train(options, 2)).error).toMatch(/^AbortError/);
