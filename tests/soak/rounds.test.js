@@ -1,4 +1,7 @@
 // One page that for an hour loads each task in turn, teaches it under one checkpoint name, saves it and disposes of it.
+//
+// Chromium keeps some kilobytes for every worker that a page has had, even an empty one. So a second browser starts as
+// many empty workers, and what it grows by is not held against the first.
 
 import { readFileSync } from 'node:fs';
 import { launchBare } from '../support/bare-page.js';
@@ -12,7 +15,28 @@ const newFolder = useFolders();
 const MINUTES = Number(process.env.SOAK_MINUTES ?? 60);
 const READINGS = 40;
 /** How far the last quarter's median may lie above the second's. The first quarter fills the engine's caches. */
-const NOISE = { processes: 20e6, heap: 0.5e6, live: 0.1e6, usage: 5e6, files: 0, saved: 1000 };
+const NOISE = { beyondControl: 5e6, heap: 0.5e6, live: 0.1e6, usage: 5e6, files: 0, saved: 1000 };
+
+/** In the page. */
+function countWorkers() {
+  globalThis.workers = 0;
+  globalThis.Worker = class extends Worker {
+    constructor(...given) {
+      super(...given);
+      globalThis.workers++;
+    }
+  };
+}
+
+/** In the control's page. */
+async function startEmptyWorkers(total) {
+  const url = (globalThis.emptyScript ??= URL.createObjectURL(new Blob(['postMessage(0)'])));
+  while (globalThis.workers < total) {
+    const worker = new Worker(url);
+    await new Promise((resolve) => (worker.onmessage = resolve));
+    worker.terminate();
+  }
+}
 
 /** In the page. Gives the number of rounds. */
 async function teachFor(milliseconds) {
@@ -39,30 +63,38 @@ function privateBytes({ id }) {
   return [...sizes].reduce((sum, [, kilobytes]) => sum + 1024 * kilobytes, 0);
 }
 
+async function measureMemory(page) {
+  await page.send('HeapProfiler.collectGarbage');
+  const { usedSize: heap } = await page.send('Runtime.getHeapUsage');
+  return { heap, processes: (await page.processes()).map(privateBytes).reduce((sum, bytes) => sum + bytes) };
+}
+
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 test(`${MINUTES} minutes of load, fit, save and dispose grow neither memory nor storage`, async () => {
   const server = await startSampleServer({ isolated: true, mounts: { '/hub': writeHub(newFolder()) } });
-  const page = await launchBare(server.url);
+  const [page, control] = [await launchBare(server.url), await launchBare(server.url)];
   try {
+    for (const each of [page, control]) await each.evaluate(countWorkers);
     const readings = [];
     let rounds = 0;
     while (readings.length < READINGS) {
       rounds += await page.evaluate(teachFor, (MINUTES * 60_000) / READINGS);
-      const storage = await page.evaluate(measureStorage);
-      await page.send('HeapProfiler.collectGarbage');
-      const { usedSize: heap } = await page.send('Runtime.getHeapUsage');
-      const processes = (await page.processes()).map(privateBytes).reduce((sum, bytes) => sum + bytes);
-      readings.push({ ...storage, saved: await page.evaluate(measureSaved), heap, processes });
+      const workers = await page.evaluate(() => globalThis.workers);
+      await control.evaluate(startEmptyWorkers, workers);
+      const storage = { ...(await page.evaluate(measureStorage)), saved: await page.evaluate(measureSaved) };
+      const memory = await measureMemory(page);
+      const { processes: ofControl } = await measureMemory(control);
+      readings.push({ ...storage, ...memory, workers, ofControl, beyondControl: memory.processes - ofControl });
       process.stdout.write(`After ${rounds} rounds: ${JSON.stringify(readings.at(-1))}\n`);
     }
 
     const quarter = (index, key) =>
       median(readings.slice((index * READINGS) / 4, ((index + 1) * READINGS) / 4).map((reading) => reading[key]));
-    const growths = Object.keys(NOISE).map((key) => [key, quarter(3, key) - quarter(1, key)]);
-    process.stdout.write(`Growth: ${JSON.stringify(Object.fromEntries(growths))}\n`);
-    expect(growths.filter(([key, growth]) => !(growth <= NOISE[key]))).toEqual([]);
+    const growths = Object.fromEntries(Object.keys(readings[0]).map((key) => [key, quarter(3, key) - quarter(1, key)]));
+    process.stdout.write(`Growth: ${JSON.stringify(growths)}\n`);
+    expect(Object.keys(NOISE).filter((key) => !(growths[key] <= NOISE[key]))).toEqual([]);
   } finally {
-    await Promise.all([page.close(), server.close()]);
+    await Promise.all([page.close(), control.close(), server.close()]);
   }
 });
