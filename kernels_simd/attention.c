@@ -50,8 +50,7 @@ float wt_attention_shares(float *scores, wt_visible_keys visible, float scale, w
   for (int i = end; i < width; i += LANES) {
     store(scores + i, splat(0));
   }
-  const float fall = tally->largest - largest;
-  const float shrinking = fall < LOWEST_LOG_SHARE ? 0 : expf(fall);
+  const float shrinking = decay(splat(tally->largest - largest), LOWEST_LOG_SHARE)[0];
   *tally = (wt_share_tally){largest, tally->sum * shrinking + sum_lanes(sums)};
   return shrinking;
 }

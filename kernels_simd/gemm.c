@@ -3,6 +3,7 @@
 #include "base/integers.h"
 #include "kernels_simd/gemm_tile.h"
 #include "kernels_simd/simd.h"
+#include "kernels_simd/vector.h"
 
 #include <assert.h>
 
@@ -10,7 +11,18 @@ enum {
   CACHED_FLOATS = 6144, // most of a first-level cache
   // Up to so many columns, a strip is read where it lies. For more, a copy with its rows side by side repays itself.
   UNCOPIED_COLUMNS = 4 * WT_NR,
+  PREFETCHED_ROWS = 96, // of the left side at once
 };
+
+void wt_gemm_prefetch(wt_matrix matrix, int rows, int columns) {
+  const bool by_rows = matrix.column_stride == 1;
+  const int block_length = matrix.type ? matrix.type->block_length : 1;
+  const int block_bytes = matrix.type ? matrix.type->block_bytes : (int)sizeof(float);
+  const int bytes = (by_rows ? columns : rows) / block_length * block_bytes;
+  const int stride = (by_rows ? matrix.row_stride : matrix.column_stride) / block_length * block_bytes;
+  const char *first = (const char *)matrix.data + (size_t)(matrix.start / block_length) * block_bytes;
+  wt_prefetch_runs(first, by_rows ? rows : columns, stride, bytes);
+}
 
 // A tile that overhangs the output goes through a whole one on the stack.
 __attribute__((noinline)) static void multiply_edge(const wt_tile_row *tiles, int panel, int rows, int columns) {
@@ -220,7 +232,12 @@ void wt_gemm_packed(float *out, int out_stride, wt_matrix left, const float *pan
       .depth = size.depth,
       .accumulate = accumulate,
   };
+  int prefetched = left.row_stride == WT_KC || size.rows <= WT_TALL_STRIP ? size.rows : 0;
   for (int row = 0; row < size.rows; row += tiles.left.height) {
+    if (row >= prefetched) {
+      prefetched = wt_min(row + PREFETCHED_ROWS, size.rows);
+      wt_gemm_prefetch(floats_from(left, row, 0), prefetched - row, size.depth);
+    }
     const int height = wt_gemm_strip_height(size.rows - row);
     const int rows = wt_min(height, size.rows - row);
     tiles.out = out + row * out_stride;
@@ -245,6 +262,7 @@ __attribute__((noinline)) static void pack_and_multiply(float *out, int out_stri
       const wt_gemm_size block = {size.rows, wt_min(WT_NC, size.columns - column), wt_min(block_depth, size.depth - k)};
       const int panel_stride = wt_gemm_panel_stride(block.depth);
       const wt_matrix part = wt_matrix_from(right, k, column);
+      wt_gemm_prefetch(part, block.depth, block.columns);
       if (part.type) {
         wt_gemm_pack_narrow(scratch, panel_stride, part, block.depth, block.columns);
       } else {

@@ -75,6 +75,9 @@ static inline int wt_gemm_panel_stride(int depth) {
   return (depth | 2) * WT_NR;
 }
 
+// For a matrix that is contiguous one way or the other, and about to be packed or multiplied.
+void wt_gemm_prefetch(wt_matrix matrix, int rows, int columns);
+
 // Packs `depth` rows of `columns` floats into panels that start `panel_stride` floats apart. The last is filled up with
 // zeros.
 void wt_gemm_pack(float *panels, int panel_stride, wt_matrix right, int depth, int columns);

@@ -70,7 +70,7 @@ static inline f32x4 add_square(f32x4 sum, const float *row, const uint16_t *weig
     square[i] = (f32x4)wasm_v128_load(weights + i * depth);
   }
   transpose(square);
-  const u32x4 upper = (u32x4)wasm_u32x4_splat(0xFFFF0000U * WT_OPAQUE_INTEGER_ONE);
+  const u32x4 upper = integer_constant(0xFFFF0000U);
 #pragma unroll
   for (int k = 0; k < LANES; k++) {
     sum = multiply_add(load_splat(row + 2 * k), (f32x4)((u32x4)square[k] << 16), sum);

@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-// The column kernels go through memory in order, a few rows at a time, which share the loads of what belongs to their
-// channels. Each has a loop for whole vectors of whole bands, and the same body again for the edges.
+// The column kernels take a band of rows at a time, which share the loads of what belongs to their channels. A band has
+// one row from each quarter, so that memory is read as four streams, each in order: neighbouring rows would throw the
+// prefetcher off. Each kernel has a loop for whole vectors of whole bands, and the same body again for the edges.
 enum {
   BAND = 4
 };
@@ -47,9 +48,9 @@ static inline f32x4 passed_back(f32x4 d_out, f32x4 value, wt_ending ending) {
   return ending == WT_ENDS_IN_RELU ? keep(~(value <= 0), d_out) : d_out;
 }
 
-// One vector of channels, of which `left` or more remain, in `rows` rows from `at` on.
+// One vector of channels, of which `left` or more remain, in `rows` rows that lie `step` apart from `at` on.
 __attribute__((always_inline)) static inline void visit(const columns *job, column_task task, wt_ending ending, int at,
-                                                        int c, int rows, int left) {
+                                                        int c, int rows, int step, int left) {
   const bool maps = task >= APPLY;
   const f32x4 mean = load_up_to(job->map.mean + c, left);
   const f32x4 scale = maps ? load_up_to(job->map.scale + c, left) : splat(0);
@@ -59,7 +60,7 @@ __attribute__((always_inline)) static inline void visit(const columns *job, colu
   f32x4 sum = splat(0);
   f32x4 product = splat(0);
 #pragma unroll
-  for (int row = 0; row < rows; row++, at += job->channels) {
+  for (int row = 0; row < rows; row++, at += step) {
     const f32x4 centred = load_up_to(job->in + at, left) - mean;
     const f32x4 value = multiply_add(centred, scale, shift);
     const f32x4 passed = task > APPLY ? passed_back(load_up_to(job->d_out + at, left), value, ending) : centred;
@@ -82,9 +83,10 @@ __attribute__((always_inline)) static inline void visit(const columns *job, colu
 
 __attribute__((always_inline)) static inline void visit_bands(const columns *job, column_task task, wt_ending ending,
                                                               int rows) {
-  for (int row = 0; row + BAND <= rows; row += BAND) {
+  const int step = rows / BAND * job->channels;
+  for (int at = 0; at < step; at += job->channels) {
     for (int c = 0; c + LANES <= job->channels; c += LANES) {
-      visit(job, task, ending, row * job->channels + c, c, BAND, LANES);
+      visit(job, task, ending, at + c, c, BAND, step, LANES);
     }
   }
 }
@@ -102,7 +104,7 @@ __attribute__((always_inline)) static inline void visit_all(const columns *job, 
   const int whole = job->channels - job->channels % LANES;
   for (int row = whole < job->channels ? 0 : banded; row < rows; row++) {
     for (int c = row < banded ? whole : 0; c < job->channels; c += LANES) {
-      visit(job, task, ending, row * job->channels + c, c, 1, job->channels - c);
+      visit(job, task, ending, row * job->channels + c, c, 1, 0, job->channels - c);
     }
   }
 }

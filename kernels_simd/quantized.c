@@ -5,7 +5,7 @@
 
 // As `constant` is for floats.
 static inline v128_t every_byte(int value) {
-  return wasm_u32x4_splat(value * 0x01010101U * WT_OPAQUE_INTEGER_ONE);
+  return (v128_t)integer_constant(value * 0x01010101U);
 }
 
 // Some bits of each of 16 bytes, moved from bit `from` to bit `to`.
@@ -144,7 +144,7 @@ __attribute__((always_inline)) static inline i32x4 dot_half(wt_dtype dtype, cons
                                                             const rounded_group *row) {
   const v128_t levels = read_levels(dtype, block, group, half);
   const v128_t even = wt_has_signed_levels(dtype) ? wasm_i16x8_shr(wasm_i16x8_shl(levels, 8), 8)
-                                                  : levels & wasm_u32x4_splat(0x00FF00FFU * WT_OPAQUE_INTEGER_ONE);
+                                                  : levels & (v128_t)integer_constant(0x00FF00FFU);
   const v128_t odd = wasm_i16x8_shr(levels, 8);
   return (i32x4)wasm_i32x4_dot_i16x8(even, row->even[half]) + (i32x4)wasm_i32x4_dot_i16x8(odd, row->odd[half]);
 }

@@ -25,6 +25,10 @@ static inline f32x4 constant(float value) {
   return splat(value * WT_OPAQUE_ONE);
 }
 
+static inline u32x4 integer_constant(uint32_t value) {
+  return (u32x4)wasm_u32x4_splat(value * WT_OPAQUE_INTEGER_ONE);
+}
+
 static inline f32x4 load_splat(const float *from) {
   return (f32x4)wasm_v128_load32_splat(from);
 }

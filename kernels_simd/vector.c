@@ -4,13 +4,25 @@
 
 #include <string.h>
 
-void wt_prefetch(const float *from, int count) {
-  enum {
-    LINE_FLOATS = 16
-  };
-  for (const volatile float *line = from; line < from + count; line += LINE_FLOATS) {
-    (void)*line;
+enum {
+  LINE_BYTES = 64,
+  STREAMS = 4, // one alone leaves most of memory's bandwidth unused
+};
+
+void wt_prefetch_runs(const void *from, int runs, int stride, int bytes) {
+  for (const volatile char *run = from; runs >= STREAMS; runs -= STREAMS, run += STREAMS * stride) {
+    for (const volatile char *line = run; line < run + bytes; line += LINE_BYTES) {
+#pragma unroll
+      for (int i = 0; i < STREAMS; i++) {
+        (void)line[i * stride];
+      }
+    }
   }
+}
+
+void wt_prefetch(const float *from, int count) {
+  const int bytes = count / STREAMS * (int)sizeof(float);
+  wt_prefetch_runs(from, STREAMS, bytes, bytes);
 }
 
 float wt_sum(const float *in, int count) {
@@ -66,6 +78,15 @@ void wt_sum_rows(float *sums, const float *rows, int row_count, int stride, int 
   }
   for (; row < row_count; row++) {
     add_run(sums, rows + row * stride, width);
+  }
+}
+
+void wt_sum_row_products(float *sums, const float *a, const float *b, int row_count, int stride, int width) {
+  for (int row = 0; row < row_count; row++, a += stride, b += stride) {
+    for (int i = 0; i < width; i += LANES) {
+      const int left = width - i;
+      store_up_to(sums + i, load_up_to(sums + i, left) + load_up_to(a + i, left) * load_up_to(b + i, left), left);
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 // Sums, copies and softmax over runs of floats.
 #pragma once
 
-// Reads a value of each cache line, in order, which fetches them far sooner than reads that jump about would.
+// Wasm has no prefetch, so these read a byte of nearly every cache line. The processor has many such reads under way at
+// once, but only a few of those that are followed by work. Runs have `bytes` each, and start `stride` bytes apart.
+void wt_prefetch_runs(const void *from, int runs, int stride, int bytes);
 void wt_prefetch(const float *from, int count);
 
 float wt_sum(const float *in, int count);
@@ -11,6 +13,8 @@ int wt_argmax(const float *in, int count);
 
 // sums[i] += rows[r * stride + i], for each row in order.
 void wt_sum_rows(float *sums, const float *rows, int row_count, int stride, int width);
+// The same for the products of two tensors' rows.
+void wt_sum_row_products(float *sums, const float *a, const float *b, int row_count, int stride, int width);
 // Writes `values` to each row, or zeros if it is NULL.
 void wt_fill_rows(float *rows, int row_count, int stride, const float *values, int width);
 // Adds `values` to each row.

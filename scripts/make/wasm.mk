@@ -12,7 +12,7 @@ CPU_SOURCES := $(filter-out $(GPU_SOURCES),$(C_SOURCES))
 
 # A page whose model needs none of these downloads the compact core: some kinds of layer, narrow weights, and what only
 # tasks call.
-LARGE_OPS := attention% position_embedding.c recurrent.c rotary.c swiglu.c whole_batch.c
+LARGE_OPS := attention% group_norm.c position_embedding.c recurrent.c rotary.c swiglu.c whole_batch.c
 LARGE_MODEL_SOURCES := $(addprefix src/ops/,$(LARGE_OPS)) $(addprefix src/backend/cpu/,$(LARGE_OPS)) \
   $(addprefix src/train/,decoder.c image.c merger.c resizer.c sound_%) $(NARROW_SOURCES)
 COMPACT_SOURCES := $(filter-out $(LARGE_MODEL_SOURCES),$(CPU_SOURCES))

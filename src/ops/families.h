@@ -39,7 +39,6 @@ extern const wt_rules WT_CROSS_ENTROPY_RULES;
 extern const wt_rules WT_DENSE_RULES;
 extern const wt_rules WT_DROPOUT_RULES;
 extern const wt_rules WT_EMBEDDING_RULES;
-extern const wt_rules WT_GROUP_NORM_RULES;
 extern const wt_rules WT_RESAMPLING_RULES;
 extern const wt_rules WT_MAT_MUL_RULES;
 extern const wt_rules WT_PERMUTE_RULES;
@@ -56,6 +55,7 @@ extern const wt_rules WT_VOCABULARY_LOSS_RULES;
 
 // The compact core is linked without these, which leaves their addresses null.
 __attribute__((weak)) extern const wt_rules WT_ATTENTION_RULES;
+__attribute__((weak)) extern const wt_rules WT_GROUP_NORM_RULES;
 __attribute__((weak)) extern const wt_rules WT_POSITION_EMBEDDING_RULES;
 __attribute__((weak)) extern const wt_rules WT_RECURRENT_RULES;
 __attribute__((weak)) extern const wt_rules WT_SWIGLU_RULES;

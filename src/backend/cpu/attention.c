@@ -112,6 +112,13 @@ float *wt_block_in(const wt_cpu_call *call, const wt_block *part, int input, con
   return start_of(call, part, input, (token_rows){(float *)tensor, width_of(call, input)});
 }
 
+float *wt_fetch_block(const wt_cpu_call *call, const wt_block *part, int input, const float *tensor) {
+  float *start = wt_block_in(call, part, input, tensor);
+  const int rows = input == WT_QUERY ? part->queries.count : part->keys.count;
+  wt_gemm_prefetch(wt_row_major(start, width_of(call, input)), rows, wt_attention_of(call)->size);
+  return start;
+}
+
 static int head_number(const wt_cpu_call *call, const wt_block *part) {
   return part->sample * wt_attention_of(call)->heads + part->head;
 }
@@ -141,22 +148,39 @@ void wt_trim_block(const wt_cpu_call *call, wt_block *part) {
   part->keys.count = mask ? wt_min(part->keys.count, unmasked) : part->keys.count;
 }
 
-wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, int row) {
-  const wt_attention *settings = wt_attention_of(call);
-  const int query = part->queries.first + row;
-  wt_query_row found = {{mask_of(call, part), wt_keys_reached(call, part, row + 1)}};
-  if (settings->window > 0) {
-    const int oldest = call->context->position + query + 1 - settings->window;
-    found.visible.forgotten = wt_clamp(oldest - part->keys.first, 0, found.visible.count);
+static bool hides_any(const float *mask, int keys) {
+  for (int key = 0; mask && key < keys; key++) {
+    if (mask[key] == 0) {
+      return true;
+    }
   }
+  return false;
+}
+
+wt_block_basis wt_basis_of(const wt_cpu_call *call, const wt_block *part) {
+  const wt_attention *settings = wt_attention_of(call);
+  const float *mask = mask_of(call, part);
+  wt_block_basis basis = {hides_any(mask, part->keys.count) ? mask : NULL};
   if (wt_attention_plan_of(call)->keeps_shares) {
     const int earlier_heads = head_number(call, part) * kept_before(settings, settings->queries);
-    found.kept = saved(call, SHARES) + earlier_heads + kept_before(settings, query) + part->keys.first;
+    basis.kept = saved(call, SHARES) + earlier_heads + part->keys.first;
   }
   if (settings->dropout > 0) {
-    found.dropout_key = wt_random(wt_random(wt_sample_key(call->context, call->node, part->sample), part->head), query);
+    basis.dropout_key = wt_random(wt_sample_key(call->context, call->node, part->sample), part->head);
   }
-  return found;
+  return basis;
+}
+
+wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, const wt_block_basis *basis, int row) {
+  const wt_attention *settings = wt_attention_of(call);
+  const int query = part->queries.first + row;
+  const int count = wt_keys_reached(call, part, row + 1);
+  const int oldest = settings->window > 0 ? call->context->position + query + 1 - settings->window : 0;
+  return (wt_query_row){
+      .visible = {basis->mask, count, wt_clamp(oldest - part->keys.first, 0, count)},
+      .kept = basis->kept ? basis->kept + kept_before(settings, query) : NULL,
+      .dropout_key = settings->dropout > 0 ? wt_random(basis->dropout_key, query) : 0,
+  };
 }
 
 // ---------------------------------------------------------------------------------------------------------------------
@@ -165,6 +189,7 @@ wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, int row
 wt_side wt_side_of(wt_matrix matrix, int depth, int columns, bool packs, float **room) {
   const wt_side side = {matrix, *room, packs ? wt_gemm_panel_stride(depth) : 0};
   if (packs) {
+    wt_gemm_prefetch(matrix, depth, columns);
     wt_gemm_pack(side.room, side.panel_stride, matrix, depth, columns);
     *room += wt_divide_up(columns, WT_NR) * side.panel_stride;
   }

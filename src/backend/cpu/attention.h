@@ -49,8 +49,19 @@ void wt_trim_block(const wt_cpu_call *call, wt_block *part);
 wt_matrix wt_block_operand(const wt_cpu_call *call, const wt_block *part, int input);
 // Where the block starts in a gradient or the output, which is laid out like `input`.
 float *wt_block_in(const wt_cpu_call *call, const wt_block *part, int input, const float *tensor);
+// The same, and prefetched: a head is a short run of every row, which the processor does not foresee.
+float *wt_fetch_block(const wt_cpu_call *call, const wt_block *part, int input, const float *tensor);
 // Those of the block's first query, and of the others after it.
 wt_share_tally *wt_block_tallies(const wt_cpu_call *call, const wt_block *part);
+
+// What is the same for all of a block's queries.
+typedef struct {
+  const float *mask;    // NULL if it hides none of the block's keys
+  float *kept;          // the head's saved shares, from the block's first key on, or NULL
+  uint64_t dropout_key; // the head's
+} wt_block_basis;
+
+wt_block_basis wt_basis_of(const wt_cpu_call *call, const wt_block *part);
 
 // One query of a block.
 typedef struct {
@@ -59,7 +70,7 @@ typedef struct {
   uint64_t dropout_key; // its own, so that what is dropped does not depend on how far the batch is padded
 } wt_query_row;
 
-wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, int row);
+wt_query_row wt_block_row(const wt_cpu_call *call, const wt_block *part, const wt_block_basis *basis, int row);
 // How many of the block's keys its first `rows` queries reach.
 int wt_keys_reached(const wt_cpu_call *call, const wt_block *part, int rows);
 

@@ -15,8 +15,9 @@ enum {
 _Static_assert(SCORE_FLOATS + MOST_SIDES * (WT_BACKWARD_BLOCK + 2) * (WT_LARGEST_PACKED_HEAD + 2) <= WT_SCRATCH_FLOATS,
                "scratch is too small");
 
-// What the heads of a group share.
+// What the heads of a group share, and the basis of the one in hand.
 typedef struct {
+  wt_block_basis basis;
   float *probabilities; // [query][key], in rows of WT_KC
   float *d_scores;
   wt_side values_by_key;
@@ -40,7 +41,7 @@ double wt_attention_backward_cost(const wt_attention *settings, int block) {
 static void differentiate_row(const wt_cpu_call *call, const wt_block *part, const workspace *space, int row,
                               wt_share_tally tally, float expected, int width) {
   const wt_attention *settings = wt_attention_of(call);
-  const wt_query_row query = wt_block_row(call, part, row);
+  const wt_query_row query = wt_block_row(call, part, &space->basis, row);
   float *probabilities = space->probabilities + row * WT_KC;
   wt_share_row known = {
       .shares = query.kept ? query.kept : probabilities,
@@ -67,9 +68,14 @@ static void differentiate_queries(const wt_cpu_call *call, const wt_block *part,
   const int size = wt_attention_of(call)->size;
   const int width = wt_width(&call->out.shape);
   const wt_matrix queries = wt_block_operand(call, part, WT_QUERY);
-  const float *out = wt_block_in(call, part, WT_QUERY, call->out.data);
-  const float *d_out = wt_block_in(call, part, WT_QUERY, call->d_out);
+  const float *out = wt_fetch_block(call, part, WT_QUERY, call->out.data);
+  const float *d_out = wt_fetch_block(call, part, WT_QUERY, call->d_out);
+  float *d_queries = call->d_in[WT_QUERY] ? wt_fetch_block(call, part, WT_QUERY, call->d_in[WT_QUERY]) : NULL;
   const wt_share_tally *tallies = wt_block_tallies(call, part);
+  if (space->basis.kept) {
+    const float *first = wt_block_row(call, part, &space->basis, 0).kept;
+    wt_prefetch(first, (int)(wt_block_row(call, part, &space->basis, part->queries.count - 1).kept - first));
+  }
 
   for (int first = 0, rows = 0; first < part->queries.count; first += rows) {
     rows = wt_min(wt_gemm_strip_height(part->queries.count - first), part->queries.count - first);
@@ -85,10 +91,9 @@ static void differentiate_queries(const wt_cpu_call *call, const wt_block *part,
       const float expected = wt_dot(d_out + row * width, out + row * width, size);
       differentiate_row(call, part, space, row, tallies[row], expected, read);
     }
-    if (call->d_in[WT_QUERY]) {
-      wt_multiply_side(wt_block_in(call, part, WT_QUERY, call->d_in[WT_QUERY]) + first * width, width,
-                       wt_row_major(d_scores, WT_KC), &space->keys, 0, (wt_gemm_size){rows, size, scores.columns},
-                       true);
+    if (d_queries) {
+      wt_multiply_side(d_queries + first * width, width, wt_row_major(d_scores, WT_KC), &space->keys, 0,
+                       (wt_gemm_size){rows, size, scores.columns}, true);
     }
   }
 }
@@ -101,7 +106,7 @@ static void add_to_keys(const wt_cpu_call *call, const wt_block *part, const wor
     return;
   }
   const int width = wt_width(&call->in[input].shape);
-  float *gradient = wt_block_in(call, part, input, call->d_in[input]);
+  float *gradient = wt_fetch_block(call, part, input, call->d_in[input]);
   float *room = space->room;
   const wt_side side = wt_side_of(by_query, part->queries.count, settings->size, space->packs, &room);
   const bool is_diagonal = settings->is_causal && part->queries.first == part->keys.first;
@@ -133,6 +138,7 @@ static void run_item(const wt_cpu_call *call, wt_block part, float *scratch) {
   }
   for (int i = 0; i < wt_group_size(settings); i++, part.head++) {
     const wt_matrix d_out = wt_row_major(wt_block_in(call, &part, WT_QUERY, call->d_out), wt_width(&call->out.shape));
+    space.basis = wt_basis_of(call, &part);
     differentiate_queries(call, &part, &space);
     add_to_keys(call, &part, &space, WT_KEY, space.d_scores, wt_block_operand(call, &part, WT_QUERY));
     add_to_keys(call, &part, &space, WT_VALUE, space.probabilities, d_out);

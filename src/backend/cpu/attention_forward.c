@@ -39,7 +39,9 @@ static void attend(const wt_cpu_call *call, const wt_block *part, const wt_side 
   const int width = wt_width(&call->out.shape);
   float *out = wt_block_in(call, part, WT_QUERY, call->out.data);
   wt_share_tally *tallies = wt_block_tallies(call, part);
+  const wt_block_basis basis = wt_basis_of(call, part);
   const bool is_first = part->keys.first == 0;
+  wt_gemm_prefetch(queries, part->queries.count, settings->size);
 
   for (int first = 0, rows = 0; first < part->queries.count; first += rows) {
     rows = wt_min(wt_gemm_strip_height(part->queries.count - first), part->queries.count - first);
@@ -49,7 +51,7 @@ static void attend(const wt_cpu_call *call, const wt_block *part, const wt_side 
     }
     wt_score(scores, wt_matrix_from(queries, first, 0), keys, (wt_gemm_size){rows, reached, settings->size});
     for (int row = first; row < first + rows; row++) {
-      const wt_query_row query = wt_block_row(call, part, row);
+      const wt_query_row query = wt_block_row(call, part, &basis, row);
       float *shares = scores + (row - first) * WT_KC;
       wt_add_distance_bias(call, part, row, shares, query.visible.count);
       const float shrinking = wt_attention_shares(shares, query.visible, settings->scale, &tallies[row], reached);

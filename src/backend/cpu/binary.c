@@ -18,16 +18,26 @@ static bool has_unit_slope(const wt_cpu_call *call, int side) {
   return wt_binary_has_unit_slope(call->node->op->variant, side);
 }
 
-// A broadcast side's gradient is first worked out at full size, at the start of work memory, and then summed.
+// A broadcast factor of a whole tensor, as in squeeze-excite. Its gradient is summed as it is multiplied.
+static bool is_gate(const wt_cpu_call *call, int side) {
+  return call->node->op->variant == WT_MUL && !is_whole(call, side) && is_whole(call, 1 - side);
+}
+
+static bool sums_d_out(const wt_cpu_call *call, int side) {
+  return has_unit_slope(call, side) || is_gate(call, side);
+}
+
+// Any other broadcast side's gradient is first worked out at full size, at the start of work memory, and then summed.
 static int unsummed_floats(const wt_cpu_call *call, int side) {
-  return is_whole(call, side) || has_unit_slope(call, side) ? 0 : wt_elements(&call->out.shape);
+  return is_whole(call, side) || sums_d_out(call, side) ? 0 : wt_elements(&call->out.shape);
 }
 
 static wt_summation summation_of(const wt_cpu_call *call, int side) {
   float *work = call->work;
   return (wt_summation){
       .out = is_whole(call, side) ? NULL : call->d_in[side],
-      .in = has_unit_slope(call, side) ? call->d_out : work,
+      .in = sums_d_out(call, side) ? call->d_out : work,
+      .times = is_gate(call, side) ? wt_in(call, 1 - side) : NULL,
       .in_shape = &call->out.shape,
       .out_shape = call->in[side].shape,
       .factor = 1,
@@ -65,7 +75,7 @@ static int forward_tiles(const wt_cpu_call *call) {
 
 static void forward(const wt_cpu_call *call, int tile, float *scratch) {
   wt_range left = wt_walk_tile(walk_of(call), tile);
-  wt_run run;
+  wt_run run = {0};
   while (wt_walk_next(walk_of(call), &left, &run)) {
     float *out = (float *)call->out.data + run.offsets[0];
     wt_binary_forward(out, operand(call, &run, 0), operand(call, &run, 1), call->node->op->variant, run.count);
@@ -73,13 +83,13 @@ static void forward(const wt_cpu_call *call, int tile, float *scratch) {
 }
 
 static int slope_tiles(const wt_cpu_call *call, int side) {
-  return call->d_in[side] && !has_unit_slope(call, side) ? wt_walk_tiles(walk_of(call)) : 0;
+  return call->d_in[side] && !sums_d_out(call, side) ? wt_walk_tiles(walk_of(call)) : 0;
 }
 
 static void apply_slope(const wt_cpu_call *call, int side, int tile) {
   float *gradient = is_whole(call, side) ? call->d_in[side] : call->work;
   wt_range left = wt_walk_tile(walk_of(call), tile);
-  wt_run run;
+  wt_run run = {0};
   while (wt_walk_next(walk_of(call), &left, &run)) {
     wt_binary_backward(gradient + run.offsets[0], call->d_out + run.offsets[0], operand(call, &run, 0),
                        operand(call, &run, 1), call->node->op->variant, side == 1, run.count);

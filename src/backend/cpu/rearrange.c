@@ -26,7 +26,7 @@ static int move_tiles(const wt_cpu_call *call) {
 
 static void forward(const wt_cpu_call *call, int tile, float *scratch) {
   wt_range left = wt_walk_tile(walk_of(call), tile);
-  wt_run run;
+  wt_run run = {0};
   while (wt_walk_next(walk_of(call), &left, &run)) {
     const float *in = wt_in(call, 0) + call->node->settings.rearrangement.start + run.offsets[1];
     wt_copy_strided((float *)call->out.data + run.offsets[0], 1, in, run.steps[1], run.count);
@@ -35,7 +35,7 @@ static void forward(const wt_cpu_call *call, int tile, float *scratch) {
 
 static void backward(const wt_cpu_call *call, int tile, float *scratch) {
   wt_range left = wt_walk_tile(walk_of(call), tile);
-  wt_run run;
+  wt_run run = {0};
   while (wt_walk_next(walk_of(call), &left, &run)) {
     float *d_in = call->d_in[0] + call->node->settings.rearrangement.start + run.offsets[1];
     wt_copy_strided(d_in, run.steps[1], call->d_out + run.offsets[0], 1, run.count);

@@ -50,7 +50,7 @@ static int backward_tiles(const wt_cpu_call *call) {
 static void backward(const wt_cpu_call *call, int tile, float *scratch) {
   const wt_reduction *reduce = &call->node->settings.reduction;
   wt_range left = wt_walk_tile(walk_of(call), tile);
-  wt_run run;
+  wt_run run = {0};
   while (wt_walk_next(walk_of(call), &left, &run)) {
     const wt_operand d_out = {call->d_out + run.offsets[1], run.steps[1]};
     wt_binary_forward(call->d_in[0] + run.offsets[0], d_out, (wt_operand){&reduce->factor, 0}, WT_MUL, run.count);

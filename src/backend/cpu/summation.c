@@ -73,25 +73,33 @@ int wt_summation_tiles(const wt_summation *sum) {
   return wt_divide_up(items(&plan), plan.items_per_tile);
 }
 
+static void add_terms(float *out, const wt_summation *sum, int first, const wt_run *run, int width) {
+  const float *in = sum->in + first;
+  if (run->steps[0] == 1) {
+    *out += sum->times ? wt_dot(in, sum->times + first, run->count) : wt_sum(in, run->count);
+  } else if (sum->times) {
+    wt_sum_row_products(out, in, sum->times + first, run->count, run->steps[0], width);
+  } else {
+    wt_sum_rows(out, in, run->count, run->steps[0], width);
+  }
+}
+
 static void sum_item(const wt_summation *sum, const layout *plan, int item) {
   const wt_range block = wt_piece(item % plan->blocks, WIDEST_BLOCK, plan->inner);
   const int outer = item / plan->blocks % plan->outer_count;
   const int split = item / plan->blocks / plan->outer_count;
 
-  wt_run run = {0};
-  wt_walk_next(&plan->outer, &(wt_range){outer, 1}, &run);
-  const float *in = sum->in + run.offsets[0] + block.first;
+  wt_run start = {0};
+  wt_walk_next(&plan->outer, &(wt_range){outer, 1}, &start);
+  const int first = start.offsets[0] + block.first;
   float *out = plan->splits > 1 ? sum->work : sum->out;
   out += (split * plan->outer_count + outer) * plan->inner + block.first;
 
   wt_fill_rows(out, 1, 0, NULL, block.count);
   wt_range terms = wt_piece(split, plan->terms_per_split, plan->term_count);
+  wt_run run = {0};
   while (wt_walk_next(&plan->terms, &terms, &run)) {
-    if (run.steps[0] == 1) {
-      *out += wt_sum(in + run.offsets[0], run.count);
-    } else {
-      wt_sum_rows(out, in + run.offsets[0], run.count, run.steps[0], block.count);
-    }
+    add_terms(out, sum, first + run.offsets[0], &run, block.count);
   }
   wt_scale(out, out, sum->factor, block.count);
 }

@@ -13,6 +13,7 @@ typedef struct {
   wt_shape out_shape;
   float factor;
   float *work;
+  const float *times; // unless NULL, it is shaped like `in`, and their products are summed
 } wt_summation;
 
 double wt_summation_work_bytes(const wt_summation *sum);

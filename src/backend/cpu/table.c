@@ -11,7 +11,6 @@ extern const wt_cpu_op WT_CPU_CROSS_ENTROPY;
 extern const wt_cpu_op WT_CPU_DENSE;
 extern const wt_cpu_op WT_CPU_DROPOUT;
 extern const wt_cpu_op WT_CPU_EMBEDDING;
-extern const wt_cpu_op WT_CPU_GROUP_NORM;
 extern const wt_cpu_op WT_CPU_MAT_MUL;
 extern const wt_cpu_op WT_CPU_PERMUTE;
 extern const wt_cpu_op WT_CPU_POOL;
@@ -26,6 +25,7 @@ extern const wt_cpu_op WT_CPU_VOCABULARY_LOSS;
 
 // The compact core is linked without these, which leaves their addresses null.
 __attribute__((weak)) extern const wt_cpu_op WT_CPU_ATTENTION;
+__attribute__((weak)) extern const wt_cpu_op WT_CPU_GROUP_NORM;
 __attribute__((weak)) extern const wt_cpu_op WT_CPU_POSITION_EMBEDDING;
 __attribute__((weak)) extern const wt_cpu_op WT_CPU_RECURRENT;
 __attribute__((weak)) extern const wt_cpu_op WT_CPU_SWIGLU;

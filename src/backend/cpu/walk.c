@@ -62,23 +62,36 @@ wt_range wt_walk_tile(const wt_walk *walk, int tile) {
   return wt_piece(tile, WT_TILE_ELEMENTS, elements(walk));
 }
 
-bool wt_walk_next(const wt_walk *walk, wt_range *left, wt_run *run) {
-  if (left->count == 0) {
-    return false;
-  }
+static wt_run run_from(const wt_walk *walk, int index) {
   const int last = walk->rank - 1;
-  *run = (wt_run){.count = wt_min(left->count, walk->dims[last] - left->first % walk->dims[last])};
-  int index = left->first;
+  wt_run run = {.count = walk->dims[last] - index % walk->dims[last]};
   for (int axis = last; axis >= 0; axis--) {
     const int position = index % walk->dims[axis];
     index /= walk->dims[axis];
     for (int t = 0; t < WT_WALK_TENSORS; t++) {
-      run->offsets[t] += position * walk->strides[t][axis];
+      run.offsets[t] += position * walk->strides[t][axis];
+      run.steps[t] = walk->strides[t][last];
+    }
+    if (axis == last - 1 && run.count == walk->dims[last]) {
+      run.followers = walk->dims[axis] - 1 - position;
     }
   }
-  for (int t = 0; t < WT_WALK_TENSORS; t++) {
-    run->steps[t] = walk->strides[t][last];
+  return run;
+}
+
+bool wt_walk_next(const wt_walk *walk, wt_range *left, wt_run *run) {
+  if (left->count == 0) {
+    return false;
   }
+  if (run->followers > 0) {
+    run->followers--;
+    for (int t = 0; t < WT_WALK_TENSORS; t++) {
+      run->offsets[t] += walk->strides[t][walk->rank - 2];
+    }
+  } else {
+    *run = run_from(walk, left->first);
+  }
+  run->count = wt_min(run->count, left->count);
   left->first += run->count;
   left->count -= run->count;
   return true;

@@ -21,6 +21,7 @@ typedef struct {
   int offsets[WT_WALK_TENSORS];
   int steps[WT_WALK_TENSORS];
   int count;
+  int followers; // the runs after it that each lie one step on along the next axis, and are found without dividing
 } wt_run;
 
 // A walk over every element of a shape, in which tensor 0 is of that shape.
@@ -33,4 +34,5 @@ void wt_walk_simplify(wt_walk *walk);
 int wt_walk_tiles(const wt_walk *walk);
 // The elements of one tile, which `wt_walk_next` uses up.
 wt_range wt_walk_tile(const wt_walk *walk, int tile);
+// `run` starts zeroed, and then holds the run before.
 bool wt_walk_next(const wt_walk *walk, wt_range *left, wt_run *run);
