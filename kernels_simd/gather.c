@@ -49,13 +49,15 @@ static inline void gather_row(float *out, const float *image, const wt_view *vie
   }
 }
 
-// A row of taps that lies side by side in memory. The last vector overlaps the one before.
-static inline void copy_taps(float *out, const float *in, int count) {
-  for (int i = 0; i < count - LANES; i += LANES) {
-    store(out + i, load(in + i));
+// For neighbouring windows, a row of taps that lies side by side in memory. The last vector overlaps the one before.
+static inline void copy_taps(float *out, int out_stride, const float *in, int in_stride, int windows, int count) {
+  for (int next = 0; next < count; next += LANES) {
+    const int at = wt_max(wt_min(next, count - LANES), 0);
+    const float *from = in + at;
+    for (float *to = out + at, *end = to + windows * out_stride; to < end; to += out_stride, from += in_stride) {
+      store_up_to(to, load_up_to(from, count), count);
+    }
   }
-  const int last = wt_max(count - LANES, 0);
-  store_up_to(out + last, load_up_to(in + last, count), count);
 }
 
 void wt_window_gather(float *restrict out, int out_stride, const wt_view *view, wt_range pixels, wt_range columns) {
@@ -75,18 +77,23 @@ void wt_window_gather(float *restrict out, int out_stride, const wt_view *view, 
   int x = pixels.first % window->x.output;
   int y = pixels.first / window->x.output % window->y.output;
   const float *image = view->images + pixels.first / window->x.output / window->y.output * image_size;
-  for (int i = 0; i < pixels.count; i++, out += out_stride) {
+  for (int wanted = pixels.count; wanted > 0;) {
     const int top = wt_window_source(&window->y, y, 0);
     const int left = wt_window_source(&window->x, x, 0);
+    int windows = 1;
     if (wt_is_below(top, tops) && wt_is_below(left, lefts)) {
+      windows = wt_min(wt_min(wt_divide_up(lefts - left, window->x.stride), window->x.output - x), wanted);
       const float *in = image + top * row_size + left * window->channels;
       for (int done = 0; done < columns.count; done += run, in += row_size) {
-        copy_taps(out + done, in, run);
+        copy_taps(out + done, out_stride, in, window->x.stride * window->channels, windows, run);
       }
     } else {
       gather_row(out, image, view, top, left, start, columns.count);
     }
-    if (++x == window->x.output) {
+    wanted -= windows;
+    out += windows * out_stride;
+    x += windows;
+    if (x == window->x.output) {
       x = 0;
       if (++y == window->y.output) {
         y = 0;
