@@ -65,6 +65,7 @@ test('a model that the compact core cannot run gets the whole one, which then se
     expect(await coresAfter('dense', { units: 2 })).toBe(1);
     expect(await coresAfter('lstm', { units: 2 })).toBe(2);
     expect(await coresAfter('multiHeadAttention', { numHeads: 1, keyDim: 2 })).toBe(2);
+    expect(await coresAfter('groupNorm', { groups: 1 })).toBe(2);
     expect(await coresAfter('dense', { units: 2 })).toBe(2);
   } finally {
     await server.close();

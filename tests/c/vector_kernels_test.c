@@ -142,6 +142,17 @@ static void check_rows(int width) {
     CHECK(is_near(sums[i], 2.0 * ROWS * values[i]));
   }
   CHECK(isnan(rows[width]));
+
+  const float *factors = random_floats(ROWS * stride - 1, -1, 1);
+  float *products = copy_floats(values, width);
+  wt_sum_row_products(products, rows, factors, ROWS, stride, width);
+  for (int i = 0; i < width; i++) {
+    double expected = values[i];
+    for (int at = i; at < ROWS * stride; at += stride) {
+      expected += (double)rows[at] * factors[at];
+    }
+    CHECK(is_near(products[i], expected));
+  }
 }
 
 static void check_softmax(int count, double centre) {
