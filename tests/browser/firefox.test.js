@@ -49,19 +49,10 @@ function defineJobs({ units, pictures }) {
   };
 }
 
-/** In the page: starts a job that a button cancels. It cannot end first, however late the click. */
-function startWithButton(job, options) {
-  const controller = new AbortController();
-  const button = Object.assign(document.createElement('button'), { onclick: () => controller.abort() });
-  globalThis.cancelled = globalThis.jobs[job]({
-    ...options,
-    signal: controller.signal,
-    onStep({ step }) {
-      button.textContent = globalThis.lastStep = step;
-      if (step === 3) document.body.append(button);
-    },
-    onEpoch: ({ epoch }) => epoch === options.epochs - 1 && new Promise(() => {}),
-  });
+/** In the page. */
+async function startWithButton(job, options) {
+  const { withCancelButton } = await import('/support/cancel-button.js');
+  globalThis.cancelled = globalThis.jobs[job](withCancelButton(options));
 }
 
 describe.each([

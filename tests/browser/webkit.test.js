@@ -20,24 +20,11 @@ const EPOCHS = 4;
 /** In the page. */
 const run = async (job, options) => (await import('/support/every-task.js')).runJob(job, '/hub', options);
 
-/** In the page: starts a job that a button cancels. It cannot end first, however late the click. */
+/** In the page. */
 async function startWithButton(job, options) {
   const { runJob } = await import('/support/every-task.js');
-  const controller = new AbortController();
-  // Its text stays, since WebKit drops a click if that is replaced while the mouse is down.
-  const button = Object.assign(document.createElement('button'), {
-    textContent: 'Cancel',
-    onclick: () => controller.abort(),
-  });
-  globalThis.cancelled = runJob(job, '/hub', {
-    ...options,
-    signal: controller.signal,
-    onStep({ step }) {
-      globalThis.lastStep = step;
-      if (!button.isConnected) document.body.append(button);
-    },
-    onEpoch: ({ epoch }) => epoch === options.epochs - 1 && new Promise(() => {}),
-  }).catch(({ name }) => name);
+  const { withCancelButton } = await import('/support/cancel-button.js');
+  globalThis.cancelled = runJob(job, '/hub', withCancelButton(options)).catch(({ name }) => name);
 }
 
 /** In the page: learns two colours from files, which the worker decodes. Gives its answer for a canvas of each. */
