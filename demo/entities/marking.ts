@@ -11,6 +11,8 @@ export interface Marked {
 const WORD =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{N}\p{M}])+|\p{P}|[^\s\p{L}\p{N}\p{P}]+/gu;
 
+const CLOSING_MARK = /^[.,;:!?)]$/;
+
 export const wordsOf = (line: string): string[] => line.match(WORD) ?? [];
 
 export function unmarked(line: string): TaggedWords {
@@ -41,13 +43,13 @@ export function toggled({ words, tags }: TaggedWords, place: number, label: stri
 /** The sentence as a text, with its entities. */
 export function spelled({ words, tags }: TaggedWords): { input: string; spans: Span[] } {
   const spans: Span[] = [];
-  let start = 0;
+  let input = '';
   words.forEach((word, place) => {
+    input += place === 0 || CLOSING_MARK.test(word) ? word : ` ${word}`;
     const label = labelOf(tags[place]);
-    const end = start + word.length;
+    const [start, end] = [input.length - word.length, input.length];
     if (continues(tags, place)) spans[spans.length - 1].end = end;
     else if (label) spans.push({ start, end, label });
-    start = end + 1;
   });
-  return { input: words.join(' '), spans };
+  return { input, spans };
 }
