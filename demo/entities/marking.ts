@@ -47,9 +47,9 @@ export function spelled({ words, tags }: TaggedWords): { input: string; spans: S
   words.forEach((word, place) => {
     input += place === 0 || CLOSING_MARK.test(word) ? word : ` ${word}`;
     const label = labelOf(tags[place]);
-    const [start, end] = [input.length - word.length, input.length];
+    const end = input.length;
     if (continues(tags, place)) spans[spans.length - 1].end = end;
-    else if (label) spans.push({ start, end, label });
+    else if (label) spans.push({ start: end - word.length, end, label });
   });
   return { input, spans };
 }
