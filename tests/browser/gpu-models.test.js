@@ -8,7 +8,7 @@ import { ROOT } from '../support/paths.js';
 import { spanExamples } from '../support/tagged.js';
 import { tinyEncoderFiles, topicExamples } from '../support/tiny-encoder.js';
 import { tinyModelFiles } from '../support/tiny-language-models.js';
-import { colourExamples, tinyResNetFiles } from '../support/tiny-resnet.js';
+import { colourExamples, steadyResNetFiles } from '../support/tiny-resnet.js';
 import { tinyWhisperFiles, toneExamples } from '../support/tiny-whisper.js';
 
 const TOLERANCE = 1e-3;
@@ -19,7 +19,7 @@ const newFolder = useFolders();
 let site;
 beforeAll(async () => {
   const models = newFolder();
-  writeFiles(join(models, 'resnet'), tinyResNetFiles());
+  writeFiles(join(models, 'resnet'), steadyResNetFiles());
   writeFiles(join(models, 'bert'), tinyEncoderFiles());
   writeFiles(join(models, 'llama'), tinyModelFiles('llama', {}, 64));
   writeFiles(join(models, 'whisper'), tinyWhisperFiles());

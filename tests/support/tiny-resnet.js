@@ -38,11 +38,24 @@ export function tinyResNetTensors(seed = 1, widths = [8, 12, 16, 24]) {
   return { ...tensors, 'fc.weight': randomTensor(random, [3, widths[3]]), 'fc.bias': randomTensor(random, [3]) };
 }
 
-export function tinyResNetFiles(seed, widths) {
-  return {
-    'config.json': JSON.stringify(TINY_CONFIG),
-    'model.safetensors': encodeTensors(tinyResNetTensors(seed, widths)),
-  };
+const filesOf = (tensors) => ({
+  'config.json': JSON.stringify(TINY_CONFIG),
+  'model.safetensors': encodeTensors(tensors),
+});
+
+export const tinyResNetFiles = (seed, widths) => filesOf(tinyResNetTensors(seed, widths));
+
+/**
+ * For comparing runs that round differently. In the plain network one ReLU that rounding flips can part their
+ * losses by 0.1. Here the branches are weak, as a ResNet's are at its start, and fewer values lie near zero.
+ */
+export function steadyResNetFiles() {
+  const tensors = tinyResNetTensors();
+  for (const [name, tensor] of Object.entries(tensors)) {
+    if (name.endsWith('bn2.weight')) tensor.data = tensor.data.map((value) => value / 10);
+    if (name.endsWith('.bias') && name !== 'fc.bias') tensor.data = tensor.data.map((value) => value + 1);
+  }
+  return filesOf(tensors);
 }
 
 const COLOURS = { red: [220, 30, 30], green: [30, 220, 30], blue: [30, 30, 220], grey: [128, 128, 128] };

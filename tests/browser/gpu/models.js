@@ -57,7 +57,7 @@ const MODELS = {
     { length: 18, depth: 2, width: 16, heads: 2, classes: 20 },
     { optimizer: { type: 'adamw', learningRate: 1e-3, weightDecay: 0.1 } },
   ),
-  // One ReLU that rounding flips can part even two builds for the CPU by 0.01. Adam and small batches amplify that.
+  // Adam and small batches would amplify a ReLU that rounding flips.
   resnet: ofTask(
     ImageClassifier,
     'resnet',
