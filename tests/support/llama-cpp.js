@@ -18,6 +18,8 @@ function run(tool, args) {
 /** Its keys and values are otherwise float16. */
 const IN_FLOAT32 = ['--cache-type-k', 'f32', '--cache-type-v', 'f32', '--flash-attn', 'off'];
 
+const COMPLETION_END = /( \[end of text\]\n)?\n\n$/;
+
 export async function saveBlob(path, blob) {
   await pipeline(blob.stream(), createWriteStream(path));
   return path;
@@ -43,8 +45,12 @@ export async function complete(model, prompt, tokens, { adapter, isChat } = {}) 
   ];
   const mode = isChat ? ['--jinja', '--single-turn'] : ['-no-cnv'];
   const lora = adapter ? ['--lora', adapter] : [];
-  const { stdout } = await run('completion', ['-m', model, '-p', prompt, ...greedy, ...IN_FLOAT32, ...mode, ...lora]);
-  return stdout.replace(/( \[end of text\]\n)?\n\n$/, '');
+  // It prints from a thread that it does not wait for, so on a busy machine the end can go missing.
+  for (let attempt = 0; attempt < 3; attempt++) {
+    const { stdout } = await run('completion', ['-m', model, '-p', prompt, ...greedy, ...IN_FLOAT32, ...mode, ...lora]);
+    if (COMPLETION_END.test(stdout)) return stdout.replace(COMPLETION_END, '');
+  }
+  throw new Error('llama-completion ended three times without printing all of its text.');
 }
 
 /** Gives the new file. */
