@@ -108,6 +108,7 @@ class Fit implements Running {
       seed,
       dataId,
       isStopped: this.#isStopped,
+      reportsSteps: options.onStep !== undefined,
       awaitsEpochs: options.onEpoch !== undefined,
     };
 

@@ -117,6 +117,8 @@ export interface FitRequest extends TrainRequest {
   dataId?: string;
   /** Whether `stop` came before the engine had the run. */
   isStopped: boolean;
+  /** Whether the page listens for steps. Each message wakes it. */
+  reportsSteps: boolean;
   /** Whether to wait for the page after each epoch. */
   awaitsEpochs: boolean;
 }

@@ -119,7 +119,8 @@ class Workers {
       const rank = index + 1;
       // Replica 0 keeps the time. The others wait for as long as its saves and callbacks take.
       const replica = { ...common, rank, timeoutSeconds: LONGEST_TIMER / 1000, ports: ports[rank] };
-      const theirs = { ...request, replica, checkpoint: undefined, isStopped: false, awaitsEpochs: false };
+      const unwatched = { reportsSteps: false, awaitsEpochs: false };
+      const theirs = { ...request, ...unwatched, replica, checkpoint: undefined, isStopped: false };
       engine.call('fit', [theirs], { transfer: Object.values(ports[rank]) }).catch((error: unknown) => {
         // Replica 0 has these from the group itself, or meets them too. Which of the two is first must not matter.
         if (!hasCode(error, 'NETWORK', 'NON_FINITE', 'INVALID_ARGUMENT', 'UNSUPPORTED'))

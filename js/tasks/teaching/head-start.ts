@@ -43,6 +43,7 @@ export async function giveHeadStart(
     graph: network.program(shared.addTo(loss, model, model.inputs[0])),
     samples: samples.id,
     isStopped: false,
+    reportsSteps: false,
     awaitsEpochs: false,
   };
 

@@ -84,8 +84,9 @@ export class Run {
 
   async #trainAndSave(trainer: Trainer, wasFinished: boolean): Promise<{ finished: boolean; failedSave?: Problem }> {
     const { network, callbacks, turns, device } = this.#call.engine;
-    const { memoryLimit, replica } = this.#request;
-    const reporter = (this.#reporter = new StepReporter(this.#call, () => this.queue?.report(trainer.report())));
+    const { memoryLimit, replica, reportsSteps } = this.#request;
+    const reportQueue = () => this.queue?.report(trainer.report());
+    const reporter = (this.#reporter = new StepReporter(this.#call, reportsSteps, reportQueue));
     reporter.flush();
     // The other workers of a group end with the run.
     const lasting = replica?.ports && replica.rank > 0 ? [] : network.trained;

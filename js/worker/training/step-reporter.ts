@@ -11,14 +11,16 @@ const PACE_MEMORY_SECONDS = 5;
 /** Tells the page of each step, with the pace and the time left. */
 export class StepReporter {
   readonly #call: Call;
+  readonly #isHeard: boolean;
   readonly #beforeFlush: () => void;
   #unsent: StepReport[] = [];
   #sentAt = -Infinity;
   #steppedAt = performance.now();
   #recent = { steps: 0, samples: 0, seconds: 0 };
 
-  constructor(call: Call, beforeFlush: () => void) {
+  constructor(call: Call, isHeard: boolean, beforeFlush: () => void) {
     this.#call = call;
+    this.#isHeard = isHeard;
     this.#beforeFlush = beforeFlush;
     call.beforePause = () => this.flush();
   }
@@ -45,7 +47,7 @@ export class StepReporter {
   flush(): void {
     this.#beforeFlush();
     if (this.#unsent.length === 0) return;
-    this.#call.engine.page.tell('steps', [this.#unsent], this.#call.id);
+    if (this.#isHeard) this.#call.engine.page.tell('steps', [this.#unsent], this.#call.id);
     this.#unsent = [];
     this.#sentAt = performance.now();
   }
