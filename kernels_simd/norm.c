@@ -10,12 +10,13 @@
 // one row from each quarter, so that memory is read as four streams, each in order: neighbouring rows would throw the
 // prefetcher off. Each kernel has a loop for whole vectors of whole bands, and the same body again for the edges.
 enum {
-  BAND = 4
+  BAND = 4,
+  SAMPLED_PART = 8, // the mean of one row in so many is within three deviations of the mean of all
+  WIDEST_GUESS = 4096,
 };
 
 typedef enum {
-  SUM,
-  SUM_SQUARES,
+  SUM_DISTANCES,
   APPLY,
   SUM_GRADIENTS,
   BACKWARD
@@ -59,24 +60,25 @@ __attribute__((always_inline)) static inline void visit(const columns *job, colu
   const f32x4 offset = task == BACKWARD ? load_up_to(job->through_mean + c, left) : splat(0);
   f32x4 sum = splat(0);
   f32x4 product = splat(0);
+  const float *in = job->in + at;
+  const float *d_out = task > APPLY ? job->d_out + at : in;
+  float *out = task == APPLY || task == BACKWARD ? job->out + at : (float *)in;
 #pragma unroll
-  for (int row = 0; row < rows; row++, at += step) {
-    const f32x4 centred = load_up_to(job->in + at, left) - mean;
+  for (int row = 0; row < rows; row++, in += step, d_out += step, out += step) {
+    const f32x4 centred = load_up_to(in, left) - mean;
     const f32x4 value = multiply_add(centred, scale, shift);
-    const f32x4 passed = task > APPLY ? passed_back(load_up_to(job->d_out + at, left), value, ending) : centred;
+    const f32x4 passed = task > APPLY ? passed_back(load_up_to(d_out, left), value, ending) : centred;
     if (task == APPLY) {
-      store_up_to(job->out + at, ended(value, ending), left);
+      store_up_to(out, ended(value, ending), left);
     } else if (task == BACKWARD) {
-      store_up_to(job->out + at, multiply_add(passed, scale, multiply_add(centred, slope, offset)), left);
+      store_up_to(out, multiply_add(passed, scale, multiply_add(centred, slope, offset)), left);
     } else {
       sum = row == 0 ? passed : sum + passed;
       product = row == 0 ? passed * centred : multiply_add(passed, centred, product);
     }
   }
-  if (task == SUM || task == SUM_GRADIENTS) {
+  if (task == SUM_DISTANCES || task == SUM_GRADIENTS) {
     store_up_to(job->sums + c, load_up_to(job->sums + c, left) + sum, left);
-  }
-  if (task == SUM_SQUARES || task == SUM_GRADIENTS) {
     store_up_to(job->products + c, load_up_to(job->products + c, left) + product, left);
   }
 }
@@ -109,13 +111,30 @@ __attribute__((always_inline)) static inline void visit_all(const columns *job, 
   }
 }
 
+// Leaves the rows' means in `sums`, and their squares in `products`. `guess` must be near the means, or digits cancel.
+__attribute__((noinline)) static void measure_from(const float *guess, float *sums, float *products, const float *in,
+                                                   int rows, int channels) {
+  fill_floats(sums, 0, channels);
+  fill_floats(products, 0, channels);
+  visit_all(&(columns){.in = in, .map = {guess}, .sums = sums, .products = products, .channels = channels},
+            SUM_DISTANCES, rows);
+  for (int c = 0; c < channels; c += LANES) {
+    const int left = channels - c;
+    const f32x4 sum = load_up_to(sums + c, left);
+    const f32x4 error = sum / (float)rows;
+    store_up_to(sums + c, load_up_to(guess + c, left) + error, left);
+    store_up_to(products + c, at_least(load_up_to(products + c, left) - sum * error, splat(0)), left);
+  }
+}
+
+// Callers bring only a few rows of a wider tensor, and then the first is guess enough.
 void wt_column_statistics(float *means, float *squares, const float *in, int rows, int channels) {
-  fill_floats(means, 0, channels);
-  fill_floats(squares, 0, channels);
-  visit_all(&(columns){.in = in, .map = {in}, .sums = means, .channels = channels}, SUM, rows);
-  wt_scale(means, means, 1 / (float)rows, channels);
-  wt_add_scaled(means, in, 1, channels);
-  visit_all(&(columns){.in = in, .map = {means}, .products = squares, .channels = channels}, SUM_SQUARES, rows);
+  float guess[WIDEST_GUESS];
+  const bool samples = rows > SAMPLED_PART && channels <= WIDEST_GUESS;
+  if (samples) {
+    measure_from(in, guess, squares, in, wt_divide_up(rows, SAMPLED_PART), channels);
+  }
+  measure_from(samples ? guess : in, means, squares, in, rows, channels);
 }
 
 void wt_column_apply(float *out, const float *in, wt_column_map map, int rows, int channels) {

@@ -1,6 +1,7 @@
 // Four floats at a time. Arithmetic uses the compiler's vector operators; all else goes through wasm's intrinsics.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <wasm_simd128.h>
 
@@ -95,13 +96,22 @@ static inline f32x4 at_most(f32x4 value, f32x4 bound) {
   return (f32x4)wasm_f32x4_pmin((v128_t)value, (v128_t)bound);
 }
 
+// Each lane of the mask is all ones or all zeros.
 static inline f32x4 choose(i32x4 mask, f32x4 if_set, f32x4 if_clear) {
+#ifdef __wasm_relaxed_simd__
+  return (f32x4)wasm_i32x4_relaxed_laneselect((v128_t)if_set, (v128_t)if_clear, (v128_t)mask);
+#else
   return (f32x4)wasm_v128_bitselect((v128_t)if_set, (v128_t)if_clear, (v128_t)mask);
+#endif
 }
 
 // The value where the mask is set, and zero elsewhere.
 static inline f32x4 keep(i32x4 mask, f32x4 value) {
   return (f32x4)(mask & (i32x4)value);
+}
+
+static inline bool has_any_bit(u32x4 bits) {
+  return wasm_v128_any_true((v128_t)bits);
 }
 
 static inline i32x4 first_lanes(int count) {

@@ -44,7 +44,8 @@ static inline f32x4 hard_sigmoid(f32x4 x) {
 }
 
 static inline f32x4 hard_swish_gradient(f32x4 d_out, f32x4 x) {
-  return keep(x > constant(-3), choose(x < constant(3), d_out * (x * constant(1.0F / 3) + constant(0.5F)), d_out));
+  const f32x4 slope = multiply_add(x, constant(1.0F / 3), constant(0.5F));
+  return keep(x > constant(-3), choose(x < constant(3), d_out * slope, d_out));
 }
 
 static inline f32x4 with_sign_of(f32x4 magnitude, f32x4 x) {

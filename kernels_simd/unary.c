@@ -1,5 +1,9 @@
+#include "base/integers.h"
 #include "kernels_simd/elementwise.h"
 #include "kernels_simd/transcendental.h"
+#include "kernels_simd/vector.h"
+
+#include <stddef.h>
 
 static const float GELU_CUBIC = 0.044715F;
 static const float TWICE_ROOT_TWO_OVER_PI = 1.5957691216F;
@@ -22,11 +26,43 @@ static inline f32x4 error_function(f32x4 x) {
   return choose(absolute(x) < 0.04F, TWO_OVER_ROOT_PI * x * (1 - x * x / 3), far);
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2u).
-static inline f32x4 gelu_tanh_gate(f32x4 x) {
-  const f32x4 twice_u =
-      x * multiply_add(x * x, constant(TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(TWICE_ROOT_TWO_OVER_PI));
-  return keep(twice_u > constant(-40), sigmoid(twice_u));
+// Either GELU is an exponent, its exponential, and what follows from that `tail`. Tails that no longer matter beside 1
+// are cut, so that products with them stay normal.
+static inline f32x4 gelu_exponent(wt_unary_kind kind, f32x4 x) {
+  if (kind == WT_GELU) {
+    return at_least(x * x * constant(-0.5F), constant(-41));
+  }
+  // (1 + tanh(u)) / 2 is 1 / (1 + e^(-2u)).
+  const f32x4 slope =
+      multiply_add(x * x, constant(-TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(-TWICE_ROOT_TWO_OVER_PI));
+  return at_least(at_most(x * slope, constant(41)), constant(-41));
+}
+
+static inline f32x4 gelu_tail(wt_unary_kind kind, f32x4 x) {
+  return scaled_exponential(gelu_exponent(kind, x), 0);
+}
+
+static inline f32x4 gelu_density(f32x4 tail) {
+  return keep(~(tail < constant(2.5e-18F)), tail);
+}
+
+static inline f32x4 gelu_gate(wt_unary_kind kind, f32x4 x, f32x4 tail) {
+  if (kind == WT_GELU) {
+    return normal_distribution(x, gelu_density(tail));
+  }
+  return keep(tail < constant(2.5e17F), constant(1) / (constant(1) + tail));
+}
+
+static inline f32x4 gelu_slope(wt_unary_kind kind, f32x4 x, f32x4 tail) {
+  const f32x4 gate = gelu_gate(kind, x, tail);
+  if (kind == WT_GELU) {
+    return multiply_add(x * constant(ONE_OVER_ROOT_TWO_PI), gelu_density(tail), gate);
+  }
+  // The slope is 0 or 1 from here on, and the cube of a huge value would make it NaN.
+  x = at_most(at_least(x, constant(-10)), constant(10));
+  const f32x4 rise =
+      x * multiply_add(x * x, constant(3 * TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(TWICE_ROOT_TWO_OVER_PI));
+  return multiply_add(rise * gate, constant(1) - gate, gate);
 }
 
 __attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x4 x) {
@@ -46,9 +82,8 @@ __attribute__((always_inline)) static inline f32x4 value(wt_unary function, f32x
     case WT_SILU:
       return x * sigmoid(x);
     case WT_GELU:
-      return x * normal_distribution(x, bell(x));
     case WT_GELU_TANH:
-      return x * gelu_tanh_gate(x);
+      return x * gelu_gate(function.kind, x, gelu_tail(function.kind, x));
     case WT_HARD_SIGMOID:
       return hard_sigmoid(x);
     case WT_HARD_SWISH:
@@ -80,20 +115,6 @@ static inline f32x4 silu_slope(f32x4 x) {
   return multiply_add(x * gate, constant(1) - gate, gate);
 }
 
-static inline f32x4 gelu_slope(f32x4 x) {
-  const f32x4 density = bell(x);
-  return multiply_add(x * constant(ONE_OVER_ROOT_TWO_PI), density, normal_distribution(x, density));
-}
-
-static inline f32x4 gelu_tanh_slope(f32x4 x) {
-  // The slope is 0 or 1 from here on, and the cube of a huge value would make it NaN.
-  x = at_most(at_least(x, constant(-10)), constant(10));
-  const f32x4 gate = gelu_tanh_gate(x);
-  const f32x4 rise =
-      x * multiply_add(x * x, constant(3 * TWICE_ROOT_TWO_OVER_PI * GELU_CUBIC), constant(TWICE_ROOT_TWO_OVER_PI));
-  return multiply_add(rise * gate, constant(1) - gate, gate);
-}
-
 // `v` is the output or the input, as `wt_unary_derives_from_output` says.
 __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f32x4 d_out, f32x4 v) {
   switch (function.kind) {
@@ -112,9 +133,8 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
     case WT_SILU:
       return d_out * silu_slope(v);
     case WT_GELU:
-      return d_out * gelu_slope(v);
     case WT_GELU_TANH:
-      return d_out * gelu_tanh_slope(v);
+      return d_out * gelu_slope(function.kind, v, gelu_tail(function.kind, v));
     case WT_HARD_SIGMOID:
       return keep((v > 0) & (v < 1), d_out * (1.0F / 6));
     case WT_HARD_SWISH:
@@ -141,7 +161,7 @@ __attribute__((always_inline)) static inline f32x4 gradient(wt_unary function, f
   __builtin_unreachable();
 }
 
-// These two return how many values they did: all those in whole vectors.
+// These three return how many values they did: all those in whole vectors.
 
 __attribute__((always_inline)) static inline int map_values(float *out, const float *in, wt_unary_kind kind,
                                                             int count) {
@@ -161,6 +181,28 @@ __attribute__((always_inline)) static inline int map_gradients(float *d_in, cons
   return i;
 }
 
+// Gives the values, or with `d_out` their gradients.
+__attribute__((always_inline)) static inline int map_gelu(float *out, const float *d_out, const float *in,
+                                                          wt_unary_kind kind, int count) {
+  float tails[WT_STAGED_RUN];
+  const int whole = count - count % LANES;
+  for (int first = 0; first < whole; first += WT_STAGED_RUN) {
+    const int run = wt_min(WT_STAGED_RUN, whole - first);
+    for (int i = 0; i < run; i += LANES) {
+      store(tails + i, gelu_exponent(kind, load(in + first + i)));
+    }
+    wt_exponentiate(tails, run);
+    for (int i = 0; !d_out && i < run; i += LANES) {
+      const f32x4 x = load(in + first + i);
+      store(out + first + i, x * gelu_gate(kind, x, load(tails + i)));
+    }
+    for (int i = 0; d_out && i < run; i += LANES) {
+      store(out + first + i, load(d_out + first + i) * gelu_slope(kind, load(in + first + i), load(tails + i)));
+    }
+  }
+  return whole;
+}
+
 // Choosing the function inside a loop can double its cost, so the common activations have loops of their own.
 void wt_unary_forward(float *out, const float *in, wt_unary function, int count) {
   int i = 0;
@@ -169,9 +211,9 @@ void wt_unary_forward(float *out, const float *in, wt_unary function, int count)
   } else if (function.kind == WT_HARD_SWISH) {
     i = map_values(out, in, WT_HARD_SWISH, count);
   } else if (function.kind == WT_GELU) {
-    i = map_values(out, in, WT_GELU, count);
+    i = map_gelu(out, NULL, in, WT_GELU, count);
   } else if (function.kind == WT_GELU_TANH) {
-    i = map_values(out, in, WT_GELU_TANH, count);
+    i = map_gelu(out, NULL, in, WT_GELU_TANH, count);
   }
   for (; i < count; i += LANES) {
     store_up_to(out + i, value(function, load_up_to(in + i, count - i)), count - i);
@@ -185,9 +227,9 @@ void wt_unary_backward(float *d_in, const float *d_out, const float *kept, wt_un
   } else if (function.kind == WT_HARD_SWISH) {
     i = map_gradients(d_in, d_out, kept, WT_HARD_SWISH, count);
   } else if (function.kind == WT_GELU) {
-    i = map_gradients(d_in, d_out, kept, WT_GELU, count);
+    i = map_gelu(d_in, d_out, kept, WT_GELU, count);
   } else if (function.kind == WT_GELU_TANH) {
-    i = map_gradients(d_in, d_out, kept, WT_GELU_TANH, count);
+    i = map_gelu(d_in, d_out, kept, WT_GELU_TANH, count);
   }
   for (; i < count; i += LANES) {
     const int left = count - i;

@@ -1,6 +1,12 @@
 #include "kernels_simd/update.h"
 
+#include "base/integers.h"
 #include "kernels_simd/simd.h"
+#include "kernels_simd/vector.h"
+
+enum {
+  ADAM_RUN = 128
+};
 
 void wt_sgd_update(float *weights, float *velocity, const float *gradient, wt_sgd_step step, int count) {
   for (int i = 0; i < count; i += LANES) {
@@ -33,15 +39,33 @@ __attribute__((always_inline)) static inline void adam_update(float *weights, fl
   store_up_to(weights, (is_plain ? weight : weight * step.shrink) - mean * step.step_size / deviation, count);
 }
 
+// Whether no gradient has reached a run yet, as with the words of a vocabulary that the data lacks.
+static inline bool is_untouched(const float *means, const float *variances, const float *gradient) {
+  for (int i = 0; i < ADAM_RUN; i += LANES) {
+    if (has_any_bit((u32x4)load(means + i) | (u32x4)load(variances + i) | (u32x4)load(gradient + i))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void wt_adam_update(float *weights, float *means, float *variances, const float *gradient, wt_adam_step step,
                     int count) {
   const bool is_plain = step.gradient_scale == 1 && step.weight_decay == 0 && step.shrink == 1;
   int i = 0;
-  for (; is_plain && i + LANES <= count; i += LANES) {
-    adam_update(weights + i, means + i, variances + i, gradient + i, step, true, LANES);
-  }
-  for (; i + LANES <= count; i += LANES) {
-    adam_update(weights + i, means + i, variances + i, gradient + i, step, false, LANES);
+  while (i + LANES <= count) {
+    if (step.weight_decay == 0 && i + ADAM_RUN <= count && is_untouched(means + i, variances + i, gradient + i)) {
+      wt_scale(weights + i, weights + i, step.shrink, step.shrink == 1 ? 0 : ADAM_RUN);
+      i += ADAM_RUN;
+      continue;
+    }
+    const int end = wt_min(i + ADAM_RUN, count);
+    for (; is_plain && i + LANES <= end; i += LANES) {
+      adam_update(weights + i, means + i, variances + i, gradient + i, step, true, LANES);
+    }
+    for (; i + LANES <= end; i += LANES) {
+      adam_update(weights + i, means + i, variances + i, gradient + i, step, false, LANES);
+    }
   }
   if (i < count) {
     adam_update(weights + i, means + i, variances + i, gradient + i, step, false, count - i);

@@ -1,17 +1,20 @@
 #include "kernels_simd/vector.h"
 
+#include "base/integers.h"
+#include "base/status.h"
 #include "kernels_simd/transcendental.h"
 
 #include <string.h>
 
 enum {
-  LINE_BYTES = 64,
   STREAMS = 4, // one alone leaves most of memory's bandwidth unused
 };
 
 void wt_prefetch_runs(const void *from, int runs, int stride, int bytes) {
-  for (const volatile char *run = from; runs >= STREAMS; runs -= STREAMS, run += STREAMS * stride) {
-    for (const volatile char *line = run; line < run + bytes; line += LINE_BYTES) {
+  for (int next = 0; runs >= STREAMS && next < runs; next += STREAMS) {
+    const int first = wt_min(next, runs - STREAMS); // the last few overlap those before
+    const volatile char *run = (const char *)from + first * stride;
+    for (const volatile char *line = run; line < run + bytes; line += WT_CACHE_LINE) {
 #pragma unroll
       for (int i = 0; i < STREAMS; i++) {
         (void)line[i * stride];
@@ -34,18 +37,18 @@ float wt_sum(const float *in, int count) {
 }
 
 float wt_dot(const float *a, const float *b, int count) {
-  // Two sums, so that one multiply-add need not wait for the last.
-  f32x4 even = splat(0);
-  f32x4 odd = splat(0);
-  int i = 0;
-  for (; i + 2 * LANES <= count; i += 2 * LANES) {
-    even = multiply_add(load(a + i), load(b + i), even);
-    odd = multiply_add(load(a + i + LANES), load(b + i + LANES), odd);
+  // Several sums, so that one multiply-add need not wait for the last.
+  f32x4 sums[4] = {0};
+  for (; count >= 4 * LANES; count -= 4 * LANES, a += 4 * LANES, b += 4 * LANES) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      sums[i] = multiply_add(load(a + i * LANES), load(b + i * LANES), sums[i]);
+    }
   }
-  for (; i < count; i += LANES) {
-    even = multiply_add(load_up_to(a + i, count - i), load_up_to(b + i, count - i), even);
+  for (int i = 0; i < count; i += LANES) {
+    sums[0] = multiply_add(load_up_to(a + i, count - i), load_up_to(b + i, count - i), sums[0]);
   }
-  return sum_lanes(even + odd);
+  return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 int wt_argmax(const float *in, int count) {
@@ -134,6 +137,12 @@ void wt_copy_strided(float *out, int out_step, const float *in, int in_step, int
   }
   for (int i = 0; i < count; i++) {
     memcpy(out + i * out_step, in + i * in_step, sizeof(float));
+  }
+}
+
+void wt_exponentiate(float *values, int count) {
+  for (const float *end = values + count; values < end; values += LANES) {
+    store(values, scaled_exponential(load(values), 0));
   }
 }
 

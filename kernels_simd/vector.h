@@ -27,6 +27,15 @@ void wt_add_scaled(float *out, const float *in, float factor, int count);
 // out[i * out_step] = in[i * in_step], bit for bit, so that it serves ids too.
 void wt_copy_strided(float *out, int out_step, const float *in, int in_step, int count);
 
+// A long chain of dependent instructions fills a processor's scheduler. So a costly function goes over this many
+// values in short stages, of which the exponential is one.
+enum {
+  WT_STAGED_RUN = 512
+};
+
+// values[i] = e^values[i], for whole vectors of exponents from -87 to 88.
+void wt_exponentiate(float *values, int count);
+
 // The largest value, and the log of the sum of e^(value - largest). They stay apart since adding them would round away
 // a small loss beside large logits.
 typedef struct {

@@ -218,6 +218,30 @@ static void check_column_norm(int channels) {
   }
 }
 
+// The first rows give a guess at the mean. Here they lie far from the rest, and all lie far from zero.
+static void check_misleading_rows(int odd_rows) {
+  begin_case("statistics when the first %d rows stand out", odd_rows);
+  const int rows = 2048;
+  float *in = random_floats(rows * 4, 1000, 1001);
+  for (int i = 0; i < odd_rows * 4; i++) {
+    in[i] += 100;
+  }
+  float means[4];
+  float squares[4];
+  wt_column_statistics(means, squares, in, rows, 4);
+  for (int c = 0; c < 4; c++) {
+    double mean = 0;
+    double expected = 0;
+    for (int row = 0; row < rows; row++) {
+      mean += in[row * 4 + c] / (double)rows;
+    }
+    for (int row = 0; row < rows; row++) {
+      expected += (in[row * 4 + c] - mean) * (in[row * 4 + c] - mean);
+    }
+    CHECK(fabs(means[c] / mean - 1) < 1e-6 && fabs(squares[c] / expected - 1) < 3e-5);
+  }
+}
+
 static void check_row_norm(int width, bool centred) {
   begin_case("row norm kernels on %d, centred %d", width, centred);
   const float *in = random_floats(width, -1, 3);
@@ -274,6 +298,27 @@ static void check_updates(int count) {
     CHECK(is_near(after[1][i], weights[i] - 2 * (slope + 0.75 * speed)) && is_near(after[3][i], speed));
     CHECK(is_near(after[2][i], 0.75 * weights[i] - 2 * mean / (3 * sqrt(variance) + 0.5)));
     CHECK(is_near(after[4][i], mean) && is_near(after[5][i], variance));
+  }
+}
+
+// Long runs of zeros are skipped. One value among them has a gradient, a mean or a variance.
+static void check_untouched_weights(int which, float weight_decay) {
+  begin_case("Adam on zeros but for one in input %d, with a decay of %g", which, weight_decay);
+  const int count = 700;
+  const float *before = random_floats(count, 0.5, 1);
+  float *weights = copy_floats(before, count);
+  float *inputs[] = {zeroed(count * sizeof(float)), zeroed(count * sizeof(float)), zeroed(count * sizeof(float))};
+  const int touched = random_below(count);
+  inputs[which][touched] = 1;
+  wt_adam_update(weights, inputs[0], inputs[1], inputs[2], (wt_adam_step){1, weight_decay, 0.75F, 0.25F, 0.5F, 2, 1, 1},
+                 count);
+  for (int i = 0; i < count; i++) {
+    const int lone = i == touched ? which : -1;
+    const double slope = (lone == 2) + (double)weight_decay * before[i];
+    const double mean = 0.75 * (lone == 0) + 0.25 * slope;
+    const double variance = 0.5 * (lone == 1) + 0.5 * slope * slope;
+    CHECK(is_near(inputs[0][i], mean) && is_near(inputs[1][i], variance));
+    CHECK(is_near(weights[i], 0.75 * before[i] - 2 * mean / (sqrt(variance) + 1)));
   }
 }
 
@@ -358,5 +403,10 @@ int main(void) {
     check_decayed_moments(count);
     check_dropout(count);
   }
+  for (int i = 0; i < 30; i++) {
+    check_untouched_weights(i % 3, i % 2 ? 0.25F : 0);
+  }
+  check_misleading_rows(1);
+  check_misleading_rows(256);
   test_dropout_shares();
 }
