@@ -91,28 +91,36 @@ static inline bool lies_inside(const wt_window_axis *axis, int output) {
   return wt_window_source(axis, output, 0) >= 0 && wt_window_source(axis, output, axis->taps - 1) < axis->source;
 }
 
+// Lists the pixels after one that is listed, each with its taps `step` further on.
+static inline void list_followers(const float **taps, int count, int followers, int step) {
+  for (const float **listed = taps; listed < taps + count; listed++) {
+    const float *source = *listed;
+    for (const float **to = listed + count; to <= listed + followers * count; to += count) {
+      *to = source += step;
+    }
+  }
+}
+
 void wt_window_list_taps(const float **taps, const wt_view *view, wt_range pixels, const float *zeros) {
   const wt_window window = view->window;
   const int count = window.y.taps * window.x.taps;
   const int image_size = window.y.source * window.x.source * view->resampling.pixel_stride;
-  const int step = window.x.stride * view->resampling.pixel_stride;
+  const int room = window.x.source - 1 - wt_window_source(&window.x, 0, window.x.taps - 1);
+  const int last_inner = wt_min(room / window.x.stride, window.x.output - 1);
   int x = pixels.first % window.x.output;
   int y = pixels.first / window.x.output % window.y.output;
   const float *image = view->images + pixels.first / window.x.output / window.y.output * image_size;
-  bool follows_inner_pixel = false;
-  for (int i = 0; i < pixels.count; i++, taps += count) {
-    const bool is_inner = lies_inside(&window.y, y) && lies_inside(&window.x, x);
-    if (is_inner && follows_inner_pixel) {
-      for (int tap = 0; tap < count; tap++) {
-        taps[tap] = taps[tap - count] + step;
-      }
-    } else {
-      list_each(taps, image, view, y, x, zeros);
+  for (int left = pixels.count; left > 0;) {
+    list_each(taps, image, view, y, x, zeros);
+    const int followers = lies_inside(&window.y, y) && lies_inside(&window.x, x) ? wt_min(last_inner - x, left - 1) : 0;
+    if (followers > 0) {
+      list_followers(taps, count, followers, window.x.stride * view->resampling.pixel_stride);
     }
-    follows_inner_pixel = is_inner;
-    if (++x == window.x.output) {
+    taps += (followers + 1) * count;
+    left -= followers + 1;
+    x += followers + 1;
+    if (x == window.x.output) {
       x = 0;
-      follows_inner_pixel = false;
       if (++y == window.y.output) {
         y = 0;
         image += image_size;

@@ -135,11 +135,16 @@ static void unfilter(const wt_conv_job *job, int tile, float *scratch) {
   const wt_stride_phase phase = wt_stride_phase_at(conv, tile % phases);
   const wt_view view = wt_conv_view_back(job, 0, phase.y.axis, phase.x.axis);
   const wt_range pixels = wt_piece(tile / phases, tile_pixels(conv), conv->batch * wt_phase_pixels(&phase));
+  const int step = conv->window.x.stride * conv->groups;
   float **outs = (float **)scratch;
   for (int done = 0; done < pixels.count; done += block_pixels(job->conv)) {
     const wt_range block = block_of(job->conv, pixels, done);
-    for (int i = 0; i < block.count; i++) {
-      outs[i] = job->images + wt_phase_source(conv, &phase, block.first + i) * conv->groups;
+    for (int i = 0; i < block.count;) {
+      const int row_end = wt_min(wt_round_up(block.first + i + 1, phase.x.axis.output) - block.first, block.count);
+      float *out = job->images + wt_phase_source(conv, &phase, block.first + i) * conv->groups;
+      for (; i < row_end; i++, out += step) {
+        outs[i] = out;
+      }
     }
     sum_taps(job, &view, wt_taps_before(conv, &phase), block, outs);
   }
