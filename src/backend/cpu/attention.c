@@ -257,20 +257,6 @@ static void prepare(const wt_cpu_call *call, int tile, float *scratch) {
   }
 }
 
-static int clear_tiles(const wt_cpu_call *call) {
-  const int elements = wt_max(wt_elements(&call->in[WT_QUERY].shape), wt_elements(&call->in[WT_KEY].shape));
-  return call->round == 0 ? wt_divide_up(elements, WT_TILE_ELEMENTS) : 0;
-}
-
-static void clear(const wt_cpu_call *call, int tile, float *scratch) {
-  for (int input = WT_QUERY; input <= WT_VALUE; input++) {
-    const wt_range run = wt_piece(tile, WT_TILE_ELEMENTS, wt_elements(&call->in[input].shape));
-    if (call->d_in[input] && run.count > 0) {
-      wt_fill_rows(call->d_in[input] + run.first, 1, 0, NULL, run.count);
-    }
-  }
-}
-
 static int turn_back_tiles(const wt_cpu_call *call) {
   const bool is_last_round = call->round == call->schedule->backward_rounds - 1;
   return wt_attention_of(call)->is_rotary && is_last_round ? wt_row_tiles(&call->out.shape) : 0;
@@ -298,8 +284,7 @@ const wt_cpu_op WT_CPU_ATTENTION = {
     .rules = &WT_ATTENTION_RULES,
     .schedule = schedule,
     .forward = {{prepare_tiles, prepare}, {wt_attention_forward_tiles, wt_attention_forward}},
-    .backward = {{clear_tiles, clear},
-                 {wt_clear_distance_tiles, wt_clear_distance_gradient},
+    .backward = {{wt_clear_distance_tiles, wt_clear_distance_gradient},
                  {wt_attention_backward_tiles, wt_attention_backward},
                  {wt_sum_distance_tiles, wt_sum_distance_gradient},
                  {turn_back_tiles, turn_back}},

@@ -145,6 +145,19 @@ static void run_item(const wt_cpu_call *call, wt_block part, float *scratch) {
   }
 }
 
+// The first round's blocks cover every row once, padding included.
+static void clear_gradients(const wt_cpu_call *call, const wt_block *part) {
+  const wt_attention *settings = wt_attention_of(call);
+  for (int input = WT_QUERY; input <= WT_VALUE; input++) {
+    const int rows = input == WT_QUERY ? part->queries.count : part->keys.count;
+    const int heads = input == WT_QUERY ? wt_group_size(settings) : 1;
+    if (call->d_in[input] && rows > 0) {
+      wt_fill_rows(wt_block_in(call, part, input, call->d_in[input]), rows, wt_width(&call->in[input].shape), NULL,
+                   heads * settings->size);
+    }
+  }
+}
+
 // Wrapping around would pair causal queries with later keys.
 static int blocks_in_round(const wt_cpu_call *call) {
   return call->schedule->backward_rounds - (wt_attention_of(call)->is_causal ? call->round : 0);
@@ -174,6 +187,9 @@ void wt_attention_backward(const wt_cpu_call *call, int tile, float *scratch) {
         .queries = wt_piece(query_block, block_of(call), settings->queries),
         .keys = wt_piece(item % blocks, block_of(call), settings->keys),
     };
+    if (call->round == 0) {
+      clear_gradients(call, &part);
+    }
     if (part.queries.count > 0 && part.keys.count > 0) {
       wt_trim_block(call, &part);
     }
