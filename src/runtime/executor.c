@@ -2,8 +2,29 @@
 
 #include "base/status.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+// A look at the clock leaves wasm, so a few short tiles share one.
+static const double SHORT_MILLISECONDS = 0.25;
+enum {
+  SHORT_TILES = 4
+};
+
+typedef struct {
+  double time; // at the last look
+  int tiles_to_go;
+} watch;
+
+static bool has_passed(watch *clock, double deadline) {
+  if (--clock->tiles_to_go > 0) {
+    return false;
+  }
+  const double now = wt_now();
+  *clock = (watch){now, now - clock->time < SHORT_MILLISECONDS ? SHORT_TILES : 1};
+  return now >= deadline;
+}
 
 typedef struct {
   const wt_executor *executor;
@@ -31,6 +52,7 @@ static void claim_tiles(void *context, int thread, float *scratch) {
   slice *shared = context;
   const wt_executor *executor = shared->executor;
   const wt_job *job = shared->job;
+  watch clock = {-INFINITY, 1};
 
   while (!atomic_load_explicit(&shared->late, memory_order_relaxed)) {
     if (executor->poll && executor->poll(executor->context)) {
@@ -43,7 +65,7 @@ static void claim_tiles(void *context, int thread, float *scratch) {
     }
     job->run(job->context, tile, scratch);
     // Each thread has a clock of its own, and the deadline is by the caller's.
-    if (thread == 0 && wt_now() >= shared->deadline) {
+    if (thread == 0 && has_passed(&clock, shared->deadline)) {
       atomic_store_explicit(&shared->late, true, memory_order_relaxed);
     }
   }
