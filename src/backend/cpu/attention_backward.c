@@ -37,6 +37,18 @@ double wt_attention_backward_cost(const wt_attention *settings, int block) {
   return (double)wt_group_size(settings) * queries * keys * (5 * settings->size + WT_SOFTMAX_COST);
 }
 
+// The first round writes the gradients, and the others add to them. So do the later heads of a group.
+static bool adds_to(const wt_cpu_call *call, const wt_block *part, int input) {
+  return call->round > 0 || (input != WT_QUERY && part->head % wt_group_size(wt_attention_of(call)) > 0);
+}
+
+static float *gradient_of(const wt_cpu_call *call, const wt_block *part, int input) {
+  if (!call->d_in[input]) {
+    return NULL;
+  }
+  return (adds_to(call, part, input) ? wt_fetch_block : wt_block_in)(call, part, input, call->d_in[input]);
+}
+
 // Leaves the row's probabilities and the gradient of its scores, filled up with zeros to `width`.
 static void differentiate_row(const wt_cpu_call *call, const wt_block *part, const workspace *space, int row,
                               wt_share_tally tally, float expected, int width) {
@@ -70,7 +82,7 @@ static void differentiate_queries(const wt_cpu_call *call, const wt_block *part,
   const wt_matrix queries = wt_block_operand(call, part, WT_QUERY);
   const float *out = wt_fetch_block(call, part, WT_QUERY, call->out.data);
   const float *d_out = wt_fetch_block(call, part, WT_QUERY, call->d_out);
-  float *d_queries = call->d_in[WT_QUERY] ? wt_fetch_block(call, part, WT_QUERY, call->d_in[WT_QUERY]) : NULL;
+  float *d_queries = gradient_of(call, part, WT_QUERY);
   const wt_share_tally *tallies = wt_block_tallies(call, part);
   if (space->basis.kept) {
     const float *first = wt_block_row(call, part, &space->basis, 0).kept;
@@ -93,7 +105,7 @@ static void differentiate_queries(const wt_cpu_call *call, const wt_block *part,
     }
     if (d_queries) {
       wt_multiply_side(d_queries + first * width, width, wt_row_major(d_scores, WT_KC), &space->keys, 0,
-                       (wt_gemm_size){rows, size, scores.columns}, true);
+                       (wt_gemm_size){rows, size, scores.columns}, adds_to(call, part, WT_QUERY));
     }
   }
 }
@@ -102,11 +114,11 @@ static void differentiate_queries(const wt_cpu_call *call, const wt_block *part,
 static void add_to_keys(const wt_cpu_call *call, const wt_block *part, const workspace *space, int input,
                         const float *weights, wt_matrix by_query) {
   const wt_attention *settings = wt_attention_of(call);
-  if (!call->d_in[input]) {
+  float *gradient = gradient_of(call, part, input);
+  if (!gradient) {
     return;
   }
   const int width = wt_width(&call->in[input].shape);
-  float *gradient = wt_fetch_block(call, part, input, call->d_in[input]);
   float *room = space->room;
   const wt_side side = wt_side_of(by_query, part->queries.count, settings->size, space->packs, &room);
   const bool is_diagonal = settings->is_causal && part->queries.first == part->keys.first;
@@ -115,7 +127,7 @@ static void add_to_keys(const wt_cpu_call *call, const wt_block *part, const wor
     const int blind = is_diagonal ? first : 0;
     const wt_matrix by_key = wt_transposed(wt_row_major(weights + blind * WT_KC + first, WT_KC));
     wt_multiply_side(gradient + first * width, width, by_key, &side, blind,
-                     (wt_gemm_size){keys, settings->size, part->queries.count - blind}, true);
+                     (wt_gemm_size){keys, settings->size, part->queries.count - blind}, adds_to(call, part, input));
   }
 }
 
@@ -145,17 +157,23 @@ static void run_item(const wt_cpu_call *call, wt_block part, float *scratch) {
   }
 }
 
-// The first round's blocks cover every row once, padding included.
-static void clear_gradients(const wt_cpu_call *call, const wt_block *part) {
+// The first round's blocks cover every row once. Rows that are not among the `needed` get zeros.
+static void clear_padding(const wt_cpu_call *call, const wt_block *whole, const wt_block *needed) {
   const wt_attention *settings = wt_attention_of(call);
   for (int input = WT_QUERY; input <= WT_VALUE; input++) {
-    const int rows = input == WT_QUERY ? part->queries.count : part->keys.count;
+    const int first = input == WT_QUERY ? needed->queries.count : needed->keys.count;
+    const int end = input == WT_QUERY ? whole->queries.count : whole->keys.count;
     const int heads = input == WT_QUERY ? wt_group_size(settings) : 1;
-    if (call->d_in[input] && rows > 0) {
-      wt_fill_rows(wt_block_in(call, part, input, call->d_in[input]), rows, wt_width(&call->in[input].shape), NULL,
-                   heads * settings->size);
+    const int width = wt_width(&call->in[input].shape);
+    if (call->d_in[input] && first < end) {
+      float *gradient = wt_block_in(call, whole, input, call->d_in[input]);
+      wt_fill_rows(gradient + first * width, end - first, width, NULL, heads * settings->size);
     }
   }
+}
+
+static bool is_empty(const wt_block *part) {
+  return part->queries.count <= 0 || part->keys.count <= 0;
 }
 
 // Wrapping around would pair causal queries with later keys.
@@ -181,19 +199,20 @@ void wt_attention_backward(const wt_cpu_call *call, int tile, float *scratch) {
   const int blocks = blocks_in_round(call);
   for (int item = items.first; item < items.first + items.count; item++) {
     const int query_block = (item % blocks + call->round) % call->schedule->backward_rounds;
-    wt_block part = {
+    const wt_block whole = {
         .sample = item / blocks / settings->key_heads,
         .head = item / blocks % settings->key_heads * wt_group_size(settings),
         .queries = wt_piece(query_block, block_of(call), settings->queries),
         .keys = wt_piece(item % blocks, block_of(call), settings->keys),
     };
-    if (call->round == 0) {
-      clear_gradients(call, &part);
-    }
-    if (part.queries.count > 0 && part.keys.count > 0) {
+    wt_block part = whole;
+    if (!is_empty(&part)) {
       wt_trim_block(call, &part);
     }
-    if (part.queries.count > 0 && part.keys.count > 0) {
+    if (call->round == 0) {
+      clear_padding(call, &whole, is_empty(&part) ? &(wt_block){0} : &part);
+    }
+    if (!is_empty(&part)) {
       run_item(call, part, scratch);
     }
   }
