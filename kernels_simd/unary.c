@@ -15,17 +15,6 @@ static inline f32x4 clamp(f32x4 x, float lowest, float highest) {
   return at_most(at_least(x, splat(lowest)), splat(highest));
 }
 
-// Cut off where it no longer matters beside 1, so that products with it stay normal.
-static inline f32x4 bell(f32x4 x) {
-  return decay(x * x * constant(-0.5F), -40.5F);
-}
-
-// Near 0 the difference would lose its digits, and the Taylor series takes over.
-static inline f32x4 error_function(f32x4 x) {
-  const f32x4 far = 2 * normal_distribution(ROOT_TWO * x, bell(ROOT_TWO * x)) - 1;
-  return choose(absolute(x) < 0.04F, TWO_OVER_ROOT_PI * x * (1 - x * x / 3), far);
-}
-
 // Either GELU is an exponent, its exponential, and what follows from that `tail`. Tails that no longer matter beside 1
 // are cut, so that products with them stay normal.
 static inline f32x4 gelu_exponent(wt_unary_kind kind, f32x4 x) {
@@ -44,6 +33,17 @@ static inline f32x4 gelu_tail(wt_unary_kind kind, f32x4 x) {
 
 static inline f32x4 gelu_density(f32x4 tail) {
   return keep(~(tail < constant(2.5e-18F)), tail);
+}
+
+// e^(-x^2 / 2).
+static inline f32x4 bell(f32x4 x) {
+  return gelu_density(gelu_tail(WT_GELU, x));
+}
+
+// Near 0 the difference would lose its digits, and the Taylor series takes over.
+static inline f32x4 error_function(f32x4 x) {
+  const f32x4 far = 2 * normal_distribution(ROOT_TWO * x, bell(ROOT_TWO * x)) - 1;
+  return choose(absolute(x) < 0.04F, TWO_OVER_ROOT_PI * x * (1 - x * x / 3), far);
 }
 
 static inline f32x4 gelu_gate(wt_unary_kind kind, f32x4 x, f32x4 tail) {

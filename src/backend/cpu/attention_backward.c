@@ -43,10 +43,11 @@ static bool adds_to(const wt_cpu_call *call, const wt_block *part, int input) {
 }
 
 static float *gradient_of(const wt_cpu_call *call, const wt_block *part, int input) {
-  if (!call->d_in[input]) {
+  const float *whole = call->d_in[input];
+  if (!whole) {
     return NULL;
   }
-  return (adds_to(call, part, input) ? wt_fetch_block : wt_block_in)(call, part, input, call->d_in[input]);
+  return adds_to(call, part, input) ? wt_fetch_block(call, part, input, whole) : wt_block_in(call, part, input, whole);
 }
 
 // Leaves the row's probabilities and the gradient of its scores, filled up with zeros to `width`.
